@@ -7,6 +7,7 @@ import pytest
 from pipelines import result_of, rules_in_parses, tagged
 
 from grammarlab.formats.load import load
+from grammarlab.formats.treebank import read_treebank
 from grammarlab.grammar import Backbone, Voice
 
 RULES, SOCIETY = (
@@ -72,3 +73,25 @@ def test_they_parse_and_evolve_further(run, path):
     )
     grammar = result_of(run, "evolve --generations 1 | select --fittest", path.read_bytes())
     assert MUTANT in rules_in_parses(grammar, [tagged("Marta/NNP sliced/VBD one/CD pear/NN ./.")])
+
+
+STORED = Path(__file__).parent / "fixtures" / "format-1"
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "fragments.rules",
+        "consensus.rules",
+        "pmpg.rules",
+        "grammar.parquet",
+        "society.parquet",
+        "paper-society.parquet",
+    ],
+)
+def test_stored_files_give_their_stored_parses(run, name):
+    """First from the tags of the test trees, then from their words."""
+    path, trees = STORED / name, STORED / "test.mrg"
+    words = "".join(" ".join(tree.sentence().words) + "\n" for tree in read_treebank([trees]))
+    parses = run("parse", path, trees, "--input", "trees"), run("parse", path, stdin=words)
+    assert "".join(one.stdout for one in parses) == path.with_suffix(".parses").read_text()
