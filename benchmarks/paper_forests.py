@@ -44,8 +44,8 @@ def main(
         own, differ, lost, tallies = Listener(arena, None, stock), 0, 0, np.zeros((2, LESSONS), int)
         for i in draw_games(phase.shares, 0, sentences, rng).tolist():
             cached, exhaustive = parses = [listener.parse(i)[0] for listener in (hearer, own)]
-            differ += len(cached.piece) != len(exhaustive.piece) or wrong_nodes(*parses).any()
-            lost += len(cached.piece) == 0 < len(exhaustive.piece)
+            differ += len(cached.step) != len(exhaustive.step) or wrong_nodes(*parses).any()
+            lost += len(cached.step) == 0 < len(exhaustive.step)
             tallies += [brackets(forest_at(trees, i), parse, arena.book.shown) for parse in parses]
         f1 = " | ".join(f"{Counts(*tally).f1:.1f}" for tally in tallies)
         print(f"| {heard:,} | {differ / sentences:.1%} | {lost / sentences:.1%} | {f1} |")

@@ -29,8 +29,8 @@ def command(
       grammarlab check edited.rules --treebank dev.mrg
     """
     from grammarlab.formats import files, load
-    from grammarlab.formats.checkup import check_file, checkup_lines, coverage_lines
     from grammarlab.formats.treebank import read_treebank
+    from grammarlab.formats.views.checkup import check_file, checkup_lines, coverage_lines
     from grammarlab.workbench.checking import coverage
 
     with files.output(output) as stream:

@@ -59,7 +59,8 @@ def command(
       grammarlab convert plain.rules --to bitpar -o plain.gram --write-lexicon plain.lex
       grammarlab convert plain.gram --lexicon plain.lex -o back.rules
     """
-    from grammarlab.formats import bitpar, exchange, files, load
+    from grammarlab.formats import exchange, files, load
+    from grammarlab.formats.exchange import bitpar
     from grammarlab.grammar import Grammar
     from grammarlab.society import Society
 

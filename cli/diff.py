@@ -62,9 +62,9 @@ def command(
       grammarlab diff run.parquet --agents 3 7
     """
     from grammarlab.formats import files
-    from grammarlab.formats.diff_json import diff_json, parse_diff_json
-    from grammarlab.formats.diff_text import diff_lines, parse_diff_lines
     from grammarlab.formats.treebank import read_treebank
+    from grammarlab.formats.views.diff_json import diff_json, parse_diff_json
+    from grammarlab.formats.views.diff_text import diff_lines, parse_diff_lines
     from grammarlab.workbench.diff import KINDS, diff_grammars
 
     if sum(path is not None and files.is_standard(path) for path in (first, second, on)) > 1:

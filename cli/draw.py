@@ -55,9 +55,9 @@ def command(
       grammarlab parse best.rules test.mrg --input trees | grammarlab draw --against test.mrg
     """
     from grammarlab.formats import files
-    from grammarlab.formats.display import line
     from grammarlab.formats.drawing import draw_svg, draw_text
     from grammarlab.formats.figures import figures, paired_figures
+    from grammarlab.formats.views.display import line
 
     if different and against is None:
         raise GrammarlabError("--different needs trees to compare with; add --against TREES")
@@ -87,9 +87,9 @@ def _read(path: Path | None, encoding: str | None) -> list[Tree]:
     Parses by a hand-written grammar need that: they may have words beside phrases.
     """
     from grammarlab.formats import files
-    from grammarlab.formats.brackets import read_tree
     from grammarlab.formats.kinds import EMPTY
     from grammarlab.formats.treebank import parse_trees
+    from grammarlab.formats.treebank.brackets import read_tree
 
     source, text = files.source_name(path), files.read_text(path, encoding, "trees")
     if not text.strip():

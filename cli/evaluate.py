@@ -60,9 +60,9 @@ def command(
     """
     import numpy as np
 
-    from grammarlab.formats import score_report
-    from grammarlab.formats.evalb import read_params
+    from grammarlab.formats.exchange.evalb import read_params
     from grammarlab.formats.treebank import read_treebank
+    from grammarlab.formats.views import score_report
     from grammarlab.scoring import COLLINS
     from grammarlab.significance import METRICS, paired_bootstrap
 
@@ -96,7 +96,7 @@ def command(
 def _score_file(
     path: Path | None, gold: list[Tree], params: Params, encoding: str | None
 ) -> Scores:
-    from grammarlab.formats.parses import read_parses
+    from grammarlab.formats.treebank.parses import read_parses
     from grammarlab.scoring import score
 
     # Piped parses come from `parse`, which writes UTF-8 whatever it has read.

@@ -76,8 +76,8 @@ def _run(line: str) -> None:
 
 
 def _show_scores(results: str) -> None:
-    from grammarlab.formats.parses import read_parses
     from grammarlab.formats.treebank import read_treebank
+    from grammarlab.formats.treebank.parses import read_parses
     from grammarlab.scoring import score
 
     gold = read_treebank(["test.mrg"])

@@ -65,8 +65,10 @@ def command(
     """
     import numpy as np
 
-    from grammarlab.formats import experiment_plot, experiment_tables, files
-    from grammarlab.formats.experiment_cells import CellFiles
+    from grammarlab.formats import files
+    from grammarlab.formats.experiment import plot as experiment_plot
+    from grammarlab.formats.experiment import tables as experiment_tables
+    from grammarlab.formats.experiment.cells import CellFiles
     from grammarlab.formats.treebank import read_treebank
     from grammarlab.paper.experiment import Design, cross_validation, experiment
     from grammarlab.paper.systems import Split

@@ -49,10 +49,10 @@ def command(
       grammarlab explain best.rules "The cook stirred the sauce with a fork ."
       grammarlab explain best.rules "$(sed -n 7p test.mrg)" --input trees
     """
-    from grammarlab.formats.explain_text import explanation_lines
     from grammarlab.formats.kinds import looks_like_tree
     from grammarlab.formats.load import load_grammar
     from grammarlab.formats.sentences import parse_sentences
+    from grammarlab.formats.views.explain_text import explanation_lines
     from grammarlab.parser import BEAM, Parser
     from grammarlab.workbench.explanation import explain
 
@@ -78,9 +78,9 @@ def command(
 
 def _read_tree(text: str, known: Container[str]) -> Tree:
     """As it stands if the grammar knows its labels, and else cleaned as a treebank's tree is."""
-    from grammarlab.formats.brackets import read_tree
     from grammarlab.formats.treebank import parse_trees
-    from grammarlab.rules import spell_label
+    from grammarlab.formats.treebank.brackets import read_tree
+    from grammarlab.grammar.rules import spell_label
 
     with suppress(InputError):
         tree = read_tree(text)

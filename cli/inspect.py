@@ -40,8 +40,8 @@ def command(
       grammarlab inspect best.rules --symbol VP --word with
     """
     from grammarlab.formats import files
-    from grammarlab.formats import inspect_text as text
     from grammarlab.formats.load import as_grammar, load
+    from grammarlab.formats.views import inspect_text as text
     from grammarlab.society import Society
     from grammarlab.workbench.inspection import agent_grammar, describe_grammar, describe_society
     from grammarlab.workbench.rule_search import find_rules

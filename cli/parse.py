@@ -19,7 +19,7 @@ from grammarlab.errors import GrammarlabError
 from grammarlab.formats import files
 
 if TYPE_CHECKING:
-    from grammarlab.formats.answers import Answer
+    from grammarlab.cli.answers import Answer
     from grammarlab.workers import Shared
 
 _CAUSES_SHOWN = 5
@@ -120,7 +120,7 @@ def command(
 
 
 def _task(count: bool, form: Format, kbest: int | None) -> Callable[..., Answer]:
-    from grammarlab.formats import answers
+    from grammarlab.cli import answers
 
     if count:
         return answers.number_of_trees

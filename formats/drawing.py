@@ -11,8 +11,8 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 from rich.cells import cell_len
 from rich.text import Text
 
-from grammarlab.formats.display import visible
 from grammarlab.formats.figures import GREEN, RED, Figure
+from grammarlab.formats.views.display import visible
 from grammarlab.tree import Tree
 
 if TYPE_CHECKING:

@@ -6,9 +6,9 @@ from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 from grammarlab.errors import GrammarlabError
-from grammarlab.formats.display import counted
+from grammarlab.formats.views.display import counted
 from grammarlab.tree import Tree
-from grammarlab.workbench.tree_diff import unmatched
+from grammarlab.tree.spans import unmatched
 
 RED, GREEN = "red", "green"
 

@@ -10,11 +10,11 @@ import nltk
 import numpy as np
 
 from grammarlab.errors import GrammarlabError, LimitError
-from grammarlab.formats.nltk_text import has_weights
+from grammarlab.formats.exchange.nltk_text import has_weights
 from grammarlab.grammar import Grammar
+from grammarlab.grammar.normalization import probabilities, require_plain
+from grammarlab.grammar.rules import Child, Node, Rule
 from grammarlab.limits import MAX_DEPTH
-from grammarlab.normalization import probabilities, require_plain
-from grammarlab.rules import Child, Node, Rule
 from grammarlab.tree import ROOT, Tree
 
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from grammarlab.errors import InputError
 from grammarlab.formats import files
 from grammarlab.formats.nltk_names import restore_labels
-from grammarlab.formats.rule_frame import check_frame
 from grammarlab.formats.rulefile import read_rules, write_rules
+from grammarlab.formats.rulefile.frame import check_frame
 from grammarlab.grammar import Grammar
 from grammarlab.society import Society
 

@@ -10,8 +10,8 @@ from typing import Literal
 from grammarlab.errors import InputError
 from grammarlab.formats.files import read_lines, source_name
 from grammarlab.formats.kinds import EMPTY, looks_like_grammar, looks_like_tree, looks_tagged
-from grammarlab.formats.sources import is_folder, is_nltk
 from grammarlab.formats.treebank import Notice, log_notice, read_treebank, stream_trees
+from grammarlab.formats.treebank.sources import is_folder, is_nltk
 from grammarlab.tree import Sentence, escape_brackets
 
 Kind = Literal["words", "tagged", "trees"]

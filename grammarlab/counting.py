@@ -63,10 +63,12 @@ class _VoiceCounter:
     def count(self, hearing: Hearing) -> int | float:
         words, (leaves, _) = len(hearing.names), self._voice.leaves(hearing)
         positions = np.repeat(np.arange(words), np.diff(leaves.first))
-        pieces = defaultdict(list)
-        for i, symbol, piece in np.column_stack((positions, leaves.symbol, leaves.piece)).tolist():
-            pieces[i, symbol].append(piece)
-        tags = [(i, (symbol, self._determinizer.leaf(own))) for (i, symbol), own in pieces.items()]
+        over_word = defaultdict(list)
+        for i, symbol, step in np.column_stack((positions, leaves.symbol, leaves.step)).tolist():
+            over_word[i, symbol].append(step)
+        tags = [
+            (i, (symbol, self._determinizer.leaf(own))) for (i, symbol), own in over_word.items()
+        ]
         numbers, steps, roots = self._steps_for(frozenset(v for _, v in tags if v[1] != COMPLETE))
         if 4 * words * (words + 1) * len(numbers) > MAX_CHART_BYTES:
             raise LimitError(

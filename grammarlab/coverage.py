@@ -11,7 +11,7 @@ from grammarlab.engine.compiled import Engine, spell
 from grammarlab.engine.forbidding import Automaton
 from grammarlab.engine.tracing import Tracer, banned_nodes, children_first, rooted
 from grammarlab.grammar import Grammar
-from grammarlab.rules import flat_rule, whole_rule
+from grammarlab.grammar.rules import flat_rule, whole_rule
 from grammarlab.tree import Tree
 
 _BATCH = 200

@@ -10,11 +10,11 @@ import numpy as np
 from grammarlab.engine.forbidding import Automaton
 from grammarlab.engine.tracing import rooted
 from grammarlab.errors import GrammarlabError, LimitError
+from grammarlab.games.edits import by_voice
+from grammarlab.games.sightings import count_rules, occurrences
 from grammarlab.grammar import Grammar, significant
-from grammarlab.learning.edits import by_voice
-from grammarlab.learning.sightings import count_rules, occurrences
+from grammarlab.grammar.rules import whole_rule
 from grammarlab.limits import MAX_AGENTS
-from grammarlab.rules import whole_rule
 from grammarlab.society import Agent, Genes, Knowledge, Society
 from grammarlab.tree import Tree
 

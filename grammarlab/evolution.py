@@ -7,12 +7,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from grammarlab.learning import hearer, procreation
-from grammarlab.learning.census import Census
-from grammarlab.learning.classroom import Classroom
-from grammarlab.learning.mind import Mind
-from grammarlab.learning.syllabus import plan
-from grammarlab.learning.tag_games import learn_tags
+from grammarlab.games import hearer, procreation
+from grammarlab.games.census import Census
+from grammarlab.games.classroom import Classroom
+from grammarlab.games.mind import Mind
+from grammarlab.games.syllabus import plan
+from grammarlab.games.tag_games import learn_tags
 from grammarlab.running import Run
 from grammarlab.society import Agent, Knowledge, Record, Society
 

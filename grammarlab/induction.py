@@ -7,12 +7,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from grammarlab.engine.binarization import Spelling, Symbols, cut, piece_keys, piece_symbols
+from grammarlab.engine.binarization import Spelling, Symbols, cut, step_keys, step_symbols
 from grammarlab.engine.memory import stored_subtrees
 from grammarlab.errors import GrammarlabError
 from grammarlab.grammar import Backbone, Grammar, Model, Voice
+from grammarlab.grammar.rules import ARROW, flat_rule, spell_label, whole_rule
 from grammarlab.kernels.binarize import Nodes
-from grammarlab.rules import ARROW, flat_rule, spell_label, whole_rule
 from grammarlab.tree import Tree
 
 FRAGMENT_SIZE = 3
@@ -32,7 +32,7 @@ def induce(
     """The grammar of some trees, carrying them.
 
     A "pcfg" is the plain treebank grammar unless `horizontal` or `vertical` markovize it.
-    "fragments" are all pieces of up to `size` backbone steps that occur twice, and every step.
+    "fragments" are all subtrees of up to `size` steps that occur twice, and every step.
     A "pmpg" is the plain grammar and all complete subtrees, which cost the share `memory`.
     """
     if not trees:
@@ -104,23 +104,23 @@ def mine(
     Nodes that are not `licensed` (see `binarized`) count for nothing.
     """
     nodes, symbols = binarized(trees, backbone)
-    keys = piece_keys(nodes)
+    keys = step_keys(nodes)
     inner = np.flatnonzero(keys >= 0 if licensed is None else (keys >= 0) & licensed)
-    pieces, piece, counts = np.unique(keys[inner], return_inverse=True, return_counts=True)
+    steps, step, counts = np.unique(keys[inner], return_inverse=True, return_counts=True)
     # Fragment 0 is an open node. `found[k]` lists, by node, the frequent fragments of size k.
-    parts = [(np.arange(len(pieces)), np.zeros(len(pieces), int), np.zeros(len(pieces), int))]
+    parts = [(np.arange(len(steps)), np.zeros(len(steps), int), np.zeros(len(steps), int))]
     tallies = [counts]
     everywhere = np.arange(len(keys) + 1)  # the extra node stands for a missing child
-    inner, piece = inner[counts[piece] > 1], piece[counts[piece] > 1]
-    found = [(everywhere, np.zeros_like(everywhere)), (inner, piece + 1)]
+    inner, step = inner[counts[step] > 1], step[counts[step] > 1]
+    found = [(everywhere, np.zeros_like(everywhere)), (inner, step + 1)]
     lefts, rights = nodes.left[inner], nodes.right[inner] % len(everywhere)
-    total = len(pieces) + 1
+    total = len(steps) + 1
     for grown in range(2, size + 1):
         joined = [_join(found[k], lefts, found[grown - 1 - k], rights) for k in range(grown)]
         where, left, right = map(np.concatenate, zip(*joined, strict=True))
-        shape = (len(pieces), total, total)
+        shape = (len(steps), total, total)
         distinct, which, counts = np.unique(
-            np.ravel_multi_index((piece[where], left, right), shape),
+            np.ravel_multi_index((step[where], left, right), shape),
             return_inverse=True,
             return_counts=True,
         )
@@ -128,11 +128,11 @@ def mine(
         kept = np.flatnonzero(frequent[which])
         kept = kept[np.argsort(where[kept], kind="stable")]
         found.append((inner[where[kept]], (np.cumsum(frequent) - 1 + total)[which[kept]]))
-        new_piece, new_left, new_right = np.unravel_index(distinct[frequent], shape)
-        parts.append((new_piece, new_left, new_right))
+        new_step, new_left, new_right = np.unravel_index(distinct[frequent], shape)
+        parts.append((new_step, new_left, new_right))
         tallies.append(counts[frequent])
         total += int(frequent.sum())
-    texts = _spell(symbols, pieces, *map(np.concatenate, zip(*parts, strict=True)))
+    texts = _spell(symbols, steps, *map(np.concatenate, zip(*parts, strict=True)))
     return texts, np.concatenate(tallies).astype(float)
 
 
@@ -160,9 +160,9 @@ def _join(
 
 
 def _spell(
-    symbols: Symbols, pieces: np.ndarray, piece: np.ndarray, left: np.ndarray, right: np.ndarray
+    symbols: Symbols, steps: np.ndarray, step: np.ndarray, left: np.ndarray, right: np.ndarray
 ) -> list[str]:
-    parent, one, two = (column[piece].tolist() for column in piece_symbols(pieces))
+    parent, one, two = (column[step].tolist() for column in step_symbols(steps))
     child = symbols.as_child
     left_sides = {symbol: symbols.as_left_side(symbol) + ARROW for symbol in set(parent)}
     texts, nested = [], [""]

@@ -19,8 +19,8 @@ from grammarlab.engine.voice import Hearing, VoiceParser
 from grammarlab.engine.weighing import Scales
 from grammarlab.errors import LimitError
 from grammarlab.grammar import Grammar, log_of
+from grammarlab.grammar.rules import spell_word
 from grammarlab.limits import MAX_WORDS
-from grammarlab.rules import spell_word
 from grammarlab.tree import Sentence, Tree
 from grammarlab.workers import stream
 

@@ -14,10 +14,10 @@ from grammarlab.engine.analysis import Analysis
 from grammarlab.engine.kbest import best_first
 from grammarlab.engine.tracing import children_first
 from grammarlab.engine.voice import Hearing, VoiceParser
+from grammarlab.grammar.rules import spell_label
 from grammarlab.parser import Parser, has_stand_ins
-from grammarlab.rules import spell_label
 from grammarlab.tree import Sentence, Tree
-from grammarlab.workbench.tree_diff import Span
+from grammarlab.tree.spans import Span
 
 # Up to this many rules, a sentence's total is taken with no beam.
 SMALL_GRAMMAR = 10_000

@@ -14,9 +14,9 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from grammarlab.cleaning import WRAPPERS, category
 from grammarlab.errors import GrammarlabError
 from grammarlab.tree import Tree
+from grammarlab.tree.cleaning import WRAPPERS, category
 
 Bracket = tuple[str, int, int]
 Status = Literal["ok", "no parse", "other words"]

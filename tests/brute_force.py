@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 
 from grammarlab.grammar import Backbone, Grammar, Voice
-from grammarlab.rules import Node, Rule
+from grammarlab.grammar.rules import Node, Rule
 from grammarlab.tree import Sentence, Tree
 
 PHRASES, TAGS, WORDS = "SAB", "XY", "ab"

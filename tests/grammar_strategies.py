@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 
 from grammarlab.grammar import Backbone, Grammar, Voice
-from grammarlab.rules import TESTS, Node, Rule
+from grammarlab.grammar.rules import TESTS, Node, Rule
 from grammarlab.society import Agent, Genes, Knowledge, Record, Society
 from grammarlab.tree import Tree
 

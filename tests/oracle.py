@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from grammarlab.grammar import Backbone, Grammar, Voice
-from grammarlab.rules import spell_label, spell_word
+from grammarlab.grammar.rules import spell_label, spell_word
 from grammarlab.tree import Tree
 
 

@@ -10,8 +10,8 @@ import numpy as np
 from grammarlab.formats.load import dump, loads
 from grammarlab.formats.rulefile import write_rules
 from grammarlab.formats.treebank import read_treebank
+from grammarlab.grammar.rules import flat_rule
 from grammarlab.parser import Parser
-from grammarlab.rules import flat_rule
 from grammarlab.tree import Sentence
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"

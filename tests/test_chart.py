@@ -19,12 +19,12 @@ from grammarlab.formats.load import load_grammar
 from grammarlab.formats.rulefile import read_rules
 from grammarlab.formats.treebank import read_treebank
 from grammarlab.grammar import Backbone
+from grammarlab.grammar.rules import whole_rule
 from grammarlab.induction import induce
 from grammarlab.kernels import lesson
 from grammarlab.kernels.cky import best_chunks
 from grammarlab.kernels.table import new_table
 from grammarlab.parser import Parser
-from grammarlab.rules import whole_rule
 from grammarlab.tree import Sentence, Tree
 
 
@@ -155,7 +155,7 @@ def test_chunks_are_the_best_cover():
         assert found == approx(max(covers(cells, 0, 6)), abs=1e-3)
 
 
-def test_a_failed_parse_keeps_its_best_pieces():
+def test_a_failed_parse_keeps_its_best_steps():
     grammar = read_rules("S -> NP V\nNP -> D A N\nD -> 'the'\nA -> 'old'\nN -> 'owl'\nV -> 'hoots'")
     parse = Parser(grammar).parse(Sentence(("the", "old", "hm", "the", "old", "owl")))
     assert str(parse.tree) == "(S (D the) (A old) (X hm) (NP (D the) (A old) (N owl)))"
@@ -318,19 +318,19 @@ def test_a_lesson_follows_the_gradient_of_the_speakers_tree(seed):
         sentence = tree.sentence()
         if len(sentence.words) > 4:
             continue
-        own, states = factors(len(engine.weights)), len(engine.weights)
+        own, fragments = factors(len(engine.weights)), len(engine.weights)
         learned = lesson.Learned(
             factors(1), np.zeros(1, np.int64), new_table(1), new_table(1), np.zeros(3, np.int64)
         )
         lesson.play(
             told_forest(engine, number, 60.0),
-            engine.states,
+            engine.fragments,
             engine.symbols.shown,
             *templates,
             book.describe(*sentence),
             engine.weights.copy(),
             own,
-            np.zeros(states, bool),
+            np.zeros(fragments, bool),
             learned,
             0,
             lesson.Manner(step=1.0, condition_step=0.0, margin=0.0, surprise=1.0),
@@ -340,7 +340,7 @@ def test_a_lesson_follows_the_gradient_of_the_speakers_tree(seed):
         told = [d for d in heard if oracle.unbinarize(d.tree) == tree]
         more, less = (expected(ds, lambda d: d.used) for ds in (told, heard))
         gradient = np.array([more.get(f, 0) - less.get(f, 0) for f in counts])[engine.entry_rule]
-        moves = 1e6 * own.logs[engine.entry_state]
+        moves = 1e6 * own.logs[engine.entry_fragment]
         assert moves == approx(np.where(abs(gradient) < 0.01, 0, gradient), abs=1e-3)
         taught += np.count_nonzero(moves)
     assert taught > 5

@@ -11,9 +11,9 @@ from importlib.resources import files
 import pytest
 from distributed import Client
 
-from grammarlab import cluster as module
-from grammarlab.cluster import ClusterWorkers
 from grammarlab.errors import GrammarlabError
+from grammarlab.workers import cluster as module
+from grammarlab.workers.cluster import ClusterWorkers
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 EXAMPLES = files("grammarlab.examples")
@@ -155,7 +155,7 @@ def test_an_unreachable_scheduler(run, grammar):
 
 
 def test_dask_is_needed_only_with_a_scheduler(run, grammar, monkeypatch):
-    monkeypatch.delitem(sys.modules, "grammarlab.cluster")
+    monkeypatch.delitem(sys.modules, "grammarlab.workers.cluster")
     monkeypatch.setitem(sys.modules, "distributed", None)
     assert run("parse", grammar, stdin="the cook").code == 0
     result = run("parse", grammar, "--scheduler", "", stdin="the cook")

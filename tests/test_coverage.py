@@ -4,11 +4,11 @@ import pytest
 from brute_force import SENTENCES, all_trees, random_grammar
 
 from grammarlab.coverage import missing_rules, needs_unseen_rule
-from grammarlab.formats.brackets import read_tree
 from grammarlab.formats.rulefile import read_rules
 from grammarlab.formats.treebank import read_treebank
+from grammarlab.formats.treebank.brackets import read_tree
+from grammarlab.grammar.rules import flat_rule
 from grammarlab.induction import induce
-from grammarlab.rules import flat_rule
 
 RULES = "S -> NP VP\nNP -> N\nVP -> V | V NP\nN -> 'owls'\nV -> 'hoot'\n"
 HOOT = "(S (NP (N owls)) (VP (V hoot)))"

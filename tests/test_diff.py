@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from grammarlab.cli.listing import write_listing
-from grammarlab.formats.diff_text import diff_lines
 from grammarlab.formats.rulefile import read_rules
+from grammarlab.formats.views.diff_text import diff_lines
 from grammarlab.grammar import Backbone, Grammar, Voice
 from grammarlab.workbench.diff import diff_grammars, match_voices
 

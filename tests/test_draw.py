@@ -5,12 +5,12 @@ from xml.etree import ElementTree
 import pytest
 from rich.cells import cell_len
 
-from grammarlab.formats.brackets import read_tree
 from grammarlab.formats.drawing import draw_svg, draw_text
 from grammarlab.formats.figures import Figure, contrast
+from grammarlab.formats.treebank.brackets import read_tree
 from grammarlab.limits import MAX_DEPTH
 from grammarlab.tree import Tree
-from grammarlab.workbench.tree_diff import Span, unmatched
+from grammarlab.tree.spans import Span, unmatched
 
 ONE = "(TOP (S (NP (PRP I)) (VP (VBD offered) (NP (DT some) (NN bear) (NNS hugs)))))"
 TWO = "(TOP (S (NP (PRP I)) (VP (VBD offered) (NP (DT some) (NN bear)) (NP (NNS hugs)))))"

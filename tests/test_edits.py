@@ -172,7 +172,7 @@ def test_a_weight_of_zero_stays_zero(run, files, kind, weight):
 
 
 def test_a_second_round_keeps_the_voices_and_drops_no_added_rule(run, files, treebank, monkeypatch):
-    monkeypatch.setattr("grammarlab.learning.compaction._SPARED", 10)
+    monkeypatch.setattr("grammarlab.selection.compaction._SPARED", 10)
     before = loads(files["evolved"].encode())
     text = files["evolved"].partition("%trees")[0] + "NP -> (JJ 'odd') (NN 'bit') [b: 1]\n"
     society = pipe(run, f"{EVOLVE} --seed 3 --treebank {treebank}", text)

@@ -13,9 +13,9 @@ from pytest import approx
 from grammarlab.engine.analysis import posteriors
 from grammarlab.engine.binarization import Spelling
 from grammarlab.grammar import Backbone, Voice
+from grammarlab.grammar.rules import Node, Rule, whole_rule
 from grammarlab.induction import induce, mine
 from grammarlab.parser import Parser
-from grammarlab.rules import Node, Rule, whole_rule
 from grammarlab.tree import Sentence, Tree
 
 ALL = 60.0  # a beam that prunes nothing here
@@ -209,8 +209,8 @@ def forbid_some(rng, grammar, cases, same_trees=True):
     parser = Parser(grammar)
     for words, found in kept:
         tree = parser.parse(Sentence(words)).tree
-        pieces = [tree] if found else [c for c in tree.children if not c.is_tag]
-        assert all(map(allowed, pieces)), patterns
+        steps = [tree] if found else [c for c in tree.children if not c.is_tag]
+        assert all(map(allowed, steps)), patterns
     return sum(0 < len(new[1]) < len(old[1]) for new, old in zip(kept, cases, strict=True))
 
 

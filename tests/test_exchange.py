@@ -10,15 +10,15 @@ from hypothesis import given
 
 from grammarlab.errors import GrammarlabError, InputError
 from grammarlab.formats import interop
-from grammarlab.formats.bitpar import read_bitpar, write_bitpar, write_discodop
-from grammarlab.formats.brackets import read_tree
 from grammarlab.formats.exchange import convert
+from grammarlab.formats.exchange.bitpar import read_bitpar, write_bitpar, write_discodop
+from grammarlab.formats.exchange.nltk_text import write_pcfg
 from grammarlab.formats.load import loads
 from grammarlab.formats.nltk_names import original_label
-from grammarlab.formats.nltk_text import write_pcfg
+from grammarlab.formats.treebank.brackets import read_tree
 from grammarlab.grammar import Grammar
-from grammarlab.normalization import probabilities
-from grammarlab.rules import Node, Rule, flat_rule
+from grammarlab.grammar.normalization import probabilities
+from grammarlab.grammar.rules import Node, Rule, flat_rule
 
 PLAIN = """\
 %weights counts

@@ -1,7 +1,7 @@
 import pytest
 
-from grammarlab.formats.brackets import read_tree
 from grammarlab.formats.rulefile import read_rules
+from grammarlab.formats.treebank.brackets import read_tree
 from grammarlab.parser import Parser
 from grammarlab.workbench.explanation import explain
 

@@ -4,8 +4,8 @@ import math
 import numpy as np
 import pytest
 
-from grammarlab.formats.brackets import read_tree
 from grammarlab.formats.load import dump
+from grammarlab.formats.treebank.brackets import read_tree
 from grammarlab.grammar import Backbone, Grammar
 from grammarlab.society import Agent, Genes, Knowledge, Record, Society
 from grammarlab.workbench.inspection import describe_society, lineage

@@ -13,11 +13,11 @@ from grammarlab.distribution import distribute
 from grammarlab.evolution import evolve
 from grammarlab.formats.load import dump, loads
 from grammarlab.formats.treebank import read_treebank
+from grammarlab.grammar.rules import Rule
 from grammarlab.induction import induce
-from grammarlab.learning.channel import Channel
 from grammarlab.mutation import mutate
+from grammarlab.mutation.channel import Channel
 from grammarlab.parser import Parser
-from grammarlab.rules import Rule
 from grammarlab.scoring import score
 from grammarlab.selection import select
 

@@ -13,13 +13,13 @@ from grammarlab.distribution import distribute
 from grammarlab.errors import GrammarlabError
 from grammarlab.formats.load import dump, loads
 from grammarlab.formats.treebank import read_treebank
+from grammarlab.grammar.rules import flat_rule
 from grammarlab.induction import induce
 from grammarlab.paper.channel import Channel
 from grammarlab.paper.discovery import mutate
 from grammarlab.paper.evolution import evolve
 from grammarlab.paper.settings import Settings
 from grammarlab.parser import Parser
-from grammarlab.rules import flat_rule
 from grammarlab.running import Checkpoints, Run
 from grammarlab.scoring import score
 from grammarlab.selection import select

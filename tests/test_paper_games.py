@@ -11,6 +11,7 @@ import pytest
 from grammarlab.errors import GrammarlabError
 from grammarlab.formats.load import dump, loads
 from grammarlab.formats.treebank import read_treebank
+from grammarlab.grammar.rules import flat_rule, whole_rule
 from grammarlab.induction import induce
 from grammarlab.kernels import substructure
 from grammarlab.kernels.fragments import match
@@ -19,9 +20,8 @@ from grammarlab.kernels.inside import viterbi
 from grammarlab.paper.arena import Arena, plant_forests, plant_trees
 from grammarlab.paper.games import Listener, new_outcomes
 from grammarlab.paper.population import Stock
-from grammarlab.paper.trace import pieces
+from grammarlab.paper.trace import substructures
 from grammarlab.parser import Parser
-from grammarlab.rules import flat_rule, whole_rule
 from grammarlab.scoring import score
 from grammarlab.tree import Tree
 
@@ -94,7 +94,7 @@ class Table:
         )
 
     def parse(self, i):
-        found = pieces(self.arena, self.hearer.parse(i)[0], self.trees[i].sentence().words)
+        found = substructures(self.arena, self.hearer.parse(i)[0], self.trees[i].sentence().words)
         return found[0] if found else None
 
     def counts(self):
@@ -123,7 +123,7 @@ def test_hearer_weighs_fragments_as_the_engine_does(seed):
     engine = table.arena.engine
     for i in range(14):
         forest = table.hearer.forest(i)
-        found, none = match(engine.states, forest), np.zeros(len(forest.piece))
+        found, none = match(engine.fragments, forest), np.zeros(len(forest.step))
         best, _ = viterbi(forest, found, engine.weights, none)
         _, used = table.hearer.parse(i)
         assert np.log(engine.weights[used[used > 0]]).sum() == pytest.approx(best)

@@ -10,9 +10,9 @@ from grammar_strategies import contents, grammars, seeded, societies
 from hypothesis import given
 
 from grammarlab.errors import InputError
-from grammarlab.formats import parquet_file
 from grammarlab.formats.load import dump, loads
-from grammarlab.formats.parquet_fields import from_rows
+from grammarlab.formats.parquet import container as parquet_file
+from grammarlab.formats.parquet.fields import from_rows
 from grammarlab.grammar import Backbone
 from grammarlab.society import Agent, Genes, Knowledge, Society
 

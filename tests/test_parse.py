@@ -11,7 +11,7 @@ import pytest
 
 from grammarlab.errors import GrammarlabError
 from grammarlab.formats.nltk_parser import NltkParser
-from grammarlab.workers import batches, stream
+from grammarlab.workers.threads import batches, stream
 
 RULES = """\
 S -> NP VP [1.0]

@@ -14,9 +14,9 @@ from grammarlab.coverage import missing_rules
 from grammarlab.distribution import distribute
 from grammarlab.formats.load import load, loads
 from grammarlab.formats.treebank import read_treebank
+from grammarlab.grammar.rules import flat_rule
 from grammarlab.induction import induce
 from grammarlab.parser import Parser
-from grammarlab.rules import flat_rule
 from grammarlab.scoring import score
 from grammarlab.society import Society
 from grammarlab.tree import Sentence

@@ -10,9 +10,9 @@ from brute_force import SENTENCES, all_trees, random_grammar
 
 from grammarlab import ranking
 from grammarlab.counting import TreeCounter
-from grammarlab.formats.brackets import read_tree
 from grammarlab.formats.rulefile import read_rules
 from grammarlab.formats.treebank import parse_trees
+from grammarlab.formats.treebank.brackets import read_tree
 from grammarlab.induction import induce
 from grammarlab.parser import Parser
 from grammarlab.ranking import Ranking, phrase_spans

@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from grammarlab.errors import InputError
-from grammarlab.formats import rule_reader
-from grammarlab.formats.checkup import check_file
 from grammarlab.formats.rulefile import read_rules, scan_rules, write_rules
+from grammarlab.formats.rulefile import reader as rule_reader
+from grammarlab.formats.views.checkup import check_file
 
 HEADERS = [
     "",

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from grammarlab.errors import GrammarlabError, InputError
-from grammarlab.formats.evalb import parse_params, read_params
+from grammarlab.formats.exchange.evalb import parse_params, read_params
 from grammarlab.formats.treebank import read_tree
 from grammarlab.scoring import COLLINS, Params, score
 from grammarlab.significance import interval, paired_bootstrap

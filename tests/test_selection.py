@@ -11,12 +11,12 @@ from grammarlab.formats.interop import from_nltk_tree
 from grammarlab.formats.load import loads
 from grammarlab.formats.nltk_names import original_label
 from grammarlab.formats.rulefile import read_rules
+from grammarlab.grammar.rules import flat_rule
 from grammarlab.induction import induce
-from grammarlab.learning.compaction import compact
 from grammarlab.parser import Parser
-from grammarlab.rules import flat_rule
 from grammarlab.scoring import score
 from grammarlab.selection import ranked, select
+from grammarlab.selection.compaction import compact
 from grammarlab.tree import Sentence
 
 EVOLVE = "evolve --generations 2"

@@ -21,7 +21,7 @@ THRESHOLD = 0.4
 
 @dataclass(frozen=True, eq=False)
 class Analysis:
-    """A forest with its fragments, the states' weights and the edges' log-factors."""
+    """A forest with its fragments, the fragments' weights and the edges' log-factors."""
 
     symbols: Symbols
     forest: Forest

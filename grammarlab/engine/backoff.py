@@ -12,7 +12,7 @@ import numpy as np
 
 from grammarlab.engine.binarization import Numbering
 from grammarlab.grammar import Backbone, Grammar
-from grammarlab.rules import ARROW, Rule, is_word, spell_label
+from grammarlab.grammar.rules import ARROW, Rule, is_word, spell_label
 
 # What a loose step counts, for each sighting of its child at that place in such a phrase.
 LOOSE = 0.03

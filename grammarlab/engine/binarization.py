@@ -11,8 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from grammarlab.grammar import Backbone
-from grammarlab.kernels.binarize import ANCESTOR, PAIR, REST, Heads, Nodes, Tokens, binarize
-from grammarlab.rules import (
+from grammarlab.grammar.rules import (
     ARROW,
     Rule,
     is_word,
@@ -21,6 +20,7 @@ from grammarlab.rules import (
     spell_label,
     split_token,
 )
+from grammarlab.kernels.binarize import ANCESTOR, PAIR, REST, Heads, Nodes, Tokens, binarize
 
 
 class Head(NamedTuple):
@@ -171,7 +171,7 @@ class Symbols:
         return np.array([*names, *(head.label for head in self.heads.values())], np.int32)
 
     @cached_property
-    def is_step(self) -> np.ndarray:
+    def is_intermediate(self) -> np.ndarray:
         """Which symbols stand for part of a phrase."""
         plain = np.zeros(len(self.spelling.names), bool)
         return np.append(plain, np.array([bool(h.siblings) for h in self.heads.values()], bool))
@@ -179,7 +179,7 @@ class Symbols:
     @cached_property
     def shown(self) -> np.ndarray:
         """The name of the bracket that a symbol makes in a tree, or -1."""
-        hidden = self.is_step | self.spelling.is_word[self.label]
+        hidden = self.is_intermediate | self.spelling.is_word[self.label]
         return np.where(hidden, -1, self.label).astype(np.int32)
 
     @cached_property
@@ -197,7 +197,7 @@ class Symbols:
     @cached_property
     def as_child(self) -> list[str]:
         names = self.spelling.names
-        return [names[name] for name in np.where(self.is_step, 0, self.label).tolist()]
+        return [names[name] for name in np.where(self.is_intermediate, 0, self.label).tolist()]
 
 
 def cut(
@@ -239,14 +239,14 @@ def cut(
         room *= 8
 
 
-def piece_keys(nodes: Nodes) -> np.ndarray:
+def step_keys(nodes: Nodes) -> np.ndarray:
     """A number for the three symbols of each node's step, or -1 where a node has no children."""
     symbol = np.append(nodes.symbol, 0).astype(np.int64)
     keys = symbol[:-1] << 42 | symbol[nodes.left] << 21 | symbol[nodes.right]
     return np.where(nodes.left < 0, -1, keys)
 
 
-def piece_symbols(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def step_symbols(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Parent, left and right symbols; the right one is 0 in a unary step."""
     mask = (1 << 21) - 1
     return keys >> 42, keys >> 21 & mask, keys & mask

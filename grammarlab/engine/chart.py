@@ -32,7 +32,7 @@ def _buffer(length: int) -> np.ndarray:
 
 
 class ChartGrammar:
-    """`steps` has rows of parent, left, right (-1: none) and piece."""
+    """`steps` has rows of parent, left, right (-1: none) and step."""
 
     def __init__(self, symbols: Symbols, steps: np.ndarray, forbidden: Sequence[str]) -> None:
         self._refinement = Refinement(forbidden, symbols, steps.tolist()) if forbidden else None
@@ -45,7 +45,7 @@ class ChartGrammar:
             self._number[symbol] = np.arange(len(symbol))
             self.start = int(self._number[symbols.spelling.start])
             steps = np.column_stack((self._number[steps[:, :3]], steps[:, 3]))
-        parent, left, right, piece = steps[np.lexsort((steps[:, 2] < 0, steps[:, 0]))].T
+        parent, left, right, step = steps[np.lexsort((steps[:, 2] < 0, steps[:, 0]))].T
         keys = np.where(right < 0, -1, left.astype(np.int64) * len(symbol) + right)
         pairs, pair = np.unique(np.append(keys, -1), return_inverse=True)
         unary = np.flatnonzero(right < 0)
@@ -57,18 +57,18 @@ class ChartGrammar:
             left.astype(np.uint32),
             right.astype(np.int32),
             pair[:-1].astype(np.uint32),
-            piece.astype(np.int32),
+            step.astype(np.int32),
             (np.maximum(pairs, 0) // len(symbol)).astype(np.uint32),
             (np.maximum(pairs, 0) % len(symbol)).astype(np.uint32),
             unary.astype(np.uint32),
             symbol.astype(np.int32),
-            ~symbols.is_step[symbol],
+            ~symbols.is_intermediate[symbol],
         )
 
-    def weigh(self, piece_weights: np.ndarray) -> np.ndarray:
+    def weigh(self, step_weights: np.ndarray) -> np.ndarray:
         """The rules' log-weights. A unary cycle that gains has no best tree, so it is damped."""
         with np.errstate(divide="ignore"):
-            weights = np.log(piece_weights[self.rules.piece]).astype(np.float32)
+            weights = np.log(step_weights[self.rules.step]).astype(np.float32)
         unary = self.rules.unary
         if weights[unary].max(initial=-1) > -1e-3:
             # Bellman-Ford from everywhere: what still rises after this many rounds is on a cycle.
@@ -87,7 +87,7 @@ class ChartGrammar:
         words: Sequence[str],
         position: np.ndarray,
         symbol: np.ndarray,
-        piece: np.ndarray,
+        step: np.ndarray,
         weight: np.ndarray,
     ) -> tuple[Leaves, np.ndarray]:
         """Leaves over the chart's symbols, and the entry that each came from. Words are spelled."""
@@ -104,8 +104,8 @@ class ChartGrammar:
             entries = np.flatnonzero(self._number[symbol] >= 0).astype(np.int32)
             numbers = self._number[symbol[entries]]
         first = np.searchsorted(position[entries], np.arange(len(words) + 1)).astype(np.int32)
-        pieces, weights = piece[entries].astype(np.int32), weight[entries].astype(np.float32)
-        return Leaves(first, numbers, pieces, weights), entries
+        steps, weights = step[entries].astype(np.int32), weight[entries].astype(np.float32)
+        return Leaves(first, numbers, steps, weights), entries
 
     def fill(self, weights: np.ndarray, leaves: Leaves) -> Chart:
         """The chart, good until this thread fills another."""
@@ -156,7 +156,7 @@ class ChartGrammar:
             forest = prune(
                 self.rules, weights, leaves, chart, top, beam, gold, gold_root, room, not ties
             )
-            if len(forest.piece):
+            if len(forest.step):
                 return forest
             if room < most or not ties:
                 room = min(most, 8 * room) if ties else 2 * room

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from grammarlab.engine.binarization import Spelling, piece_keys, piece_symbols
+from grammarlab.engine.binarization import Spelling, step_keys, step_symbols
 from grammarlab.engine.chart import ChartGrammar
 from grammarlab.engine.contexts import cut_in_context
 from grammarlab.errors import LimitError
@@ -15,9 +15,15 @@ from grammarlab.grammar import Grammar
 from grammarlab.kernels.binarize import Nodes
 from grammarlab.kernels.cky import Leaves
 from grammarlab.kernels.forest import Forest, Gold, count_words
-from grammarlab.kernels.fragments import PIECE_BITS, STATE_BITS, largest_above, match, number_states
+from grammarlab.kernels.fragments import (
+    FRAGMENT_BITS,
+    STEP_BITS,
+    largest_above,
+    match,
+    number_fragments,
+)
 
-# The piece of a word that no rule lists under its tag. Its weight is 1.
+# The step of a word that no rule lists under its tag. Its weight is 1.
 UNLISTED = 1
 
 
@@ -28,10 +34,10 @@ def spell(grammar: Grammar, trees: Sequence[str] = ()) -> Spelling:
 
 
 class Engine:
-    """Symbols, pieces and states as in `kernels.fragments`, with the trees of `spelling` as `gold`.
+    """Steps and fragments as in `kernels.fragments`, with the trees of `spelling` as `gold`.
 
     Entry i says that the grammar's rule `entry_rule[i]` gives `entry_share[i]` of its count to
-    the state `entry_state[i]`. A rule may have several; see `contexts`.
+    the fragment `entry_fragment[i]`. A rule may have several; see `contexts`.
     """
 
     def __init__(self, grammar: Grammar, voice: int = 0, spelling: Spelling | None = None) -> None:
@@ -47,34 +53,34 @@ class Engine:
         self.entry_rule = position[rules]
         in_rules = nodes.roots[len(rules) - 1] + 1 if len(rules) else 0
 
-        keys = piece_keys(nodes)
+        keys = step_keys(nodes)
         self._keys = np.concatenate(([-2, -1], np.unique(keys[:in_rules][keys[:in_rules] >= 0])))
-        piece = np.where(keys < 0, 0, self._find(keys, missing=-2)).astype(np.int32)
-        self.states, state = number_states(nodes, piece[:in_rules], len(self._keys) - 1)
-        if len(self._keys) >> PIECE_BITS or len(self.states.piece) >> STATE_BITS:
+        step = np.where(keys < 0, 0, self._find(keys, missing=-2)).astype(np.int32)
+        self.fragments, fragment = number_fragments(nodes, step[:in_rules], len(self._keys) - 1)
+        if len(self._keys) >> STEP_BITS or len(self.fragments.step) >> FRAGMENT_BITS:
             raise LimitError(
-                f"a voice can hold {1 << PIECE_BITS:,} steps and {1 << STATE_BITS:,} fragments; "
+                f"a voice can hold {1 << STEP_BITS:,} steps and {1 << FRAGMENT_BITS:,} fragments; "
                 "induce smaller fragments"
             )
-        self.entry_state = state[nodes.roots[: len(rules)]]
-        self.parent, self.left, self.right = piece_symbols(np.maximum(self._keys, 0))
+        self.entry_fragment = fragment[nodes.roots[: len(rules)]]
+        self.parent, self.left, self.right = step_symbols(np.maximum(self._keys, 0))
         words = spelling.is_word[self.symbols.label]
         self.is_lexical = words[self.left] & (self.right == 0)
-        self.state_symbol = self.parent[self.states.piece]
-        self.gold = self._gold(nodes, piece, in_rules, len(rules), words)
+        self.fragment_symbol = self.parent[self.fragments.step]
+        self.gold = self._gold(nodes, step, in_rules, len(rules), words)
 
-        self.counts = self.by_state(grammar.counts[voice])
+        self.counts = self.by_fragment(grammar.counts[voice])
         if grammar.weights == "probabilities" or grammar.memory is not None:
             # A count is shared out among a rule's contexts; a probability holds whole in each.
             given = grammar.rule_weights()[voice, self.entry_rule]
-            self.weights = np.bincount(self.entry_state, given, len(self.counts)).astype(float)
+            self.weights = np.bincount(self.entry_fragment, given, len(self.counts)).astype(float)
             self.weights[UNLISTED] = 1.0
         else:
-            scaled = self.by_state(grammar.counts[voice] * grammar.factors[voice])
+            scaled = self.by_fragment(grammar.counts[voice] * grammar.factors[voice])
             self.weights = self.normalize(scaled, self.counts)
         # Exact: the chart knows every weight, so its best tree is the best derivation.
         self.is_exact = not spelling.is_deep[rules].any() and (
-            self.backbone.horizontal is None or self.entry_state.max(initial=0) < len(self._keys)
+            self.backbone.horizontal is None or self.entry_fragment.max(initial=0) < len(self._keys)
         )
         phrasal = np.flatnonzero(~self.is_lexical)[2:]
         steps = (
@@ -86,47 +92,47 @@ class Engine:
         self.chart = ChartGrammar(self.symbols, np.column_stack(steps)[phrasal], grammar.forbidden)
 
     def _gold(
-        self, nodes: Nodes, piece: np.ndarray, skip: int, rules: int, words: np.ndarray
+        self, nodes: Nodes, step: np.ndarray, skip: int, rules: int, words: np.ndarray
     ) -> Gold:
-        """The trees' nodes. A piece that the voice lacks is -2, or UNLISTED over a word."""
+        """The trees' nodes. A step that the voice lacks is -2, or UNLISTED over a word."""
         left, right = (np.maximum(side[skip:] - skip, -1) for side in (nodes.left, nodes.right))
         own = Nodes(nodes.symbol[skip:].copy(), left, right, nodes.roots[rules:] - skip)
         over_word = words[own.symbol[left]] & (right < 0)
-        piece = np.where(over_word & (piece[skip:] < 0), UNLISTED, piece[skip:]).astype(np.int32)
-        return Gold(own, piece, count_words(own))
+        step = np.where(over_word & (step[skip:] < 0), UNLISTED, step[skip:]).astype(np.int32)
+        return Gold(own, step, count_words(own))
 
     def _find(self, keys: np.ndarray, missing: int) -> np.ndarray:
         found = np.minimum(np.searchsorted(self._keys, keys), len(self._keys) - 1)
         return np.where(self._keys[found] == keys, found, missing)
 
-    def lexical_pieces(self, tags: np.ndarray, words: np.ndarray) -> np.ndarray:
-        """The piece of each tag over each word, both as names; the name 0 is in no rule."""
+    def lexical_steps(self, tags: np.ndarray, words: np.ndarray) -> np.ndarray:
+        """The step of each tag over each word, both as names; the name 0 is in no rule."""
         return self._find(tags.astype(np.int64) << 42 | words.astype(np.int64) << 21, UNLISTED)
 
     def lexical_weights(self, tags: np.ndarray, words: np.ndarray) -> np.ndarray:
-        pieces = self.lexical_pieces(tags, words)
-        return np.where(pieces == UNLISTED, 0.0, self.weights[pieces])
+        steps = self.lexical_steps(tags, words)
+        return np.where(steps == UNLISTED, 0.0, self.weights[steps])
 
-    def by_state(self, by_rule: np.ndarray) -> np.ndarray:
+    def by_fragment(self, by_rule: np.ndarray) -> np.ndarray:
         values = by_rule[self.entry_rule] * self.entry_share
-        return np.bincount(self.entry_state, values, len(self.states.piece)).astype(float)
+        return np.bincount(self.entry_fragment, values, len(self.fragments.step)).astype(float)
 
     def normalize(self, scaled: np.ndarray, counts: np.ndarray) -> np.ndarray:
-        """Each state's value over the counts of its left side."""
-        totals = np.bincount(self.state_symbol, counts)[self.state_symbol]
+        """Each fragment's value over the counts of its left side."""
+        totals = np.bincount(self.fragment_symbol, counts)[self.fragment_symbol]
         weights = np.divide(scaled, totals, out=np.zeros(len(totals)), where=totals > 0)
         weights[UNLISTED] = 1.0
         return weights
 
     def chart_weights(self, counts: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """The PCFG that prunes. A piece counts as much as the commonest rule that holds it."""
+        """The PCFG that prunes. A step counts as much as the commonest rule that holds it."""
         exact = self.is_exact
-        pieces = largest_above(self.states, weights if exact else counts)[: len(self.parent)]
+        steps = largest_above(self.fragments, weights if exact else counts)[: len(self.parent)]
         if exact:
             own = self.symbols.label[self.parent] > 0
-            return self.chart.weigh(np.where(own, pieces, 1.0))
-        totals = np.bincount(self.parent, pieces)[self.parent]
-        return self.chart.weigh(np.divide(pieces, totals, out=pieces, where=totals > 0))
+            return self.chart.weigh(np.where(own, steps, 1.0))
+        totals = np.bincount(self.parent, steps)[self.parent]
+        return self.chart.weigh(np.divide(steps, totals, out=steps, where=totals > 0))
 
     @cached_property
     def _tree_bounds(self) -> np.ndarray:
@@ -144,13 +150,13 @@ class Engine:
         span = self.tree_nodes(tree)
         words = np.flatnonzero(self.is_gold_word[span]) + span.start
         spelled = [self.spelling.names[name] for name in self.gold.nodes.symbol[words].tolist()]
-        tags, pieces = self.gold.nodes.symbol[words + 1], self.gold.piece[words + 1]
-        return self.chart.leaves(
-            spelled, np.arange(len(words)), tags, pieces, np.zeros(len(words))
-        )[0]
+        tags, steps = self.gold.nodes.symbol[words + 1], self.gold.step[words + 1]
+        return self.chart.leaves(spelled, np.arange(len(words)), tags, steps, np.zeros(len(words)))[
+            0
+        ]
 
     def tree_forest(self, trees: Sequence[int] | np.ndarray) -> Forest:
-        """The trees themselves as one forest, with no spans; a lacking piece becomes UNLISTED."""
+        """The trees themselves as one forest, with no spans; a lacking step becomes UNLISTED."""
         spans = [np.arange(span.start, span.stop) for span in map(self.tree_nodes, trees)]
         kept = np.concatenate([np.zeros(0, int), *spans])
         kept = kept[~self.is_gold_word[kept]]
@@ -161,13 +167,13 @@ class Engine:
             return np.where(kept[place] == side, place, -1).astype(np.int32)
 
         nodes, numbers = self.gold.nodes, np.arange(len(kept) + 1, dtype=np.int32)
-        zeros, piece = np.zeros(len(kept), np.int32), np.maximum(self.gold.piece[kept], UNLISTED)
+        zeros, step = np.zeros(len(kept), np.int32), np.maximum(self.gold.step[kept], UNLISTED)
         left, right = renumber(nodes.left[kept]), renumber(nodes.right[kept])
-        return Forest(zeros, zeros, nodes.symbol[kept], numbers[:-1], numbers, piece, left, right)
+        return Forest(zeros, zeros, nodes.symbol[kept], numbers[:-1], numbers, step, left, right)
 
     def occurrences(self, trees: Sequence[int] | np.ndarray) -> np.ndarray:
-        """How often each state occurs in some of the trees."""
-        found = match(self.states, self.tree_forest(trees)).state
-        seen = np.bincount(found, minlength=len(self.states.piece)).astype(float)
+        """How often each fragment occurs in some of the trees."""
+        found = match(self.fragments, self.tree_forest(trees)).fragment
+        seen = np.bincount(found, minlength=len(self.fragments.step)).astype(float)
         seen[: UNLISTED + 1] = 0
         return seen

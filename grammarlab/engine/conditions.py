@@ -12,15 +12,7 @@ import numpy as np
 from grammarlab.engine.binarization import Numbering, number_all
 from grammarlab.engine.compiled import Engine
 from grammarlab.errors import GrammarlabError, LimitError
-from grammarlab.kernels.conditions import (
-    LENGTH,
-    MARGIN,
-    SUBJECT_BITS,
-    TEMPLATE_BITS,
-    VALUE_BITS,
-    Templates,
-)
-from grammarlab.rules import (
+from grammarlab.grammar.rules import (
     ARROW,
     ATTRIBUTES,
     CONDITION,
@@ -29,6 +21,14 @@ from grammarlab.rules import (
     TESTS,
     read_word,
     spell_word,
+)
+from grammarlab.kernels.conditions import (
+    LENGTH,
+    MARGIN,
+    SUBJECT_BITS,
+    TEMPLATE_BITS,
+    VALUE_BITS,
+    Templates,
 )
 
 _ROWS = ("", *ATTRIBUTES, "length")
@@ -190,7 +190,8 @@ class Codebook:
         phrases = np.flatnonzero(~engine.is_lexical)[2:]
         parents = np.unique(engine.parent[phrases])
         sides = {
-            symbol: names[symbols.label[symbol]] + ("{...}" if symbols.is_step[symbol] else "")
+            symbol: names[symbols.label[symbol]]
+            + ("{...}" if symbols.is_intermediate[symbol] else "")
             for symbol in parents[symbols.label[parents] > 0].tolist()
         }
         tags = set(engine.parent[engine.is_lexical].tolist())
@@ -199,12 +200,10 @@ class Codebook:
             nodes[symbol] = self.subjects[sides[symbol]]
         edges, child = np.full(len(engine.parent), -1, np.int32), symbols.as_child
         columns = phrases, engine.parent[phrases], engine.left[phrases], engine.right[phrases]
-        for piece, parent, left, right in zip(
-            *(column.tolist() for column in columns), strict=True
-        ):
+        for step, parent, left, right in zip(*(column.tolist() for column in columns), strict=True):
             if parent in sides:
                 children = f"{child[left]} {child[right]}" if right else child[left]
-                edges[piece] = self.subjects[sides[parent] + ARROW + children]
+                edges[step] = self.subjects[sides[parent] + ARROW + children]
         return (
             Templates(self.rows(nodes, keys, wanted[0]), nodes),
             Templates(self.rows(edges, keys, wanted[1]), edges),

@@ -2,7 +2,7 @@
 
 A tree has one derivation in the backbone, but the backbone may allow more than the rules do: a
 step that occurs only inside a fragment is good only where all of that fragment fits. The subset
-construction settles this. A symbol is split by the set of states (see `kernels.fragments`) that
+construction settles this. A symbol is split by the set of fragments (see `kernels.fragments`) that
 match under it, in which 0 means that some rule is complete there.
 """
 
@@ -28,31 +28,31 @@ class Determinizer:
 
     def __init__(self, engine: Engine, is_deep: np.ndarray) -> None:
         """`is_deep` says for each of the engine's entries whether its rule has several levels."""
-        states, rules = engine.states, engine.chart.rules
+        fragments, rules = engine.fragments, engine.chart.rules
         self._weights = engine.weights
         whole = _essential(engine, is_deep)
         self._whole = set(np.flatnonzero(whole).tolist())
         self._parts: set[int] = set()
-        # By piece and left state: the right state, and the state that the three make.
+        # By step and left fragment: the right fragment, and the fragment that the three make.
         self._built: dict[tuple[int, int], list[tuple[int, int]]] = defaultdict(list)
         wanted, done = list(self._whole), set(self._whole)
-        for state in wanted:
-            piece, left, right = (int(column[state]) for column in states[:3])
-            self._built[piece, left].append((right, state))
+        for fragment in wanted:
+            step, left, right = (int(column[fragment]) for column in fragments[:3])
+            self._built[step, left].append((right, fragment))
             self._parts |= {left, right}
             wanted += {left, right} - done - {0}
             done |= {left, right}
         self._steps_with: dict[int, list[tuple[int, ...]]] = defaultdict(list)
-        for step in np.column_stack((rules.parent, rules.left, rules.right, rules.piece)).tolist():
+        for step in np.column_stack((rules.parent, rules.left, rules.right, rules.step)).tolist():
             for child in set(step[1:3]):
                 self._steps_with[child].append(tuple(step))
         # Any label may be given as a tag.
         self._labels = np.flatnonzero(rules.symbol < len(engine.spelling.names)).tolist()
 
-    def leaf(self, pieces: Iterable[int]) -> frozenset[int]:
-        """The set of a tag that stands over its word by any of these pieces."""
-        own = set(pieces)
-        complete = any(self._weights[piece] > 0 for piece in own)
+    def leaf(self, steps: Iterable[int]) -> frozenset[int]:
+        """The set of a tag that stands over its word by any of these steps."""
+        own = set(steps)
+        complete = any(self._weights[step] > 0 for step in own)
         return frozenset(own & self._parts | ({0} if complete else set()))
 
     def split(self, leaves: Iterable[Variant]) -> tuple[dict[Variant, int], np.ndarray]:
@@ -63,11 +63,11 @@ class Determinizer:
         rows = []
         for number, (symbol, own) in enumerate(agenda):
             met[symbol].append(new := (own, number))
-            for parent, left, right, piece in self._steps_with[symbol]:
+            for parent, left, right, step in self._steps_with[symbol]:
                 pairs = [(new, other) for other in met[right]] if left == symbol else []
                 pairs += [(other, new) for other in met[left] if right == symbol and other != new]
                 for (one, b), (two, c) in pairs:
-                    if found := self._step(piece, one, two):
+                    if found := self._step(step, one, two):
                         if (parent, found) not in numbers:
                             numbers[parent, found] = len(agenda)
                             agenda.append((parent, found))
@@ -79,25 +79,25 @@ class Determinizer:
                 )
         return numbers, np.array(rows, np.int64).reshape(-1, 3)
 
-    def _step(self, piece: int, lefts: frozenset[int], rights: frozenset[int]) -> frozenset[int]:
+    def _step(self, step: int, lefts: frozenset[int], rights: frozenset[int]) -> frozenset[int]:
         found = {
-            state
+            fragment
             for left in lefts
-            for right, state in self._built.get((piece, left), ())
+            for right, fragment in self._built.get((step, left), ())
             if right in rights
         }
         return frozenset(found & self._parts | ({0} if found & self._whole else set()))
 
 
 def _essential(engine: Engine, is_deep: np.ndarray) -> np.ndarray:
-    """Which states are rules that add trees. A fragment that smaller rules make up adds none."""
-    states, alive = engine.states, engine.weights > 0
+    """Which fragments are rules that add trees. A fragment that smaller rules make up adds none."""
+    fragments, alive = engine.fragments, engine.weights > 0
     smallest = np.arange(len(alive)) < len(engine.parent)
     if engine.backbone.horizontal is None:
-        smallest[engine.entry_state[~is_deep]] = True
+        smallest[engine.entry_fragment[~is_deep]] = True
     smallest &= alive
-    adds = largest_above(states, smallest.astype(float))[states.piece] == 0
+    adds = largest_above(fragments, smallest.astype(float))[fragments.step] == 0
     adds[0] = False
-    while (wider := adds | adds[states.left] | adds[states.right]).sum() > adds.sum():
+    while (wider := adds | adds[fragments.left] | adds[fragments.right]).sum() > adds.sum():
         adds = wider
     return smallest | (adds & alive)

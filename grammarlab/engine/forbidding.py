@@ -12,7 +12,7 @@ from collections.abc import Iterable, Sequence
 from itertools import product
 
 from grammarlab.engine.binarization import Symbols
-from grammarlab.rules import Child, Node, Rule, spell_children, spell_label
+from grammarlab.grammar.rules import Child, Node, Rule, spell_children, spell_label
 
 # A state is a set. Of a whole node: the patterns it matches. Of a run of children: pairs of a
 # pattern and how many of its items are matched.
@@ -105,7 +105,7 @@ class Automaton:
 class Refinement:
     """Backbone steps over split symbols, numbered from 0.
 
-    `steps` has rows of parent, left, right (-1: none) and piece. Symbol 0 is the start symbol in
+    `steps` has rows of parent, left, right (-1: none) and step. Symbol 0 is the start symbol in
     any state, and is no one's child.
     """
 
@@ -131,16 +131,16 @@ class Refinement:
         done, known = set(), 0
         while known < len(self.symbol):
             known = len(self.symbol)
-            for parent, left, right, piece in steps:
+            for parent, left, right, step in steps:
                 seconds = list(self._variants[right].items()) if right >= 0 else [(_NOTHING, -1)]
                 for (one, b), (two, c) in product(list(self._variants[left].items()), seconds):
-                    if (piece, b, c) in done:
+                    if (step, b, c) in done:
                         continue
-                    done.add((piece, b, c))
+                    done.add((step, b, c))
                     children = [(left, one), (right, two)] if right >= 0 else [(left, one)]
                     if (state := self._state(parent, children)) is not None:
-                        self.steps.append((self._number(parent, state), b, c, piece))
-                        self.steps += [(0, b, c, piece)] if parent == self._start else []
+                        self.steps.append((self._number(parent, state), b, c, step))
+                        self.steps += [(0, b, c, step)] if parent == self._start else []
 
     def _number(self, symbol: int, state: frozenset) -> int:
         if state not in self._variants[symbol]:
@@ -158,10 +158,10 @@ class Refinement:
         for child, state in reversed(children) if self._rightward else children:
             run = (
                 state
-                if symbols.is_step[child]
+                if symbols.is_intermediate[child]
                 else automaton.read(run, symbols.as_child[child], state)
             )
-        if symbols.is_step[parent]:
+        if symbols.is_intermediate[parent]:
             return run if lossless_step else automaton.within(label, run)
         return automaton.close(label, run)
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from grammarlab.engine.conditions import shape
 from grammarlab.engine.forbidding import Automaton
-from grammarlab.rules import spell_label, spell_word
+from grammarlab.grammar.rules import spell_label, spell_word
 
 _EXAMPLE_COUNT = 3  # words this rare stand in for the unknown ones
 _ENDING = 4

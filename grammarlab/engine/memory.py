@@ -12,9 +12,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from grammarlab.engine.binarization import Spelling, cut, piece_keys
+from grammarlab.engine.binarization import Spelling, cut, step_keys
 from grammarlab.grammar import Backbone, Grammar
-from grammarlab.rules import ARROW, spell_label, spell_word
+from grammarlab.grammar.rules import ARROW, spell_label, spell_word
 from grammarlab.tree import Tree
 
 
@@ -78,10 +78,10 @@ def _log_probabilities(spelling: Spelling, vertical: int, plain: np.ndarray) -> 
     if not len(rules):
         return logs
     nodes, symbols = cut(spelling, backbone, rules, spelling.heads, spelling.head[rules])
-    keys, step = np.unique(piece_keys(nodes), return_inverse=True)
+    keys, step = np.unique(step_keys(nodes), return_inverse=True)
     costs, flat = np.full(len(keys), -np.inf), ~spelling.is_deep[rules]
     costs[step[nodes.roots[flat]]] = logs[rules[flat]]
-    free = (nodes.left < 0) | symbols.is_step[nodes.symbol]
+    free = (nodes.left < 0) | symbols.is_intermediate[nodes.symbol]
     firsts = np.append(0, nodes.roots[:-1] + 1)
     logs[rules] = np.add.reduceat(np.where(free, 0.0, costs[step]), firsts)
     return logs

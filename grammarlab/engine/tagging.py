@@ -11,9 +11,9 @@ from grammarlab.engine.binarization import Spelling
 from grammarlab.engine.conditions import Codebook
 from grammarlab.engine.lexicon import Choices, Lexicon, gather
 from grammarlab.grammar import Grammar
+from grammarlab.grammar.rules import read_label, read_word, spell_label
 from grammarlab.kernels.conditions import score_tags
 from grammarlab.kernels.table import index_table
-from grammarlab.rules import read_label, read_word, spell_label
 from grammarlab.tree import Sentence
 
 TAG_BEAM = 7.0

@@ -12,13 +12,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grammarlab.engine.binarization import Spelling, Symbols, cut, piece_keys
+from grammarlab.engine.binarization import Spelling, Symbols, cut, step_keys
 from grammarlab.engine.compiled import UNLISTED, Engine
 from grammarlab.engine.forbidding import Automaton
+from grammarlab.grammar.rules import is_word, spell_label, spell_word
 from grammarlab.kernels.binarize import PAIR, Nodes
 from grammarlab.kernels.forest import Forest, count_words
 from grammarlab.kernels.fragments import match
-from grammarlab.rules import is_word, spell_label, spell_word
 from grammarlab.tree import ROOT, Tree, escape_brackets
 
 
@@ -49,25 +49,25 @@ def children_first(tree: Tree) -> list[Tree]:
 
 def banned_nodes(automaton: Automaton, tree: Tree) -> Iterator[tuple[int, Tree]]:
     """The nodes at which a forbidden pattern is complete, numbered as in `children_first`."""
-    states: list[frozenset] = []
+    fragments: list[frozenset] = []
     for number, node in enumerate(children_first(tree)):
-        below = [states.pop() for child in node.children if isinstance(child, Tree)]
+        below = [fragments.pop() for child in node.children if isinstance(child, Tree)]
         run = automaton.initial
         for child in node.children:
             if isinstance(child, Tree):
                 run = automaton.read(run, spell_label(child.label), below.pop())
             else:
                 run = automaton.read(run, spell_word(child), frozenset())
-        state = automaton.close(spell_label(node.label), run)
-        if state is None:
+        fragment = automaton.close(spell_label(node.label), run)
+        if fragment is None:
             yield number, node
-        states.append(state or frozenset())
+        fragments.append(fragment or frozenset())
 
 
 class Trace(NamedTuple):
     """Trees as one forest with one edge a node. A word's edge has its position in `right`.
 
-    Where the voice lacks a step, `lacking` is set and the piece is UNLISTED. `owner` numbers the
+    Where the voice lacks a step, `lacking` is set and the step is UNLISTED. `owner` numbers the
     tree node that each step belongs to, children first and running on from tree to tree.
     """
 
@@ -86,10 +86,10 @@ class Tracer:
         return {key: s for s, key in enumerate(self.engine.symbols.keys[names:].tolist(), names)}
 
     @cached_property
-    def _piece_of_key(self) -> dict[int, int]:
+    def _step_of_key(self) -> dict[int, int]:
         engine = self.engine
-        keys = engine.parent << 42 | engine.left << 21 | engine.right  # as in `piece_keys`
-        return {key: piece for piece, key in enumerate(keys.tolist()) if key}
+        keys = engine.parent << 42 | engine.left << 21 | engine.right  # as in `step_keys`
+        return {key: step for step, key in enumerate(keys.tolist()) if key}
 
     def trace(self, trees: Spelling) -> Trace:
         """`trees` spells each tree as `rules.whole_rule` does."""
@@ -100,14 +100,14 @@ class Tracer:
         every = np.arange(len(trees.head))
         nodes, symbols = cut(trees, engine.backbone, every, trees.heads, trees.head)
         symbol = self._translate(symbols, names)[nodes.symbol]
-        keys = piece_keys(nodes._replace(symbol=symbol)).tolist()
-        piece = np.array([self._piece_of_key.get(key, -1) for key in keys])
+        keys = step_keys(nodes._replace(symbol=symbol)).tolist()
+        step = np.array([self._step_of_key.get(key, -1) for key in keys])
 
         is_leaf = nodes.left < 0
         is_tag = ~is_leaf & (nodes.right < 0) & is_leaf[nodes.left]
         # A binary step with an unknown right child has the key of a unary one.
-        lacking = ~is_leaf & ((piece < 0) | ((nodes.right >= 0) & (symbol[nodes.right] == 0)))
-        piece[lacking | is_leaf] = UNLISTED
+        lacking = ~is_leaf & ((step < 0) | ((nodes.right >= 0) & (symbol[nodes.right] == 0)))
+        step[lacking | is_leaf] = UNLISTED
         start, end = _spans(nodes)
         kept = np.ones(len(symbol), bool)
         kept[nodes.left[is_tag]] = False
@@ -116,8 +116,8 @@ class Tracer:
         right = np.where(is_tag | is_leaf, start, number[nodes.right])
         edges = np.arange(kept.sum() + 1)
         columns = [start[kept], end[kept], symbol[kept], edges[:-1], edges]
-        columns += [piece[kept], left[kept], right[kept]]
-        whole = ~is_leaf & ~symbols.is_step[nodes.symbol]
+        columns += [step[kept], left[kept], right[kept]]
+        whole = ~is_leaf & ~symbols.is_intermediate[nodes.symbol]
         return Trace(
             Forest(*(column.astype(np.int32) for column in columns)),
             lacking[kept],
@@ -126,12 +126,12 @@ class Tracer:
 
     def uncovered(self, trace: Trace) -> np.ndarray:
         """Which steps lie in no rule that fits there. A step may exist only inside fragments."""
-        found = match(self.engine.states, trace.forest)
-        used = self.engine.weights[found.state] > 0
+        found = match(self.engine.fragments, trace.forest)
+        used = self.engine.weights[found.fragment] > 0
         while True:
             links = used[found.item]
             parts = np.append(found.left[links], found.right[links])
-            parts = parts[(found.state[parts] > 0) & ~used[parts]]
+            parts = parts[(found.fragment[parts] > 0) & ~used[parts]]
             if not len(parts):
                 break
             used[parts] = True

@@ -46,8 +46,8 @@ class VoiceParser:
         for word in np.unique(children[engine.spelling.is_word[engine.symbols.label[children]]]):
             self._unlisted[int(word)].append((int(word), UNLISTED))
         weightless = engine.weights[: len(engine.parent)] == 0
-        for piece in np.flatnonzero(engine.is_lexical & weightless).tolist():
-            self._unlisted[int(engine.left[piece])].append((int(engine.parent[piece]), piece))
+        for step in np.flatnonzero(engine.is_lexical & weightless).tolist():
+            self._unlisted[int(engine.left[step])].append((int(engine.parent[step]), step))
 
     def knows(self, word: int) -> bool:
         return word in self._unlisted
@@ -59,26 +59,26 @@ class VoiceParser:
         come to that, and scales the fragments that hold the rule alike.
         """
         position, symbol, weight, _ = hearing.lattice
-        piece = self.engine.lexical_pieces(symbol, hearing.names[position])
-        piece[self.engine.weights[piece] == 0] = UNLISTED
-        score = weight - np.log(self.engine.weights[piece])
+        step = self.engine.lexical_steps(symbol, hearing.names[position])
+        step[self.engine.weights[step] == 0] = UNLISTED
+        score = weight - np.log(self.engine.weights[step])
         if self._unlisted and (extra := self._unlisted_leaves(hearing)):
-            columns = np.column_stack((position, symbol, piece, weight, score))
+            columns = np.column_stack((position, symbol, step, weight, score))
             columns = np.vstack((columns, extra))
             columns = columns[np.argsort(columns[:, 0], kind="stable")].T
-            (position, symbol, piece), (weight, score) = columns[:3].astype(int), columns[3:]
-        leaves, entries = self.engine.chart.leaves(hearing.spelled, position, symbol, piece, weight)
+            (position, symbol, step), (weight, score) = columns[:3].astype(int), columns[3:]
+        leaves, entries = self.engine.chart.leaves(hearing.spelled, position, symbol, step, weight)
         return leaves, score[entries]
 
     def _unlisted_leaves(self, hearing: Hearing) -> list[tuple[int, int, int, float, float]]:
         lattice, extra = hearing.lattice, []
         for i, word in enumerate(hearing.names.tolist()):
             here = lattice.position == i
-            for symbol, piece in self._unlisted.get(word, ()):
+            for symbol, step in self._unlisted.get(word, ()):
                 if symbol == word:
-                    extra.append((i, symbol, piece, 0.0, 0.0))
+                    extra.append((i, symbol, step, 0.0, 0.0))
                 elif not hearing.tagged or symbol in lattice.name[here]:
-                    extra.append((i, symbol, piece, max(lattice.score[here], default=0.0), 0.0))
+                    extra.append((i, symbol, step, max(lattice.score[here], default=0.0), 0.0))
         return extra
 
     def analyse(self, hearing: Hearing, beam: float) -> Analysis | None:
@@ -89,13 +89,13 @@ class VoiceParser:
         return self.weigh(forest, hearing.values, leaf_scores) if forest else None
 
     def weigh(self, forest: Forest, values: np.ndarray, leaf_scores: np.ndarray) -> Analysis | None:
-        """None if the pieces of the forest make up no derivation."""
+        """None if the steps of the forest make up no derivation."""
         engine = self.engine
         scores = score_edges(
             forest, self.on_nodes, self.on_edges, values, self.table, self.logs, leaf_scores
         )
         analysis = Analysis(
-            engine.symbols, forest, match(engine.states, forest), engine.weights, scores
+            engine.symbols, forest, match(engine.fragments, forest), engine.weights, scores
         )
         return analysis if analysis.expectations.total > -np.inf else None
 
@@ -104,7 +104,7 @@ class VoiceParser:
         engine, grammar = self.engine, self.engine.chart
         leaves, leaf_scores = self.leaves(hearing)
         chart = grammar.fill(self.chart_weights, leaves)
-        mass = np.bincount(engine.state_symbol, engine.counts, len(engine.symbols)) + 1e-9
+        mass = np.bincount(engine.fragment_symbol, engine.counts, len(engine.symbols)) + 1e-9
         symbol = grammar.rules.symbol
         whole = (engine.symbols.shown[symbol] >= 0) & (np.arange(len(symbol)) != grammar.start)
         priors = np.where(whole, np.log(mass[symbol] / mass.sum()) - _CHUNK_COST, -np.inf)

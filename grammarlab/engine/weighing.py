@@ -14,10 +14,10 @@ from grammarlab.engine.binarization import Spelling
 from grammarlab.engine.forbidding import Automaton
 from grammarlab.engine.tracing import Tracer, banned_nodes, rooted
 from grammarlab.engine.voice import Hearing, VoiceParser
+from grammarlab.grammar.rules import whole_rule
 from grammarlab.kernels.conditions import Templates
 from grammarlab.kernels.forest import Forest
 from grammarlab.kernels.uses import holding_conditions
-from grammarlab.rules import whole_rule
 from grammarlab.tree import Tree
 
 if TYPE_CHECKING:
@@ -52,14 +52,14 @@ class Scales:
         """Each rule's and condition's expected count in one voice's analysis of one tree."""
         engine, rules = self.voices[voice].engine, self.grammar.rules
         uses: dict[str, float] = defaultdict(float)
-        states = len(engine.weights)
-        by_state = np.bincount(analysis.matches.state, analysis.expectations.item, states)
-        entries = np.flatnonzero(by_state[engine.entry_state] > 0)
-        state, rule = engine.entry_state[entries], engine.entry_rule[entries]
-        # Several rules may feed one state, as when one of them names no ancestors.
+        fragments = len(engine.weights)
+        by_fragment = np.bincount(analysis.matches.fragment, analysis.expectations.item, fragments)
+        entries = np.flatnonzero(by_fragment[engine.entry_fragment] > 0)
+        fragment, rule = engine.entry_fragment[entries], engine.entry_rule[entries]
+        # Several rules may feed one fragment, as when one of them names no ancestors.
         fed = self.grammar.counts[voice, rule] * self.grammar.factors[voice, rule]
         fed = fed * engine.entry_share[entries]
-        shares = by_state[state] * fed / np.bincount(state, fed, states)[state]
+        shares = by_fragment[fragment] * fed / np.bincount(fragment, fed, fragments)[fragment]
         for position, share in zip(rule.tolist(), shares.tolist(), strict=True):
             if share > 0:
                 uses[rules[position]] += share
@@ -93,7 +93,7 @@ class Scales:
         voice, phrasal = self.voices[number], forest.left >= 0
         kinds = [
             (voice.on_nodes, forest.symbol, forest.end, phrasal),
-            (voice.on_edges, forest.piece, forest.end[forest.left], phrasal),
+            (voice.on_edges, forest.step, forest.end[forest.left], phrasal),
         ]
         if not hearing.tagged:
             kinds.append((self._on_tags[number], forest.symbol, forest.end, ~phrasal))
@@ -111,11 +111,11 @@ class _Leaves:
         leaves, self.scores = voice.leaves(hearing)
         position = np.repeat(np.arange(len(hearing.names)), np.diff(leaves.first))
         symbol = voice.engine.chart.rules.symbol[leaves.symbol]
-        self._piece = leaves.piece
+        self._step = leaves.step
         # A word may stand under one tag twice: by a guess, and within a fragment.
         self._entries: dict[tuple[int, int], dict[int, int]] = defaultdict(dict)
         for entry, place in enumerate(zip(position.tolist(), symbol.tolist(), strict=True)):
-            self._entries[place][int(leaves.piece[entry])] = entry
+            self._entries[place][int(leaves.step[entry])] = entry
 
     def under(self, tree: Forest) -> Forest | None:
         """A traced tree with the edges that the chart gives its words; None if one has none."""
@@ -127,7 +127,7 @@ class _Leaves:
         edges = np.ones(len(tree.symbol), np.int32)
         edges[words] = [len(own) for own in entries]
         first = np.append(0, np.cumsum(edges)).astype(np.int32)
-        piece, left, right = (np.repeat(c, edges) for c in (tree.piece, tree.left, tree.right))
+        step, left, right = (np.repeat(c, edges) for c in (tree.step, tree.left, tree.right))
         right[left < 0] = np.concatenate(entries)
-        piece[left < 0] = self._piece[right[left < 0]]
-        return tree._replace(gold=first[:-1], first=first, piece=piece, left=left, right=right)
+        step[left < 0] = self._step[right[left < 0]]
+        return tree._replace(gold=first[:-1], first=first, step=step, left=left, right=right)

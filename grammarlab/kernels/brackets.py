@@ -20,7 +20,7 @@ def bracket_key(label: int, tag: bool, start: int, end: int) -> int:
 @kernel
 def edge_brackets(forest: Forest, labels: np.ndarray) -> np.ndarray:
     """The key of the bracket that each edge builds, or -1."""
-    keys = np.full(len(forest.piece), -1, np.int64)
+    keys = np.full(len(forest.step), -1, np.int64)
     for node in range(len(forest.symbol)):
         label = labels[forest.symbol[node]]
         for edge in range(forest.first[node], forest.first[node + 1] if label >= 0 else 0):

@@ -31,7 +31,7 @@ class Leaves(NamedTuple):
 
     first: np.ndarray
     symbol: np.ndarray
-    piece: np.ndarray
+    step: np.ndarray
     weight: np.ndarray
 
 

@@ -3,7 +3,7 @@
 A template is one or two tests, each a place and an attribute (`rules.PLACES`; place -1 is no
 test, `LENGTH` the span's length). `values[attribute, position + MARGIN]` numbers what stands in
 the sentence, 0 where no condition asks for it; the last row goes by length. A condition's key packs
-its subject (a label or a piece), its template and the two values.
+its subject (a label or a step), its template and the two values.
 """
 
 from typing import NamedTuple
@@ -88,7 +88,7 @@ def score_edges(
     leaf_scores: np.ndarray,
 ) -> np.ndarray:
     """Each edge's log-factor, its node's included. A word's edge takes its leaf's score."""
-    scores = np.empty(len(forest.piece))
+    scores = np.empty(len(forest.step))
     for node in range(len(forest.symbol)):
         start, end = forest.start[node], forest.end[node]
         subject = on_nodes.subjects[forest.symbol[node]]
@@ -97,7 +97,7 @@ def score_edges(
             if forest.left[edge] < 0:
                 scores[edge] = leaf_scores[forest.right[edge]]
                 continue
-            subject, split = on_edges.subjects[forest.piece[edge]], forest.end[forest.left[edge]]
+            subject, split = on_edges.subjects[forest.step[edge]], forest.end[forest.left[edge]]
             scores[edge] = own + span_score(
                 subject, on_edges.rows, values, table, logs, start, split, end
             )

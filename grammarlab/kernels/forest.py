@@ -31,16 +31,16 @@ class Forest(NamedTuple):
     symbol: np.ndarray
     gold: np.ndarray
     first: np.ndarray
-    piece: np.ndarray
+    step: np.ndarray
     left: np.ndarray
     right: np.ndarray
 
 
 class Gold(NamedTuple):
-    """Binarized trees, with each node's piece and the number of words under it."""
+    """Binarized trees, with each node's step and the number of words under it."""
 
     nodes: Nodes
-    piece: np.ndarray
+    step: np.ndarray
     width: np.ndarray
 
 
@@ -97,7 +97,7 @@ def prune(
     slacks[0], nodes[0, _GOLD] = beam, gold_root
     # Filled from the back, so that children, which are reached later, come first.
     order, taken = np.empty(most, np.int32), np.empty(most, np.int32)
-    first, piece = np.empty(most + 1, np.int32), np.empty(room, np.int32)
+    first, step = np.empty(most + 1, np.int32), np.empty(room, np.int32)
     left, right = np.empty(room, np.int32), np.empty(room, np.int32)
     rank, edge = most, room
     first[rank] = edge
@@ -108,24 +108,24 @@ def prune(
             symbol, depth, wanted = nodes[node, _SYMBOL], nodes[node, _DEPTH], nodes[node, _GOLD]
             inside = np.float64(scores[rows[symbol, width] + start])
             floor = np.float32(inside - slacks[node] - _ROUNDING * (1 + abs(inside)))
-            wanted_piece = gold.piece[wanted] if wanted >= 0 else -1
+            wanted_step = gold.step[wanted] if wanted >= 0 else -1
             rank -= 1
             order[rank], nodes[node, _RANK], taken[rank] = node, rank, -1
             for leaf in range(leaves.first[start], leaves.first[end] if width == 1 else 0):
                 if leaves.symbol[leaf] != symbol:
                     continue
-                if leaves.weight[leaf] >= floor or leaves.piece[leaf] == wanted_piece:
+                if leaves.weight[leaf] >= floor or leaves.step[leaf] == wanted_step:
                     if edge == 0:
                         return _nothing()
                     edge -= 1
-                    piece[edge], left[edge], right[edge] = leaves.piece[leaf], -1, leaf
-                    if leaves.piece[leaf] == wanted_piece:
+                    step[edge], left[edge], right[edge] = leaves.step[leaf], -1, leaf
+                    if leaves.step[leaf] == wanted_step:
                         taken[rank] = edge
             for i in range(trimmed.first[symbol], trimmed.first[symbol + 1]):
                 # The pair's row tells at once whether any split will do.
                 best = joined[np.uint32(pair_rows[np.uint32(width), trimmed.pair[i]] + start)]
                 if best + trimmed.weight[i] < floor and (
-                    wanted < 0 or rules.piece[trimmed.rule[i]] != wanted_piece
+                    wanted < 0 or rules.step[trimmed.rule[i]] != wanted_step
                 ):
                     continue
                 rule = trimmed.rule[i]
@@ -138,7 +138,7 @@ def prune(
                 if low > high:
                     continue
                 wanted_split = -1
-                if rules.piece[rule] == wanted_piece:
+                if rules.step[rule] == wanted_step:
                     wanted_split = gold.width[gold.nodes.left[wanted]]
                 for k in range(low, high + 1):
                     score = scores[np.uint32(rows[b, np.uint32(k)] + start)]
@@ -161,7 +161,7 @@ def prune(
                     if c >= 0:
                         two = _reach(table, nodes, queues, start + k, end, int64(c), int64(0))
                         slacks[two] = max(slacks[two], slack)
-                    piece[edge], left[edge], right[edge] = rules.piece[rule], one, two
+                    step[edge], left[edge], right[edge] = rules.step[rule], one, two
                     if k == wanted_split:
                         taken[rank] = edge
                         nodes[one, _GOLD] = gold.nodes.left[wanted]
@@ -181,7 +181,7 @@ def prune(
         np.empty(count, np.int32),
         np.empty(count, np.int32),
         np.zeros(count + 1, np.int32),
-        piece[edge:].copy(),
+        step[edge:].copy(),
         left[edge:].copy(),
         right[edge:].copy(),
     )

@@ -1,13 +1,13 @@
 """The paper's language game: parse, compare, take the lesson, try again.
 
 A tree is a forest with one edge a node, so `match` finds the rules in a lesson just as it finds
-those in a forest. The hearer's Viterbi score for the rule of state s is
+those in a forest. The hearer's Viterbi score for the rule of fragment s is
 
     log(counts[s] * factor[s] / totals[side[s]])
 
 unless s is `remembered` (see `memory`). Then it is `share` times the sum of that score over the
-plain rules within s: `plain[p]` is the one that piece p tops, 0 if there is none, or -1 for a step.
-Without a memory, `share` is negative. The side 0 marks a state that counts towards no total.
+plain rules within s: `plain[p]` is the one that step p tops, 0 if there is none, or -1 for a step.
+Without a memory, `share` is negative. The side 0 marks a fragment that counts towards no total.
 """
 
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from grammarlab.kernels.forest import Forest
-from grammarlab.kernels.fragments import Matches, States, match
+from grammarlab.kernels.fragments import Fragments, Matches, match
 from grammarlab.kernels.jit import inlined, kernel
 from grammarlab.kernels.substructure import UNLISTED, blank, brackets, choose, garble, wrong_nodes
 
@@ -24,9 +24,9 @@ MATCHED, TOLD, FOUND, LESSONS, GARBLED = range(5)
 
 
 class Rulebook(NamedTuple):
-    """What all agents have in common. A lesson adds `gain[s]` to each state that occurs in it."""
+    """What all agents share. A lesson adds `gain[s]` to each fragment that occurs in it."""
 
-    states: States
+    fragments: Fragments
     side: np.ndarray
     log_factor: np.ndarray
     gain: np.ndarray
@@ -34,11 +34,11 @@ class Rulebook(NamedTuple):
     share: float
     plain: np.ndarray
     shown: np.ndarray
-    is_step: np.ndarray
+    is_intermediate: np.ndarray
 
 
 class Mind(NamedTuple):
-    """One agent, by state. `logs` holds log(count * factor), `log_totals` goes by left side."""
+    """One agent, by fragment. `logs` holds log(count * factor), `log_totals` goes by left side."""
 
     counts: np.ndarray
     logs: np.ndarray
@@ -61,16 +61,16 @@ def forest_at(grove: Grove, i: int) -> Forest:
     f = grove.forests
     first = f.first[a + i : b + i + 1]
     spans = f.start[a:b], f.end[a:b], f.symbol[a:b], f.gold[a:b]
-    return Forest(*spans, first, f.piece[c:d], f.left[c:d], f.right[c:d])
+    return Forest(*spans, first, f.step[c:d], f.left[c:d], f.right[c:d])
 
 
 @kernel
 def _inside(book: Rulebook, mind: Mind, forest: Forest, matches: Matches) -> tuple:
     """Each item's best score, and at each node the item whose rule is the best."""
-    first_item, state, first_link, item, left, right = matches
+    first_item, fragment, first_link, item, left, right = matches
     logs, log_totals, side, has_memory = mind.logs, mind.log_totals, book.side, book.share >= 0
-    best, whole = np.full(len(state), -np.inf), np.zeros(len(forest.symbol), np.uint32)
-    within, some_link = np.zeros(len(state) * has_memory), np.empty(len(state), np.uint32)
+    best, whole = np.full(len(fragment), -np.inf), np.zeros(len(forest.symbol), np.uint32)
+    within, some_link = np.zeros(len(fragment) * has_memory), np.empty(len(fragment), np.uint32)
     best[0] = 0.0
     for node in range(len(whole)):
         # No back-pointers: this loop has no branch, and `best_parse` finds the few that it needs.
@@ -79,10 +79,10 @@ def _inside(book: Rulebook, mind: Mind, forest: Forest, matches: Matches) -> tup
             best[i], some_link[i] = max(best[i], best[left[link]] + best[right[link]]), link
         top, winner = -np.inf, whole[node]
         for i in range(first_item[node] + np.uint32(1), first_item[node + 1]):
-            s = state[i]
+            s = fragment[i]
             score = logs[s] - log_totals[side[s]]
             if has_memory:
-                plain = book.plain[book.states.piece[s]]
+                plain = book.plain[book.fragments.step[s]]
                 within[i] = within[left[some_link[i]]] + within[right[some_link[i]]]
                 within[i] += logs[plain] - log_totals[side[plain]] if plain >= 0 else 0.0
                 if book.remembered[s] and score > -np.inf:
@@ -110,7 +110,7 @@ def _best_link(forest: Forest, matches: Matches, best: np.ndarray, node: int, i:
 def best_parse(
     book: Rulebook, mind: Mind, forest: Forest, matches: Matches
 ) -> tuple[Forest, np.ndarray]:
-    """The best derivation's tree, empty if there is none, and the states that it is made of."""
+    """The best derivation's tree, empty if there is none, and the fragments that it is made of."""
     best, whole = _inside(book, mind, forest, matches)
     nodes = len(whole)
     # The derivation's items, root first, with their nodes and edges.
@@ -134,45 +134,45 @@ def best_parse(
     for n in range(size - 1, -1, -1):
         i, node, edge = taken[size - 1 - n]
         tree.start[n], tree.end[n] = forest.start[node], forest.end[node]
-        tree.symbol[n], tree.piece[n] = forest.symbol[node], forest.piece[edge]
+        tree.symbol[n], tree.step[n] = forest.symbol[node], forest.step[edge]
         if forest.left[edge] >= 0:
             tree.left[n] = child
             tree.right[n] = child - 1 if forest.right[edge] >= 0 else -1
             child -= 1 + (forest.right[edge] >= 0)
         if i == matches.first_item[node]:
-            used[n] = matches.state[whole[node]]
+            used[n] = matches.fragment[whole[node]]
     return tree, used
 
 
 @kernel
 def _unknown_nodes(book: Rulebook, mind: Mind, told: Forest) -> np.ndarray:
     """Where the hearer has no rule for the speaker's tree."""
-    found = match(book.states, told)
-    unknown = np.zeros(len(told.piece), np.bool_)
+    found = match(book.fragments, told)
+    unknown = np.zeros(len(told.step), np.bool_)
     for node in range(len(unknown)):
-        if told.left[node] >= 0 and book.plain[told.piece[node]] >= 0:
-            unknown[node] = told.piece[node] != UNLISTED
+        if told.left[node] >= 0 and book.plain[told.step[node]] >= 0:
+            unknown[node] = told.step[node] != UNLISTED
             for i in range(found.first_item[node], found.first_item[node + 1]):
-                unknown[node] &= mind.counts[found.state[i]] == 0
+                unknown[node] &= mind.counts[found.fragment[i]] == 0
     return unknown
 
 
 @kernel
 def _store(book: Rulebook, mind: Mind, told: Forest, lesson: np.ndarray) -> None:
-    piece = told.piece.copy()
-    for node in range(len(piece)):
+    step = told.step.copy()
+    for node in range(len(step)):
         if not lesson[node]:
-            piece[node] = UNLISTED
+            step[node] = UNLISTED
     heard = Forest(
-        told.start, told.end, told.symbol, told.gold, told.first, piece, told.left, told.right
+        told.start, told.end, told.symbol, told.gold, told.first, step, told.left, told.right
     )
-    for state in match(book.states, heard).state:
-        if book.gain[state]:
-            mind.counts[state] += book.gain[state]
-            mind.logs[state] = np.log(mind.counts[state]) + book.log_factor[state]
-            side = book.side[state]
+    for fragment in match(book.fragments, heard).fragment:
+        if book.gain[fragment]:
+            mind.counts[fragment] += book.gain[fragment]
+            mind.logs[fragment] = np.log(mind.counts[fragment]) + book.log_factor[fragment]
+            side = book.side[fragment]
             if side > 0:
-                mind.totals[side] += book.gain[state]
+                mind.totals[side] += book.gain[fragment]
                 mind.log_totals[side] = np.log(mind.totals[side])
 
 
@@ -196,15 +196,15 @@ def attempt(
     turn = outcome[LESSONS]
     if turn == 0:
         outcome[MATCHED], outcome[TOLD], outcome[FOUND] = brackets(told, parse, book.shown)
-    wrong = wrong_nodes(told, parse) if len(parse.piece) else _unknown_nodes(book, mind, told)
+    wrong = wrong_nodes(told, parse) if len(parse.step) else _unknown_nodes(book, mind, told)
     if turn == len(luck) or not wrong.any():
-        for state in used:
-            mind.usage[state] += 1
+        for fragment in used:
+            mind.usage[fragment] += 1
         return parse, np.zeros_like(wrong)
-    lesson = choose(told, wrong, book.is_step, reading)
+    lesson = choose(told, wrong, book.is_intermediate, reading)
     heard = lesson.copy()
     if luck[turn] < 1:
-        outcome[GARBLED + turn] = garble(told, heard, book.is_step, luck[turn])
+        outcome[GARBLED + turn] = garble(told, heard, book.is_intermediate, luck[turn])
     _store(book, mind, told, heard)
     outcome[LESSONS] += 1
     return parse, lesson
@@ -224,7 +224,7 @@ def play(
     """One hearer's games, in order. `luck` and `outcomes` have a row for each."""
     for game, sentence in enumerate(sentences):
         told, forest = forest_at(trees, sentence), forest_at(forests, sentence)
-        matches = match(book.states, forest)
+        matches = match(book.fragments, forest)
         while True:
             _, lesson = attempt(
                 book, mind, told, forest, matches, reading, luck[game], outcomes[game]

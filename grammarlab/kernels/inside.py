@@ -1,7 +1,7 @@
 """Inside-outside and Viterbi over the fragments matched on a forest.
 
     value[item]      = sum over its links of edge factor * value[left] * value[right]
-    value[open item] = sum over the node's other items of weights[state] * value[item]
+    value[open item] = sum over the node's other items of weights[fragment] * value[item]
 
 A node's values are held relative to exp(scale[node]), so nothing underflows however long the
 sentence. `scores` holds each edge's log-factor; minus infinity takes the edge out.
@@ -29,10 +29,10 @@ class Expectations(NamedTuple):
 def expect(
     forest: Forest, matches: Matches, weights: np.ndarray, scores: np.ndarray
 ) -> Expectations:
-    """An item is used where its state is a whole fragment, not a part of a larger one."""
-    first_item, state, first_link, item, left, right = matches
+    """An item is used where its fragment is a whole rule, not a part of a larger one."""
+    first_item, fragment, first_link, item, left, right = matches
     nodes = len(forest.symbol)
-    value, scale, factor = np.zeros(len(state)), np.empty(nodes), np.zeros(len(scores))
+    value, scale, factor = np.zeros(len(fragment)), np.empty(nodes), np.zeros(len(scores))
     value[0] = 1.0
     for node in range(nodes):
         edges = range(forest.first[node], forest.first[node + 1])
@@ -53,7 +53,7 @@ def expect(
                 value[item[link]] += own * value[left[link]] * value[right[link]]
         total = largest = 0.0
         for i in range(first_item[node] + np.uint32(1), first_item[node + 1]):
-            total += weights[state[i]] * value[i]
+            total += weights[fragment[i]] * value[i]
             largest = max(largest, value[i])
         value[first_item[node]] = total
         # The open value sets the scale, as most links build on it.
@@ -65,18 +65,18 @@ def expect(
         for edge in edges:
             factor[edge] *= shrink
 
-    node_use, edge_use, item_use = np.zeros(nodes), np.zeros(len(scores)), np.zeros(len(state))
+    node_use, edge_use, item_use = np.zeros(nodes), np.zeros(len(scores)), np.zeros(len(fragment))
     root = first_item[nodes - 1]
     if value[root] == 0:
         return Expectations(-np.inf, node_use, edge_use, item_use)
-    outside = np.zeros(len(state))
+    outside = np.zeros(len(fragment))
     outside[root] = 1 / value[root]
     for node in range(nodes - 1, -1, -1):
         if scale[node] == -np.inf:
             continue
         above = outside[first_item[node]]
         for i in range(first_item[node] + np.uint32(1), first_item[node + 1]):
-            whole = above * weights[state[i]]
+            whole = above * weights[fragment[i]]
             item_use[i] = whole * value[i]
             outside[i] += whole
         for edge in range(forest.first[node], forest.first[node + 1]):
@@ -97,11 +97,11 @@ def viterbi(
     forest: Forest, matches: Matches, weights: np.ndarray, scores: np.ndarray
 ) -> tuple[float, np.ndarray]:
     """The best derivation's log-weight, and its edge at each node that it passes."""
-    first_item, state, first_link, item, left, right = matches
+    first_item, fragment, first_link, item, left, right = matches
     nodes = len(forest.symbol)
-    best = np.full(len(state), -np.inf)
+    best = np.full(len(fragment), -np.inf)
     best[0] = 0.0
-    best_edge, best_link = np.empty(len(state), np.int32), np.empty(len(state), np.int32)
+    best_edge, best_link = np.empty(len(fragment), np.int32), np.empty(len(fragment), np.int32)
     whole = np.empty(nodes, np.uint32)
     for node in range(nodes):
         for edge in range(forest.first[node], forest.first[node + 1]):
@@ -111,7 +111,7 @@ def viterbi(
                 if score > best[built]:
                     best[built], best_edge[built], best_link[built] = score, edge, link
         for i in range(first_item[node] + np.uint32(1), first_item[node + 1]):
-            score = best[i] + np.log(weights[state[i]])
+            score = best[i] + np.log(weights[fragment[i]])
             if score > best[first_item[node]]:
                 best[first_item[node]], whole[node] = score, i
     choice = np.full(nodes, -1, np.int32)

@@ -12,7 +12,7 @@ import numpy as np
 from grammarlab.kernels.brackets import edge_brackets, pool
 from grammarlab.kernels.conditions import Templates, condition_key, score_edges, score_tags
 from grammarlab.kernels.forest import Forest
-from grammarlab.kernels.fragments import States, match
+from grammarlab.kernels.fragments import Fragments, match
 from grammarlab.kernels.inside import expect
 from grammarlab.kernels.jit import inlined, kernel
 from grammarlab.kernels.table import enter, locate, lookup
@@ -105,7 +105,7 @@ def _teach_conditions(
 @kernel
 def play(
     forest: Forest,
-    states: States,
+    fragments: Fragments,
     labels: np.ndarray,
     on_nodes: Templates,
     on_edges: Templates,
@@ -119,11 +119,11 @@ def play(
 ) -> tuple[int, int, int]:
     """One game; returns the brackets that the hearer had right, the speaker's, and the hearer's.
 
-    `weights` are the states' weights as the hearer holds them for this speaker, and follow the
-    factors. The `fixed` states learn nothing from this speaker.
+    `weights` are the fragments' weights as the hearer holds them for this speaker, and follow the
+    factors. The `fixed` fragments learn nothing from this speaker.
     """
-    matches = match(states, forest)
-    no_leaf_scores = np.zeros(len(forest.piece))
+    matches = match(fragments, forest)
+    no_leaf_scores = np.zeros(len(forest.step))
     scores = score_edges(
         forest, on_nodes, on_edges, values, learned.table, learned.factors.logs, no_leaf_scores
     )
@@ -153,18 +153,18 @@ def play(
 
     learned.counters[CLOCK] += 1
     logs, books = factors
-    for item in range(len(matches.state)):
+    for item in range(len(matches.fragment)):
         if told.item[item] + heard.item[item] > 1e-4:
-            books[matches.state[item], PENDING] += told.item[item] - heard.item[item]
-            books[matches.state[item], USAGE] += told.item[item]
-    for item in range(len(matches.state)):
-        state = matches.state[item]
-        if told.item[item] + heard.item[item] > 1e-4 and books[state, PENDING]:
-            if fixed[state]:
-                books[state, PENDING] = 0.0
-            move = _move(logs, books, state, manner.step, learned.counters[CLOCK])
+            books[matches.fragment[item], PENDING] += told.item[item] - heard.item[item]
+            books[matches.fragment[item], USAGE] += told.item[item]
+    for item in range(len(matches.fragment)):
+        fragment = matches.fragment[item]
+        if told.item[item] + heard.item[item] > 1e-4 and books[fragment, PENDING]:
+            if fixed[fragment]:
+                books[fragment, PENDING] = 0.0
+            move = _move(logs, books, fragment, manner.step, learned.counters[CLOCK])
             if move:
-                weights[state] *= np.exp(move)
+                weights[fragment] *= np.exp(move)
 
     spans, gradients = np.empty((len(scores), 4), np.int32), np.empty(len(scores))
     for of_edges in (False, True):
@@ -176,7 +176,7 @@ def play(
                 gradient = told.edge[edge] - heard.edge[edge] if forest.left[edge] >= 0 else 0.0
                 summed += gradient
                 if of_edges and abs(gradient) > _NEGLIGIBLE:
-                    subject = on_edges.subjects[forest.piece[edge]]
+                    subject = on_edges.subjects[forest.step[edge]]
                     spans[count] = subject, start, forest.end[forest.left[edge]], end
                     gradients[count] = gradient
                     count += 1

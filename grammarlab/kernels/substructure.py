@@ -10,7 +10,7 @@ from grammarlab.kernels.forest import Forest
 from grammarlab.kernels.jit import inlined, kernel
 from grammarlab.kernels.table import enter, locate, lookup, new_table
 
-# The piece that is in no rule.
+# The step that is in no rule.
 UNLISTED = 1
 SMALLEST, COVERING, DIFFERENCE = range(3)
 
@@ -26,7 +26,7 @@ def blank(size: int) -> Forest:
 @kernel
 def set_spans(tree: Forest) -> None:
     word = 0
-    for node in range(len(tree.piece)):
+    for node in range(len(tree.step)):
         one, two = tree.left[node], tree.right[node]
         if one < 0:
             tree.start[node], tree.end[node] = word, word + 1
@@ -42,19 +42,19 @@ def _span_key(kind: int, tree: Forest, node: int) -> int:
 
 @inlined
 def _step_key(tree: Forest, node: int) -> int:
-    return _span_key(tree.piece[node], tree, node) << 11 | tree.end[tree.left[node]]
+    return _span_key(tree.step[node], tree, node) << 11 | tree.end[tree.left[node]]
 
 
 @kernel
 def wrong_nodes(told: Forest, parse: Forest) -> np.ndarray:
     """The speaker's steps that the parse lacks, but for those that no rule could teach."""
-    table = new_table(len(parse.piece))
-    for node in range(len(parse.piece)):
+    table = new_table(len(parse.step))
+    for node in range(len(parse.step)):
         if parse.left[node] >= 0:
             enter(table, _step_key(parse, node), 1)
-    wrong = np.zeros(len(told.piece), np.bool_)
+    wrong = np.zeros(len(told.step), np.bool_)
     for node in range(len(wrong)):
-        if told.left[node] >= 0 and told.piece[node] != UNLISTED:
+        if told.left[node] >= 0 and told.step[node] != UNLISTED:
             wrong[node] = lookup(table, _step_key(told, node)) < 0
     return wrong
 
@@ -62,15 +62,15 @@ def wrong_nodes(told: Forest, parse: Forest) -> np.ndarray:
 @kernel
 def brackets(told: Forest, parse: Forest, shown: np.ndarray) -> tuple[int, int, int]:
     """How many labelled brackets the trees share, and how many each has. Roots have none."""
-    table = new_table(len(told.piece))
+    table = new_table(len(told.step))
     matched = wanted = found = 0
-    for node in range(len(told.piece) - 1):
+    for node in range(len(told.step) - 1):
         if told.left[node] >= 0 and shown[told.symbol[node]] >= 0:
             key = _span_key(shown[told.symbol[node]], told, node)
             enter(table, key, 0)
             table[locate(table, key) + 1] += 1
             wanted += 1
-    for node in range(len(parse.piece) - 1):
+    for node in range(len(parse.step) - 1):
         if parse.left[node] >= 0 and shown[parse.symbol[node]] >= 0:
             value = locate(table, _span_key(shown[parse.symbol[node]], parse, node)) + 1
             found += 1
@@ -81,24 +81,26 @@ def brackets(told: Forest, parse: Forest, shown: np.ndarray) -> tuple[int, int, 
 
 
 @kernel
-def _phrases(tree: Forest, is_step: np.ndarray) -> np.ndarray:
+def _phrases(tree: Forest, is_intermediate: np.ndarray) -> np.ndarray:
     """For each node, the top node of the phrase that it is a step or a tag of."""
-    phrase = np.arange(len(tree.piece))
+    phrase = np.arange(len(tree.step))
     for node in range(len(phrase) - 1, -1, -1):
         for child in (tree.left[node], tree.right[node]):
-            if child >= 0 and (tree.left[child] < 0 or is_step[tree.symbol[child]]):
+            if child >= 0 and (tree.left[child] < 0 or is_intermediate[tree.symbol[child]]):
                 phrase[child] = phrase[node]
     return phrase
 
 
 @kernel
-def choose(told: Forest, wrong: np.ndarray, is_step: np.ndarray, reading: int) -> np.ndarray:
+def choose(
+    told: Forest, wrong: np.ndarray, is_intermediate: np.ndarray, reading: int
+) -> np.ndarray:
     """The minimal correct substructure, in one of three readings.
 
     SMALLEST is the smallest complete subtree whose top phrase is wrong, COVERING the smallest one
     that holds every wrong phrase, and DIFFERENCE the wrong phrases alone.
     """
-    phrase, nodes = _phrases(told, is_step), len(wrong)
+    phrase, nodes = _phrases(told, is_intermediate), len(wrong)
     missed, size = np.zeros(nodes, np.bool_), np.ones(nodes, np.int64)
     for node in range(nodes):
         missed[phrase[node]] |= wrong[node]
@@ -124,9 +126,9 @@ def choose(told: Forest, wrong: np.ndarray, is_step: np.ndarray, reading: int) -
 
 
 @kernel
-def garble(told: Forest, lesson: np.ndarray, is_step: np.ndarray, luck: float) -> int:
+def garble(told: Forest, lesson: np.ndarray, is_intermediate: np.ndarray, luck: float) -> int:
     """Take one phrase, at any level, out of a lesson, and return it. Luck from 0 to 1 picks it."""
-    phrase = _phrases(told, is_step)
+    phrase = _phrases(told, is_intermediate)
     tops = np.flatnonzero(lesson & (phrase == np.arange(len(phrase))))
     hit = tops[int(luck * len(tops))]
     for node in range(len(phrase)):

@@ -14,7 +14,7 @@ from grammarlab.kernels.jit import int64, kernel
 class Rules(NamedTuple):
     """Binary and unary rules, sorted by parent; `right` is -1 in a unary one.
 
-    A pair is a distinct binary right side, and unary rules have the pair 0. `piece` and `symbol`
+    A pair is a distinct binary right side, and unary rules have the pair 0. `step` and `symbol`
     give what a rule and a symbol stand for outside the chart. `whole` marks the symbols that are
     no mere part of a phrase.
     """
@@ -23,7 +23,7 @@ class Rules(NamedTuple):
     left: np.ndarray
     right: np.ndarray
     pair: np.ndarray
-    piece: np.ndarray
+    step: np.ndarray
     pair_left: np.ndarray
     pair_right: np.ndarray
     unary: np.ndarray

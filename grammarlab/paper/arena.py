@@ -33,9 +33,9 @@ class Arena:
     def __init__(self, grammar: Grammar, trees: Sequence[str], uncounted: np.ndarray) -> None:
         self.rules = len(grammar.rules)
         self.engine = engine = Engine(replace(grammar, memory=None), 0, spell(grammar, trees))
-        states = len(engine.states.piece)
-        self.owner = np.full(states, self.rules)
-        self.owner[engine.entry_state] = engine.entry_rule
+        fragments = len(engine.fragments.step)
+        self.owner = np.full(fragments, self.rules)
+        self.owner[engine.entry_fragment] = engine.entry_rule
 
         self.fixed = grammar.conditions.copy()
         self.fixed[[grammar.index[rule] for rule in grammar.pinned if rule in grammar.index]] = True
@@ -56,25 +56,25 @@ class Arena:
         if grammar.memory is not None:
             discounted[position] = remembered(engine.spelling, len(position))
         plain = np.where(engine.symbols.label[engine.parent] > 0, 0, -1)
-        flat = engine.entry_state[~deep[engine.entry_rule]]
-        plain[engine.states.piece[flat]] = flat
+        flat = engine.entry_fragment[~deep[engine.entry_rule]]
+        plain[engine.fragments.step[flat]] = flat
         plain[UNLISTED] = 0
         with np.errstate(divide="ignore"):
             log_factor = np.log(np.append(grammar.factors[0], 1.0))[self.owner]
         self.book = Rulebook(
-            engine.states,
-            np.where((deep & discounted)[self.owner], 0, engine.state_symbol).astype(np.uint32),
+            engine.fragments,
+            np.where((deep & discounted)[self.owner], 0, engine.fragment_symbol).astype(np.uint32),
             log_factor,
             np.append(self.gain, 0.0)[self.owner],
             discounted[self.owner],
             -1.0 if grammar.memory is None else float(grammar.memory),
             plain.astype(np.int32),
             engine.symbols.shown,
-            engine.symbols.is_step,
+            engine.symbols.is_intermediate,
         )
 
-    def by_rule(self, by_state: np.ndarray) -> np.ndarray:
-        return np.bincount(self.owner, by_state, self.rules + 1)[:-1]
+    def by_rule(self, by_fragment: np.ndarray) -> np.ndarray:
+        return np.bincount(self.owner, by_fragment, self.rules + 1)[:-1]
 
     def counts_in(self, trees: np.ndarray) -> np.ndarray:
         """What an agent learns from holding these trees."""
@@ -84,7 +84,7 @@ class Arena:
 
     def mind(self, counts: np.ndarray) -> Mind:
         """For counts by rule."""
-        counts = self.engine.by_state(counts)
+        counts = self.engine.by_fragment(counts)
         totals = np.bincount(self.book.side, counts, len(self.engine.symbols))
         logs = np.log(counts, out=np.full(len(counts), -np.inf), where=counts > 0)
         log_totals = np.log(np.where(totals > 0, totals, 1.0))
@@ -97,7 +97,7 @@ class Arena:
         return tree
 
     def chart_weights(self, counts: np.ndarray) -> np.ndarray:
-        """For counts by state."""
+        """For counts by fragment."""
         weights = self.engine.normalize(counts * np.exp(self.book.log_factor), counts)
         return self.engine.chart_weights(counts, weights)
 
@@ -125,7 +125,7 @@ class Arena:
 
 def grove(forests: Sequence[Forest]) -> Grove:
     nodes = np.cumsum([0, *(len(forest.symbol) for forest in forests)])
-    edges = np.cumsum([0, *(len(forest.piece) for forest in forests)])
+    edges = np.cumsum([0, *(len(forest.step) for forest in forests)])
     return Grove(nodes, edges, Forest(*map(np.concatenate, zip(*forests, strict=True))))
 
 
@@ -144,5 +144,5 @@ def plant_forests(arena: Arena, pooled: np.ndarray, spoken: int, sentences: rang
 
     The first `spoken` sentences are for games. The rest validate, and get no help from trees.
     """
-    weights = arena.chart_weights(arena.engine.by_state(pooled))
+    weights = arena.chart_weights(arena.engine.by_fragment(pooled))
     return grove([arena.cached_forest(weights, i, i < spoken) for i in sentences])

@@ -9,10 +9,10 @@ import numpy as np
 
 from grammarlab.engine.forbidding import Automaton
 from grammarlab.grammar import Grammar
+from grammarlab.grammar.rules import ARROW, flat_rule, spell_label
 from grammarlab.kernels.forest import Forest
 from grammarlab.kernels.game import Grove, forest_at
 from grammarlab.paper.arena import Arena
-from grammarlab.rules import ARROW, flat_rule, spell_label
 from grammarlab.tree import Tree
 
 _DELETE, _ADD, _REPLACE = range(3)
@@ -65,7 +65,7 @@ def transmit(
         names: list[str] = []
         for child in (tree.left[node], tree.right[node]):
             if child >= 0:
-                step = symbols.is_step[tree.symbol[child]]
+                step = symbols.is_intermediate[tree.symbol[child]]
                 names += children(tree, child) if step else [symbols.as_child[tree.symbol[child]]]
         return names
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from grammarlab.engine.forbidding import Automaton
+from grammarlab.grammar.rules import flat_rule
 from grammarlab.paper.arena import join
 from grammarlab.paper.channel import Channel, transmit
 from grammarlab.paper.evolution import Evolution, Trace
@@ -15,7 +16,6 @@ from grammarlab.paper.founding import with_mutants
 from grammarlab.paper.games import speak
 from grammarlab.paper.population import Mutant, Population, Stock
 from grammarlab.paper.settings import Settings
-from grammarlab.rules import flat_rule
 from grammarlab.running import Run
 from grammarlab.society import Knowledge, Society
 

@@ -11,13 +11,13 @@ import numpy as np
 
 from grammarlab.errors import GrammarlabError
 from grammarlab.grammar import Grammar
+from grammarlab.grammar.rules import whole_rule
 from grammarlab.paper.arena import Arena, join, plant_forests, plant_trees
 from grammarlab.paper.founding import found, settle
 from grammarlab.paper.games import Outcome, draw_games, hear, reading_of
 from grammarlab.paper.population import Life, Population, endow, matches, procreate
 from grammarlab.paper.settings import Settings
 from grammarlab.paper.trace import Game, watch
-from grammarlab.rules import whole_rule
 from grammarlab.running import Run
 from grammarlab.society import Record, Society
 from grammarlab.workers import Shared

@@ -51,7 +51,7 @@ class Listener:
 
     def parse(self, sentence: int) -> tuple[Forest, np.ndarray]:
         book, forest = self.arena.book, self.forest(sentence)
-        return best_parse(book, self.mind, forest, match(book.states, forest))
+        return best_parse(book, self.mind, forest, match(book.fragments, forest))
 
     def attempts(
         self, told: Forest, sentence: int, reading: int, luck: np.ndarray, outcome: np.ndarray
@@ -60,7 +60,7 @@ class Listener:
         book = self.arena.book
         while True:
             forest = self.forest(sentence)
-            found = match(book.states, forest)
+            found = match(book.fragments, forest)
             parse, lesson = attempt(book, self.mind, told, forest, found, reading, luck, outcome)
             yield parse, lesson
             if not lesson.any():
@@ -112,7 +112,7 @@ def speak(
     for sentence in share.tolist():
         parse, used = speaker.parse(sentence)
         np.add.at(speaker.mind.usage, used, 1)
-        said.append(parse if len(parse.piece) else forest_at(trees, sentence))
+        said.append(parse if len(parse.step) else forest_at(trees, sentence))
     return speaker.stock(), grove(said)
 
 

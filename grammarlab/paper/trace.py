@@ -7,19 +7,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from grammarlab.grammar.rules import read_word
 from grammarlab.kernels.forest import Forest
 from grammarlab.kernels.game import Grove, forest_at
 from grammarlab.paper.arena import Arena
 from grammarlab.paper.games import Listener, new_outcomes
 from grammarlab.paper.population import Stock
-from grammarlab.rules import read_word
 from grammarlab.tree import Tree
 
 _WATCHED = 50  # of a hearer's games
 
 
 class Game(NamedTuple):
-    """Each parse (None: no parse) but the last is followed by a lesson of one or more pieces."""
+    """Each parse (None: no parse) but the last is followed by a lesson: some substructures."""
 
     speaker: int
     hearer: int
@@ -56,9 +56,11 @@ def watch(
         tree, words = forest_at(told, sentence), _words(arena, sentence)
         turns = list(listener.attempts(tree, sentence, reading, luck[game], outcomes[game]))
         if len(turns) > 1:
-            parses = tuple(next(iter(pieces(arena, parse, words)), None) for parse, _ in turns)
-            lessons = tuple(pieces(arena, tree, words, lesson) for _, lesson in turns[:-1])
-            (whole,) = pieces(arena, tree, words)
+            parses = tuple(
+                next(iter(substructures(arena, parse, words)), None) for parse, _ in turns
+            )
+            lessons = tuple(substructures(arena, tree, words, lesson) for _, lesson in turns[:-1])
+            (whole,) = substructures(arena, tree, words)
             games.append(Game(int(speakers[game]), hearer, whole, parses, lessons))
     return games
 
@@ -70,7 +72,7 @@ def _words(arena: Arena, sentence: int) -> list[str]:
     return [read_word(engine.spelling.names[name]) for name in names]
 
 
-def pieces(
+def substructures(
     arena: Arena, tree: Forest, words: Sequence[str], kept: np.ndarray | None = None
 ) -> tuple[Tree, ...]:
     """The connected parts of a tree that a mask keeps, with no trace of the backbone."""
@@ -80,7 +82,7 @@ def pieces(
     def take(node: int) -> tuple[Tree | str, ...]:
         return built.pop(node, None) or (Tree(labels[tree.symbol[node]], ()),)
 
-    for node in range(len(tree.piece)) if kept is None else np.flatnonzero(kept).tolist():
+    for node in range(len(tree.step)) if kept is None else np.flatnonzero(kept).tolist():
         below = [int(child) for child in (tree.left[node], tree.right[node]) if child >= 0]
         children = tuple(part for child in below for part in take(child))
         children = children or (words[tree.start[node]],)

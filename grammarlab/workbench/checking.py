@@ -11,7 +11,7 @@ import networkx as nx
 import numpy as np
 
 from grammarlab.grammar import Grammar
-from grammarlab.rules import Rule, left_side, spell_children, spell_label
+from grammarlab.grammar.rules import Rule, left_side, spell_children, spell_label
 from grammarlab.tree import Tree
 from grammarlab.workbench.outline import REST, Outline
 from grammarlab.workbench.symbols import Finding, undefined_symbols

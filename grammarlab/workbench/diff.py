@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from grammarlab.grammar import Backbone, Grammar, Voice
-from grammarlab.rules import is_condition, left_side
+from grammarlab.grammar.rules import is_condition, left_side
 from grammarlab.workbench.rule_search import mentioning
 
 KINDS = ("added", "removed", "reweighted")

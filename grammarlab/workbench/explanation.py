@@ -16,12 +16,12 @@ from grammarlab.engine.analysis import Analysis
 from grammarlab.engine.forbidding import Automaton
 from grammarlab.engine.tracing import banned_nodes, rooted
 from grammarlab.errors import GrammarlabError
+from grammarlab.grammar.rules import Rule, flat_rule, is_condition, spell_label
 from grammarlab.kernels.forest import Forest
 from grammarlab.parser import Parse, Parser
 from grammarlab.ranking import Ranking, Scored
-from grammarlab.rules import Rule, flat_rule, is_condition, spell_label
 from grammarlab.tree import Sentence, Tree
-from grammarlab.workbench.tree_diff import Span, unmatched
+from grammarlab.tree.spans import Span, unmatched
 
 # Why the intended tree is not the parse:
 #   forbidden   a %forbid line bans it
@@ -239,5 +239,5 @@ def _within(tree: Forest, forest: Forest) -> bool:
 
 def _edges(forest: Forest) -> set[Sequence[int]]:
     node = np.repeat(np.arange(len(forest.symbol)), np.diff(forest.first))
-    columns = forest.piece, forest.start[node], forest.end[forest.left], forest.end[node]
+    columns = forest.step, forest.start[node], forest.end[forest.left], forest.end[node]
     return set(map(tuple, np.column_stack(columns)[forest.left >= 0].tolist()))

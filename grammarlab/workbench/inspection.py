@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from grammarlab.grammar import Backbone, Grammar
-from grammarlab.rules import ARROW, CONDITION, is_word
+from grammarlab.grammar.rules import ARROW, CONDITION, is_word
 from grammarlab.society import Agent, Genes, Record, Society
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from itertools import count
 import numpy as np
 
 from grammarlab.grammar import Grammar
-from grammarlab.rules import ARROW, Rule, is_word, spell_label, split_token
+from grammarlab.grammar.rules import ARROW, Rule, is_word, spell_label, split_token
 
 REST = "{...}"
 

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from grammarlab.engine.forbidding import Automaton
 from grammarlab.grammar import Grammar
+from grammarlab.grammar.rules import whole_rule
 from grammarlab.parser import Parser
-from grammarlab.rules import whole_rule
 from grammarlab.scoring import Comparison, Scores, score
 from grammarlab.tree import Tree
+from grammarlab.tree.spans import Span, spans, unmatched
 from grammarlab.workbench.diff import GrammarDiff, RuleChange, RuleChanges, SetChange, diff_grammars
-from grammarlab.workbench.tree_diff import Span, spans, unmatched
 
 OUTCOMES = ("worse", "better", "level")
 _MAX_CAUSES = 5

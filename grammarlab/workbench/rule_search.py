@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from grammarlab.grammar import Grammar
-from grammarlab.rules import CONDITION, PLACES, Rule, spell_label, spell_word
+from grammarlab.grammar.rules import CONDITION, PLACES, Rule, spell_label, spell_word
 
 # A quoted word or a label. Matching these is ten times faster than `Rule.parse`.
 _NAME = re.compile(r"""'[^']*'|"[^"]*"|\$"(?:[^"\\]|\\.)*"|(?:[^\\(){}^ ]|\\.)+""")

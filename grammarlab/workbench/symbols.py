@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from grammarlab.grammar import Grammar
-from grammarlab.rules import ARROW, Rule, is_condition, is_word, spell_label, split_token
+from grammarlab.grammar.rules import ARROW, Rule, is_condition, is_word, spell_label, split_token
 
 
 class Finding(NamedTuple):

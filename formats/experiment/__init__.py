@@ -1,0 +1,1 @@
+"""The cells, tables and plot of an experiment."""

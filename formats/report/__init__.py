@@ -1,0 +1,71 @@
+"""A society's run as one HTML page that needs no script and no other file."""
+
+from __future__ import annotations
+
+from importlib.resources import files
+
+import jinja2
+from markupsafe import Markup
+
+from grammarlab.formats.drawing import draw_svg
+from grammarlab.formats.figures import Figure, contrast
+from grammarlab.formats.report.charts import fitness_chart, lineage_chart
+from grammarlab.formats.views import inspect_text
+from grammarlab.formats.views.diff_text import (
+    SIGNS,
+    change_text,
+    rule_summary,
+    setting_lines,
+    tally_text,
+)
+from grammarlab.formats.views.display import visible
+from grammarlab.workbench.inspection import lineage
+from grammarlab.workbench.parse_diff import ParseChange
+from grammarlab.workbench.review import Review
+
+_RULES = 25
+_SENTENCES = {"better": 4, "worse": 3, "level": 1}
+
+
+def render_report(review: Review, title: str, treebank_name: str = "the treebank") -> str:
+    """The same review gives the same page, byte for byte."""
+    environment = jinja2.Environment(
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=_shown,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters.update(cell=inspect_text.cell_text, tally=tally_text)
+    template = files(__package__).joinpath("report.html").read_text("utf-8")
+    facts, several_voices = review.facts, len(review.rules.compared_voices) > 1
+    graph = lineage(review.society)
+    return environment.from_string(template).render(
+        title=title,
+        treebank_name=treebank_name,
+        review=review,
+        tables=inspect_text,
+        fitness_chart=Markup(fitness_chart(facts.generations) if facts.generations else ""),
+        lineage_chart=Markup(lineage_chart(graph, facts.generation) if graph.edges else ""),
+        settings=[line.plain for line in setting_lines(review.rules, _RULES)],
+        changes=list(review.rules.rules.subset(slice(_RULES))),
+        rule_summary=rule_summary(review.rules),
+        signs=SIGNS,
+        numbers=lambda change: change_text(change, several_voices),
+        examples=[
+            (sentence, *_drawings(sentence))
+            for outcome, most in _SENTENCES.items()
+            for sentence in [s for s in review.parses.sentences if s.outcome == outcome][:most]
+        ],
+    )
+
+
+def _drawings(sentence: ParseChange) -> tuple[list[Markup], Markup]:
+    pair = contrast(sentence.before, sentence.after, ("Before", "After"))
+    return [Markup(draw_svg([one])) for one in pair], Markup(draw_svg([Figure(sentence.gold)]))
+
+
+def _shown(value: object) -> object:
+    """Escaping leaves control characters as they are."""
+    return visible(value) if isinstance(value, str) and not isinstance(value, Markup) else value

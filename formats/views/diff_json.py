@@ -1,0 +1,90 @@
+"""The differences between two grammars, and between their parses, as values for JSON."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+from grammarlab.grammar import Backbone
+from grammarlab.grammar.rules import left_side
+from grammarlab.workbench.diff import GrammarDiff, LoneVoice, RuleChange, RuleChanges
+
+if TYPE_CHECKING:
+    from grammarlab.workbench.parse_diff import BracketChange, ParseChange, ParseDiff
+
+
+def diff_json(
+    diff: GrammarDiff,
+    names: Sequence[str],
+    top: int | None = None,
+    matching: RuleChanges | None = None,
+) -> dict[str, Any]:
+    """The totals are of all changes, whichever rules are listed."""
+    changes = diff.rules if matching is None else matching
+    return {
+        "same": diff.same,
+        "before": {"name": names[0], "rules": diff.sizes[0]},
+        "after": {"name": names[1], "rules": diff.sizes[1]},
+        **diff.rules.tally(),
+        "directives": [
+            {"name": name, "before": _setting(before), "after": _setting(after)}
+            for name, before, after in diff.directives
+        ],
+        "voices": {
+            "compared": [[old.name, new.name] for old, new in diff.compared_voices],
+            "added": list(map(_voice, diff.added_voices)),
+            "removed": list(map(_voice, diff.removed_voices)),
+        },
+        "pinned": diff.pinned._asdict(),
+        "forbidden": diff.forbidden._asdict(),
+        "rules": list(map(_rule, changes.subset(slice(top)))),
+    }
+
+
+def parse_diff_json(diff: ParseDiff, top: int | None = None) -> dict[str, Any]:
+    return {
+        "before": {"f1": diff.before.f1, "exact_match": diff.before.exact_match},
+        "after": {"f1": diff.after.f1, "exact_match": diff.after.exact_match},
+        **diff.tally(),
+        "sentences": list(map(_sentence, diff.sentences[:top])),
+    }
+
+
+def _setting(value: object) -> object:
+    return asdict(value) if isinstance(value, Backbone) else value
+
+
+def _voice(lone: LoneVoice) -> dict[str, Any]:
+    return {**asdict(lone.voice), "rules": lone.rules}
+
+
+def _rule(change: RuleChange) -> dict[str, Any]:
+    return {
+        "rule": change.rule,
+        "left": left_side(change.rule),
+        "kind": change.kind,
+        "impact": change.impact,
+        "voices": {
+            voice: {"before": before and before._asdict(), "after": after and after._asdict()}
+            for voice, before, after in change.voices
+        },
+    }
+
+
+def _sentence(change: ParseChange) -> dict[str, Any]:
+    return {
+        "number": change.number,
+        "words": change.gold.sentence().words,
+        "outcome": change.outcome,
+        "before": {"tree": str(change.before), "f1": change.f1[0]},
+        "after": {"tree": str(change.after), "f1": change.f1[1]},
+        "lost": list(map(_bracket, change.lost)),
+        "gained": list(map(_bracket, change.gained)),
+        "causes": list(map(_rule, change.causes)),
+        "forbidden": change.forbidden._asdict(),
+    }
+
+
+def _bracket(change: BracketChange) -> dict[str, Any]:
+    return {**change.span._asdict(), "right": change.right}

@@ -1,0 +1,42 @@
+"""Users' text and numbers as drawings, pages and listings show them."""
+
+import re
+
+from rich.text import Text
+
+from grammarlab.grammar import Backbone
+from grammarlab.grammar.rules import is_condition
+
+# Controls, marks that reverse the direction of text, and code points that XML cannot hold.
+_HIDDEN = re.compile(
+    "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]",
+)
+
+
+def visible(text: str) -> str:
+    """Text on one line, with each character that would act and not show spelled out."""
+    return _HIDDEN.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def line(text: str = "", style: str = "") -> Text:
+    return Text(visible(text), style)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def rounded(number: float | None, digits: int = 1) -> str:
+    return "-" if number is None else f"{number:.{digits}f}"
+
+
+def weight_text(rule: str, count: float, factor: float) -> str:
+    """Much as a rule file has it between square brackets, but rounded."""
+    if is_condition(rule):
+        return f"* {factor:.4g}"
+    return f"{count:.7g}" if factor == 1 else f"{count:.7g} * {factor:.4g}"
+
+
+def backbone_text(backbone: Backbone) -> str:
+    horizontal = "all" if backbone.horizontal is None else backbone.horizontal
+    return f"{backbone.direction} h={horizontal} v={backbone.vertical}"
