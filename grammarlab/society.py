@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from itertools import compress
 
 import numpy as np
 
 from grammarlab.errors import GrammarlabError
-from grammarlab.grammar import Backbone, Grammar, Model, Voice, significant
+from grammarlab.frozen import counted, freeze
+from grammarlab.grammar import Backbone, Grammar, Provenance, Voice
+from grammarlab.grammar.rules import Rule
+from grammarlab.grammar.table import RuleTable
 from grammarlab.tree import Tree
 
 
@@ -18,54 +19,28 @@ class Genes:
     """The settings that an agent hands down."""
 
     backbone: Backbone
-    step: float = 0.5
+    # How far a lesson moves a factor. Files call this gene `step`.
+    rate: float = 0.5
     fragment_size: int = 3
-    # The share of its parents' fragments and conditions, the most useful, that a child inherits.
+    # The share of its parents' fragments and patterns, the most useful, that a child inherits.
     keep: float = 0.7
 
 
-@dataclass(frozen=True, eq=False)
-class Knowledge:
-    """Rules by canonical text, each with a count, a factor, and its use in games."""
-
-    rules: tuple[str, ...] = ()
-    counts: np.ndarray = field(default_factory=lambda: np.zeros(0))
-    factors: np.ndarray = field(default_factory=lambda: np.zeros(0))
-    usage: np.ndarray = field(default_factory=lambda: np.zeros(0))
-
-    def plus(self, other: Knowledge) -> Knowledge:
-        """Both, with the counts of shared rules added up."""
-        place = {rule: i for i, rule in enumerate(self.rules)}
-        places = np.array([place.setdefault(rule, len(place)) for rule in other.rules], int)
-        new = places >= len(self.rules)
-        counts = np.append(self.counts, np.zeros(new.sum()))
-        counts[places] = significant(counts[places] + other.counts, 12)
-        factors = np.append(self.factors, other.factors[new])
-        return Knowledge(tuple(place), counts, factors, np.append(self.usage, other.usage[new]))
-
-    def joined(self, other: Knowledge) -> Knowledge:
-        """Both, with `other`'s numbers where they share a rule."""
-        theirs = set(other.rules)
-        own = np.array([rule not in theirs for rule in self.rules], bool)
-        return Knowledge(
-            (*compress(self.rules, own), *other.rules),
-            np.append(self.counts[own], other.counts),
-            np.append(self.factors[own], other.factors),
-            np.append(self.usage[own], other.usage),
-        )
-
-
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Agent:
     """A member of the society. A child takes over the share of the agent that it replaces."""
 
     id: int
     share: int
     genes: Genes
-    knowledge: Knowledge = field(default_factory=Knowledge)
+    # One voice's counts, factors and usage. Pins and comments stay with the society's grammar.
+    knowledge: RuleTable = field(default_factory=RuleTable.of)
     parents: tuple[int, ...] = ()
     born: int = 0
     died: int | None = None
+
+    def __repr__(self) -> str:
+        return f"<Agent {self.id}: {repr(self.knowledge)[1:-1]}>"
 
 
 @dataclass(frozen=True)
@@ -81,7 +56,7 @@ class Record:
     fitness: float
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Society:
     """`grammar` is the one that came in, with the trees; `owners` and `held_out` go by tree."""
 
@@ -93,13 +68,20 @@ class Society:
     departed: tuple[Agent, ...] = ()
     # Validation trees from outside. With these, no tree is held out.
     validation: tuple[Tree, ...] = ()
-    # Counts that `mutate` adds to the grammar's, and for each new rule "PARENT RULE (EDIT)".
-    mutants: Knowledge = field(default_factory=Knowledge)
-    origins: Mapping[str, str] = field(default_factory=dict)
+    # Counts that `mutate` adds to the grammar's, with the origins of the new rules.
+    mutants: RuleTable = field(default_factory=RuleTable.of)
     # The kind of games last played, "contrastive" or "paper". Before any, agents know their shares.
     method: str | None = None
     history: tuple[Record, ...] = ()
-    steps: tuple[str, ...] = ()
+    # What has been done since the grammar came in.
+    provenance: Provenance = Provenance()  # noqa: RUF009 (immutable)
+
+    def __post_init__(self) -> None:
+        freeze(self)
+
+    def __repr__(self) -> str:
+        agents, trees = counted(len(self.agents), "agent"), counted(len(self.owners), "tree")
+        return f"<Society: {agents}, {trees}, {counted(self.generation, 'generation')}>"
 
     @property
     def generation(self) -> int:
@@ -110,29 +92,20 @@ class Society:
         held_out = np.flatnonzero(self.held_out).tolist()
         return self.validation or tuple(self.grammar.trees[i] for i in held_out)
 
-    @property
-    def _model(self) -> Model | None:
-        """Once mutation has filled a hand-written grammar's gaps, a new gap is a deletion."""
-        return self.grammar.model or ("pcfg" if self.mutants.rules else None)
+    def logged(self, line: str) -> Society:
+        log = (*self.provenance.log, line)
+        return replace(self, provenance=self.provenance._replace(log=log))
 
     def with_mutants(self) -> Grammar:
         """The grammar that came in, with the mutants' counts added in every voice."""
-        grammar = self.grammar
-        if not self.mutants.rules:
-            return grammar
-        new = [rule for rule in self.mutants.rules if rule not in grammar.index]
-        room = ((0, 0), (0, len(new)))
-        grown = replace(
-            grammar,
-            rules=(*grammar.rules, *new),
-            counts=np.pad(grammar.counts, room),
-            factors=np.pad(grammar.factors, room, constant_values=1.0),
-            model=self._model,
-            origins={**grammar.origins, **self.origins},
-        )
-        places = [grown.index[rule] for rule in self.mutants.rules]
-        grown.counts[:, places] = significant(grown.counts[:, places] + self.mutants.counts, 12)
-        return grown
+        grammar, own = self.grammar, self.provenance
+        log, cleaning, mutations = grammar.provenance
+        provenance = Provenance(log + own.log, cleaning, mutations + own.mutations)
+        if not self.mutants:
+            return replace(grammar, provenance=provenance)
+        # Once mutation has filled a hand-written grammar's gaps, a new gap is a deletion.
+        grammar = grammar.with_settings(model=grammar.settings.model or "pcfg")
+        return replace(grammar, rules=grammar.rules.plus(self.mutants), provenance=provenance)
 
     def agent(self, number: int) -> Agent:
         for agent in self.agents:
@@ -143,16 +116,15 @@ class Society:
 
     def grammar_of(self, agent: Agent) -> Grammar:
         """What an agent knows, as a grammar without trees."""
-        return replace(
-            self.grammar,
-            rules=agent.knowledge.rules,
-            counts=agent.knowledge.counts[None, :],
-            factors=agent.knowledge.factors[None, :],
-            voices=(Voice(backbone=agent.genes.backbone),),
-            weights="counts",
-            model=self._model,
-            fragment_size=None,
-            origins={**self.grammar.origins, **self.origins},
-            steps=self.grammar.steps + self.steps,
-            trees=(),
+        return self.grammar_with(agent.knowledge, (Voice(backbone=agent.genes.backbone),))
+
+    def grammar_with(self, known: RuleTable, voices: tuple[Voice, ...]) -> Grammar:
+        """Some agents' numbers, with the pins, comments and origins of the society's grammar."""
+        grammar = self.with_mutants()
+        notes = grammar.rules.followed_by(RuleTable.of([Rule("")]))  # for the rules that it lacks
+        notes = notes.take(grammar.rules.positions(known))
+        rules = known.with_columns(
+            pinned=notes.pinned, comments=notes.comments, origins=notes.origins
         )
+        grammar = grammar.with_settings(weights="counts", fragment_size=None)
+        return replace(grammar, rules=rules, voices=voices, trees=())

@@ -1,18 +1,20 @@
-"""A grammar: weighted tree fragments, read by one voice or by a consensus of several."""
+"""A grammar: a table of weighted rules and patterns, read by one voice or by several."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from grammarlab.grammar.rules import is_condition, left_side
+from grammarlab.frozen import counted
+from grammarlab.grammar.rules import Rule
+from grammarlab.grammar.table import Comment, RuleTable
 from grammarlab.tree import ROOT, Tree
 
-Model = Literal["fragments", "pcfg", "pmpg"]
+Model = Literal["patterns", "fragments", "pcfg", "pmpg"]
 Direction = Literal["left", "right"]
 
 
@@ -21,12 +23,13 @@ class Backbone:
     """How long rules are cut into binary steps.
 
     A step remembers `horizontal` siblings (None: the cut loses nothing), and a phrase
-    `vertical` - 1 of its ancestors.
+    `vertical` - 1 of its ancestors. With `classes`, rules are recombined by their tags' classes.
     """
 
     direction: Direction = "left"
     horizontal: int | None = None
     vertical: int = 1
+    classes: bool = False
 
 
 @dataclass(frozen=True)
@@ -37,23 +40,17 @@ class Voice:
     backbone: Backbone = Backbone()
 
 
-@dataclass(frozen=True, eq=False)
-class Grammar:
-    """Rules by their canonical text (see `rules`), with a count and a factor for each voice.
+@dataclass(frozen=True)
+class Settings:
+    """How the rules are to be read. Each is a directive of the rule file."""
 
-    `counts` and `factors` have the shape (voices, rules). A count of NaN means that the voice
-    lacks the rule. A condition has the count 1 and acts through its factor alone.
-    """
-
-    rules: tuple[str, ...]
-    counts: np.ndarray
-    factors: np.ndarray
-    start: str = ROOT
-    voices: tuple[Voice, ...] = (Voice(),)
     # "probabilities" are used as they stand. With "none", every count is 1.
     weights: Literal["counts", "probabilities", "none"] = "counts"
     # None marks a hand-written grammar: a treebank rule that it lacks was not deleted from it.
     model: Model | None = None
+    # Whether a rule of three or more children gives its count to each of its steps, so that new
+    # rules can be put together from neighbouring children.
+    recombine: bool = False
     # Set while the rules are all fragments of the trees up to this size, but for hand edits.
     fragment_size: int | None = None
     # In a PMPG, the share of its log-probability that a remembered subtree costs.
@@ -62,75 +59,76 @@ class Grammar:
     unknown: int | None = None
     # Whether a sentence with no parse is tried again with children allowed in any order.
     backoff: bool = False
-    forbidden: tuple[str, ...] = ()
-    pinned: frozenset[str] = frozenset()
-    # By rule (or by "%forbid PATTERN"): the comment at the end of its line, and the comment lines
-    # above it, without their "#". The key "" in `preambles` is the comment that opens the file.
-    comments: Mapping[str, str] = field(default_factory=dict)
-    preambles: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    # By mutant: "PARENT RULE (EDIT)".
-    origins: Mapping[str, str] = field(default_factory=dict)
-    # The stages that made the grammar, with the settings that bear on the result.
-    steps: tuple[str, ...] = ()
+
+
+class Provenance(NamedTuple):
+    """How a grammar was made. Later stages read every field but the `log`, which is for people."""
+
+    log: tuple[str, ...] = ()
+    # The options with which its trees were read, as in ("keep-functions",).
+    cleaning: tuple[str, ...] = ()
+    # How many mutants each call of `mutate` was asked for.
+    mutations: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Grammar:
+    rules: RuleTable
+    start: str = ROOT
+    voices: tuple[Voice, ...] = (Voice(),)
+    settings: Settings = Settings()
+    # The patterns of the %forbid lines.
+    forbidden: tuple[Rule, ...] = ()
+    # The comments of the directives, by the start of their line. "" is the top of the file.
+    comments: tuple[tuple[str, Comment], ...] = ()
+    provenance: Provenance = Provenance()  # noqa: RUF009 (immutable)
     trees: tuple[Tree, ...] = ()
 
-    @cached_property
-    def index(self) -> dict[str, int]:
-        return dict(zip(self.rules, range(len(self.rules)), strict=True))
+    def __repr__(self) -> str:
+        parts = [repr(self.rules)[1:-1], counted(len(self.voices), "voice")]
+        parts += [counted(len(self.trees), "tree")] if self.trees else []
+        return f"<Grammar ({self.settings.model or 'hand-written'}): {', '.join(parts)}>"
 
     @cached_property
-    def conditions(self) -> np.ndarray:
-        """Which of the rules are conditions."""
-        return np.fromiter(map(is_condition, self.rules), bool, len(self.rules))
+    def bans(self) -> tuple[Rule, ...]:
+        """All that no parse may hold, also after backing off, as patterns.
 
-    @cached_property
-    def left_sides(self) -> tuple[list[str], np.ndarray]:
-        """The distinct left sides, and for each rule the number of its own."""
-        numbers: dict[str, int] = {}
-        sides = [numbers.setdefault(left_side(rule), len(numbers)) for rule in self.rules]
-        return list(numbers), np.array(sides, np.int64)
+        Beside %forbid, a line bans what it matches if it weighs 0 in every voice that has it. A
+        grammar of fragments has many ways to one tree, so there that holds for patterns alone.
+        """
+        table = self.rules
+        weights = table.counts * table.factors
+        is_zero = (weights == 0).any(axis=0) & ~(weights > 0).any(axis=0)
+        if self.settings.model in ("fragments", "pmpg"):
+            is_zero &= table.is_pattern
+        zeros = (rule for rule in table.take(is_zero) if not rule.is_step and not rule.ancestors)
+        return (*self.forbidden, *zeros)
 
-    def rule_weights(self) -> np.ndarray:
+    def relative_frequencies(self) -> np.ndarray:
         """Count / counts of the same left side * factor, as (voices, rules); NaN where lacking."""
-        if self.memory is not None:
-            from grammarlab.engine.memory import memory_weights
-
-            return memory_weights(self, self.memory)
-        if self.weights == "probabilities":
-            return self.counts * self.factors
-        names, sides = self.left_sides
-        counted = np.where(self.conditions, 0.0, np.nan_to_num(self.counts))
-        totals = np.stack([np.bincount(sides, row, len(names))[sides] for row in counted])
-        totals[(totals == 0) | self.conditions] = 1.0
-        return self.counts / totals * self.factors
+        table = self.rules
+        if self.settings.weights == "probabilities":
+            return table.counts * table.factors
+        lefts, sides = table.left_sides
+        counts = np.where(table.is_pattern, 0.0, np.nan_to_num(table.counts))
+        totals = np.stack([np.bincount(sides, row, len(lefts))[sides] for row in counts])
+        totals[(totals == 0) | table.is_pattern] = 1.0
+        return table.counts / totals * table.factors
 
     def subset(self, keep: np.ndarray | Sequence[int]) -> Grammar:
         """The rules that a mask or a list of positions picks."""
-        chosen = np.arange(len(self.rules))[keep if len(keep) else slice(0)]
-        return replace(
-            self,
-            rules=tuple(self.rules[i] for i in chosen.tolist()),
-            counts=self.counts[:, chosen],
-            factors=self.factors[:, chosen],
-        )
+        return replace(self, rules=self.rules.take(keep))
 
     def solo(self, voice: int) -> Grammar:
         """One voice as a grammar of its own."""
-        alone = replace(
-            self,
-            voices=(self.voices[voice],),
-            counts=self.counts[voice : voice + 1],
-            factors=self.factors[voice : voice + 1],
-        )
-        return alone.subset(~np.isnan(alone.counts[0]))
+        return replace(self, rules=self.rules.of_voices([voice]), voices=(self.voices[voice],))
 
+    def with_columns(self, **columns: object) -> Grammar:
+        return replace(self, rules=self.rules.with_columns(**columns))
 
-def significant(values: np.ndarray, digits: int) -> np.ndarray:
-    """Rounded so that a rule file shows no more than this many digits."""
-    rounded = [float(f"{value:.{digits}g}") for value in values.ravel().tolist()]
-    return np.array(rounded).reshape(values.shape)
+    def with_settings(self, **settings: Any) -> Grammar:
+        return replace(self, settings=replace(self.settings, **settings))
 
-
-def log_of(factors: np.ndarray) -> np.ndarray:
-    """Finite even for a factor of 0."""
-    return np.log(np.maximum(factors, 1e-300))
+    def logged(self, line: str) -> Grammar:
+        log = (*self.provenance.log, line)
+        return replace(self, provenance=self.provenance._replace(log=log))
