@@ -12,12 +12,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from grammarlab.cli import console
-from grammarlab.errors import GrammarlabError
 
 if TYPE_CHECKING:
     from grammarlab.grammar import Grammar
     from grammarlab.society import Society
     from grammarlab.tree import Tree
+
+# The options for reading trees that a grammar's provenance records.
+CLEANING = ("keep-functions", "lemmas")
 
 Source = Annotated[
     Path | None,
@@ -41,41 +43,59 @@ Validation = Annotated[
 ]
 
 
-def read_trees(path: Path | None, encoding: str | None) -> list[Tree]:
+def read_trees(path: Path | str | None, encoding: str | None, grammar: Grammar) -> list[Tree]:
+    """Cleaned as the trees were that the grammar came from. No path gives no trees."""
     from grammarlab.formats.treebank import read_treebank
 
-    return read_treebank([path], encoding=encoding, notice=console.notice) if path else []
+    if path is None:
+        return []
+    cleaning = grammar.provenance.cleaning
+    options: dict = {name.replace("-", "_"): True for name in CLEANING if name in cleaning}
+    return read_treebank([path], encoding=encoding, notice=console.notice, **options)
+
+
+def read_grammar(
+    path: Path | None, encoding: str | None, jobs: int | None, trees: bool = False
+) -> Grammar:
+    """A society gives the grammar that `select` makes of it. `trees` are read only if wanted."""
+    from grammarlab.formats.load import load
+
+    return as_grammar(load(path, encoding, console.warning, trees), jobs)
+
+
+def as_grammar(value: Grammar | Society, jobs: int | None) -> Grammar:
+    from grammarlab.grammar import Grammar
+
+    if isinstance(value, Grammar):
+        return value
+    from grammarlab.selection import select
+
+    return select(value, jobs=jobs, notice=console.notice)
+
+
+def read_with_trees(
+    source: Path | None, encoding: str | None, *treebanks: Path | None
+) -> tuple[Grammar | Society, list[list[Tree]]]:
+    """A stage's input, and the trees that go with it."""
+    from grammarlab.formats.load import load
+    from grammarlab.society import Society
+
+    value = load(source, encoding, console.warning)
+    grammar = value.grammar if isinstance(value, Society) else value
+    return value, [read_trees(path, encoding, grammar) for path in treebanks]
 
 
 def read_society(
     source: Path | None,
     encoding: str | None,
     treebank: Path | None,
-    validation: Path | None = None,
-    agents: int | None = None,
+    validation: Path | None,
+    agents: int | None,
 ) -> Society:
-    from grammarlab.distribution import with_validation
-    from grammarlab.formats.load import load
+    from grammarlab.distribution import as_society
 
-    trees, judges = read_trees(treebank, encoding), read_trees(validation, encoding)
-    society = as_society(load(source, encoding, console.warning), trees, agents)
-    return with_validation(society, judges) if validation else society
-
-
-def as_society(value: Grammar | Society, trees: list[Tree], agents: int | None = None) -> Society:
-    """A grammar is distributed first, with the default seed."""
-    from grammarlab.distribution import are_other_trees, distribute
-    from grammarlab.society import Society
-
-    if not isinstance(value, Society):
-        return distribute(value, agents, trees=trees)
-    if are_other_trees(value.grammar, trees):
-        raise GrammarlabError("a society has trees of its own; leave out --treebank")
-    if agents not in (None, len(value.agents)):
-        raise GrammarlabError(
-            f"this society has {len(value.agents)} agents; give --agents to `distribute`"
-        )
-    return value
+    value, (trees, judges) = read_with_trees(source, encoding, treebank, validation)
+    return as_society(value, agents, trees, judges if validation else None)
 
 
 def checkpoint_key(society: Society, *settings: object) -> bytes:
@@ -85,16 +105,20 @@ def checkpoint_key(society: Society, *settings: object) -> bytes:
 
 
 @contextmanager
-def result_to(output: Path | None) -> Iterator[Callable[[Grammar | Society], None]]:
+def result_to(
+    output: Path | None, jobs: int | None = None
+) -> Iterator[Callable[[Grammar | Society], None]]:
     """Gives the function that writes the result. A society is saved, not shown, at a terminal."""
     from grammarlab.formats import files
-    from grammarlab.formats.load import dump
+    from grammarlab.formats.load import dump, extension
     from grammarlab.society import Society
 
     summaries = []  # shown last, when any progress bar has gone
     with files.output(output) as stream:
 
         def write(value: Grammar | Society) -> None:
+            if extension(output) == ".rules":
+                value = as_grammar(value, jobs)
             if not (files.is_standard(output) and sys.stdout.isatty()):
                 stream.write(dump(value, output))
             elif isinstance(value, Society):
@@ -122,7 +146,7 @@ def _save_here(society: Society, data: bytes) -> str:
         break
     summary = f"{len(society.agents)} agents, {len(society.grammar.trees):,} trees"
     if society.history:
-        best = max(society.history, key=lambda record: record.fitness)
+        best = society.standing()[society.ranked()[0].id]
         summary += (
             f", {society.generation} generations; best fitness {best.fitness:.2f} "
             f"(agent {best.agent}, F1 {best.validation_f1:.2f} on validation)"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,6 +25,13 @@ class Genes:
     fragment_size: int = 3
     # The share of its parents' fragments and patterns, the most useful, that a child inherits.
     keep: float = 0.7
+    # Where several of the grammar's voices have this backbone, which of them is the agent's.
+    twin: int = 0
+
+    @property
+    def voice(self) -> tuple[Backbone, int]:
+        """Agents with the same voice share their rules and counts, and differ in their factors."""
+        return self.backbone, self.twin
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -56,6 +64,40 @@ class Record:
     fitness: float
 
 
+class Method(NamedTuple):
+    """What later stages need to know of the kind of games that a society last played."""
+
+    has_played: bool = True
+    # Each agent has the counts of all trees, and genes and factors of its own. Otherwise it has
+    # counted only what it held or heard.
+    shares_counts: bool = False
+    # Agents lack the counts of the held-out trees, until `select` adds them.
+    lacks_held_out: bool = False
+    # An agent is left as it was at its own best fitness, and not at its latest.
+    keeps_best: bool = False
+    # Usage is a line's expected use in one pass over the trees, which tells what it is worth.
+    measures_worth: bool = False
+
+
+METHODS: dict[str | None, Method] = {
+    None: Method(has_played=False),
+    "contrastive": Method(shares_counts=True, keeps_best=True, measures_worth=True),
+    "paper": Method(lacks_held_out=True),
+}
+
+
+@dataclass(frozen=True, repr=False)
+class Edits:
+    """Where a grammar differs from what its trees give, which its file cannot say."""
+
+    # Added by hand, or given another weight.
+    changed: tuple[Rule, ...] = ()
+    deleted: tuple[Rule, ...] = ()
+
+    def __repr__(self) -> str:
+        return f"<Edits: {len(self.changed):,} changed, {len(self.deleted):,} deleted>"
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Society:
     """`grammar` is the one that came in, with the trees; `owners` and `held_out` go by tree."""
@@ -70,9 +112,13 @@ class Society:
     validation: tuple[Tree, ...] = ()
     # Counts that `mutate` adds to the grammar's, with the origins of the new rules.
     mutants: RuleTable = field(default_factory=RuleTable.of)
-    # The kind of games last played, "contrastive" or "paper". Before any, agents know their shares.
+    # Found by `distribute`. None in a society from a file of format 1.
+    edits: Edits | None = None
+    # The kind of games last played, a key of METHODS. Before any, agents know their shares.
     method: str | None = None
     history: tuple[Record, ...] = ()
+    # How many generations there were before the latest stage of games.
+    earlier_generations: int = 0
     # What has been done since the grammar came in.
     provenance: Provenance = Provenance()  # noqa: RUF009 (immutable)
 
@@ -86,6 +132,22 @@ class Society:
     @property
     def generation(self) -> int:
         return max((record.generation for record in self.history), default=0)
+
+    @property
+    def games(self) -> Method:
+        return METHODS[self.method]
+
+    def standing(self) -> dict[int, Record]:
+        """For each agent that has played, by number, the record of what it now knows."""
+        records, earlier = list(self.history), self.earlier_generations
+        if self.games.keeps_best:
+            records.sort(key=lambda record: (record.generation > earlier, record.fitness))
+        return {record.agent: record for record in records}
+
+    def ranked(self) -> list[Agent]:
+        """The living agents, fittest first."""
+        fitness = {agent: record.fitness for agent, record in self.standing().items()}
+        return sorted(self.agents, key=lambda agent: -fitness.get(agent.id, 0.0))
 
     @property
     def validation_trees(self) -> tuple[Tree, ...]:
