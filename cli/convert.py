@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from grammarlab.cli import console, options
+from grammarlab.cli import console, options, stages
 from grammarlab.errors import GrammarlabError
 
 
@@ -84,6 +84,8 @@ def command(
             value = bitpar.read_bitpar(*texts, names, start)
         else:
             value = load.load(grammar, encoding, console.warning)
+        if target != "parquet":
+            value = stages.as_grammar(value, None)
         converted = exchange.convert(value, target, drop_weights, console.warning)
         stream.write(converted.data)
         if second:

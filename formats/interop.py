@@ -7,13 +7,13 @@ from collections.abc import Hashable
 
 import networkx as nx
 import nltk
-import numpy as np
 
 from grammarlab.errors import GrammarlabError, LimitError
 from grammarlab.formats.exchange.nltk_text import has_weights
-from grammarlab.grammar import Grammar
+from grammarlab.grammar import Grammar, Settings
 from grammarlab.grammar.normalization import probabilities, require_plain
 from grammarlab.grammar.rules import Child, Node, Rule
+from grammarlab.grammar.table import RuleTable
 from grammarlab.limits import MAX_DEPTH
 from grammarlab.tree import ROOT, Tree
 
@@ -47,11 +47,10 @@ def to_nltk_grammar(grammar: Grammar) -> nltk.CFG:
     """An `nltk.PCFG` that ranks parses alike, or an `nltk.CFG` if there are no weights."""
     require_plain(grammar, "an NLTK grammar")
     weighted = has_weights(grammar)
-    weights = probabilities(grammar) if weighted else grammar.rule_weights()[0]
+    weights = probabilities(grammar) if weighted else grammar.relative_frequencies()[0]
     productions = []
-    for text, weight in zip(grammar.rules, weights.tolist(), strict=True):
+    for rule, weight in zip(grammar.rules, weights.tolist(), strict=True):
         if weight > 0:
-            rule = Rule.parse(text)
             right = [nltk.Nonterminal(c.label) if isinstance(c, Node) else c for c in rule.children]
             left = nltk.Nonterminal(rule.label)
             productions.append(
@@ -67,19 +66,15 @@ def to_nltk_grammar(grammar: Grammar) -> nltk.CFG:
 def from_nltk_grammar(grammar: nltk.CFG) -> Grammar:
     """From an `nltk.CFG` or `nltk.PCFG`. The probabilities of a repeated rule add up."""
     weighted = isinstance(grammar, nltk.PCFG)
-    counts: dict[str, float] = defaultdict(float)
+    counts: dict[Rule, float] = defaultdict(float)
     for production in grammar.productions():
         if not production.rhs():
             raise GrammarlabError(f"empty rules such as {production} are not supported")
-        rule = str(Rule(_label(production.lhs()), tuple(map(_child, production.rhs()))))
+        rule = Rule(_label(production.lhs()), tuple(map(_child, production.rhs())))
         counts[rule] = counts[rule] + production.prob() if weighted else 1.0
-    return Grammar(
-        tuple(counts),
-        np.array([[*counts.values()]]),
-        np.ones((1, len(counts))),
-        _label(grammar.start()),
-        weights="probabilities" if weighted else "none",
-    )
+    table = RuleTable.of(counts, [*counts.values()])
+    settings = Settings(weights="probabilities" if weighted else "none")
+    return Grammar(table, _label(grammar.start()), settings=settings)
 
 
 def _label(nonterminal: nltk.Nonterminal) -> str:

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Callable
 from pathlib import Path
 
-from grammarlab.errors import InputError
+from grammarlab.errors import GrammarlabError, InputError
 from grammarlab.formats import files
 from grammarlab.formats.nltk_names import restore_labels
 from grammarlab.formats.rulefile import read_rules, write_rules
@@ -22,7 +22,7 @@ _PARQUET = b"PAR1\x15"
 
 
 def load(
-    path: Path | None,
+    path: str | Path | None,
     encoding: str | None = None,
     warn: Callable[[str], None] = warnings.warn,
     trees: bool = True,
@@ -31,7 +31,8 @@ def load(
 
     Without `trees`, a grammar's trees are not read. A society always has its own.
     """
-    return loads(files.read_bytes(path, WANTED), files.source_name(path), encoding, warn, trees)
+    data = files.read_bytes(None if path is None else Path(path), WANTED)
+    return loads(data, files.source_name(path), encoding, warn, trees)
 
 
 def loads(
@@ -50,24 +51,30 @@ def loads(
 
 
 def load_grammar(
-    path: Path | None,
+    path: str | Path | None,
     encoding: str | None = None,
     warn: Callable[[str], None] = warnings.warn,
     trees: bool = True,
 ) -> Grammar:
-    """As `load`, but a society gives the grammar that `select` makes of it by default."""
-    return as_grammar(load(path, encoding, warn, trees))
+    """As `load`, but a society is refused."""
+    return only_grammar(load(path, encoding, warn, trees))
 
 
-def as_grammar(value: Grammar | Society) -> Grammar:
-    if isinstance(value, Grammar):
-        return value
-    from grammarlab.selection import select
+def only_grammar(value: Grammar | Society) -> Grammar:
+    if isinstance(value, Society):
+        raise GrammarlabError(
+            "this is a society, where a grammar is needed; call select(society) to make one of it"
+        )
+    return value
 
-    return select(value)
+
+def save(value: Grammar | Society, path: str | Path) -> None:
+    """Write the bytes of `dump`. The file changes at one stroke, or not at all."""
+    with files.output(Path(path)) as stream:
+        stream.write(dump(value, path))
 
 
-def dump(value: Grammar | Society, path: Path | None = None) -> bytes:
+def dump(value: Grammar | Society, path: str | Path | None = None) -> bytes:
     """The bytes for a file of this name: Parquet for `.parquet`, a rule file for `.rules`.
 
     Under any other name, or none, a grammar is a rule file and a society Parquet.
@@ -77,12 +84,12 @@ def dump(value: Grammar | Society, path: Path | None = None) -> bytes:
         from grammarlab.formats.parquet import write_parquet
 
         return write_parquet(value)
-    return write_rules(as_grammar(value)).encode("utf-8", "backslashreplace")
+    return write_rules(only_grammar(value)).encode("utf-8", "backslashreplace")
 
 
-def extension(path: Path | None) -> str:
+def extension(path: str | Path | None) -> str:
     """In lower case, and seeing through `.gz`."""
-    return Path(path.name.lower().removesuffix(".gz")).suffix if path else ""
+    return Path(Path(path).name.lower().removesuffix(".gz")).suffix if path else ""
 
 
 def is_parquet(data: bytes) -> bool:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from grammarlab.errors import GrammarlabError
 from grammarlab.formats.exchange import bitpar, nltk_text
-from grammarlab.formats.load import as_grammar, dump, extension
+from grammarlab.formats.load import dump, extension, only_grammar
 from grammarlab.grammar import Grammar
 from grammarlab.society import Society
 
@@ -24,7 +24,7 @@ class Converted(NamedTuple):
     lexicon: bytes | None = None
 
 
-def format_of(path: Path | None) -> str:
+def format_of(path: str | Path | None) -> str:
     """The format that a file's extension names, or else "rules"."""
     name = extension(path).removeprefix(".")
     return name if name in FORMATS else "rules"
@@ -36,19 +36,20 @@ def convert(
     drop_weights: bool = False,
     warn: Callable[[str], None] = warnings.warn,
 ) -> Converted:
-    """Only Parquet holds a society; for any other format it goes through `select`."""
+    """Only Parquet holds a society."""
     if to not in FORMATS:
         raise GrammarlabError(f"unknown format {to!r}; choose from {', '.join(FORMATS)}")
     if to in ("rules", "parquet"):
         return Converted(dump(value, Path(f"grammar.{to}")))
-    grammar = as_grammar(value)
+    grammar = only_grammar(value)
     if to in WITH_LEXICON:
         texts = WITH_LEXICON[to](grammar)
     elif to == "pcfg":
         texts = (nltk_text.write_pcfg(grammar), "")
     else:
         texts = (nltk_text.write_cfg(grammar, drop_weights), "")
-    fallbacks = {"%unknown": grammar.unknown is not None, "%backoff": grammar.backoff}
+    settings = grammar.settings
+    fallbacks = {"%unknown": settings.unknown is not None, "%backoff": settings.backoff}
     if lost := " and ".join(name for name, used in fallbacks.items() if used):
         warn(f"the export has the rules alone, without {lost}: it parses only what they cover")
     data, lexicon = (text.encode("utf-8", "backslashreplace") for text in texts)

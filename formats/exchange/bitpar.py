@@ -20,7 +20,8 @@ from grammarlab.errors import GrammarlabError, InputError
 from grammarlab.formats.exchange.nltk_text import plain_number
 from grammarlab.grammar import Grammar
 from grammarlab.grammar.normalization import probabilities, require_plain
-from grammarlab.grammar.rules import Node, Rule, spell_label
+from grammarlab.grammar.rules import Kind, Node, Rule, spell_label
+from grammarlab.grammar.table import RuleTable
 from grammarlab.limits import MAX_CHILDREN
 
 # A parent, its children, and the frequency.
@@ -54,7 +55,7 @@ def _check_discodop(grammar: Grammar, children: set[str]) -> None:
             f"disco-dop cannot hold the start symbol {grammar.start} on a right side; "
             f"add %start TOP and the rule TOP -> {spell_label(grammar.start)}"
         )
-    parents = {Rule.parse(name).label for name in grammar.left_sides[0]}
+    parents = {rule.label for rule in grammar.rules}
     if "Epsilon" in parents:
         raise GrammarlabError("disco-dop keeps the label Epsilon for itself; rename it")
     if missing := children - parents:
@@ -67,20 +68,19 @@ def _split(grammar: Grammar, target: str) -> tuple[list[_Production], str]:
     require_plain(grammar, target)
     productions = []
     entries = defaultdict(list)
-    for text, frequency in zip(grammar.rules, _frequencies(grammar).tolist(), strict=True):
+    for rule, frequency in zip(grammar.rules, _frequencies(grammar).tolist(), strict=True):
         if not frequency:
             continue
-        rule = Rule.parse(text)
         right = tuple(c.label if isinstance(c, Node) else str(c) for c in rule.children)
         if not all(map(_FIELD.fullmatch, (rule.label, *right))):
-            raise GrammarlabError(f"{target} cannot hold the white space in {text}; respell it")
-        if rule.is_lexical:
+            raise GrammarlabError(f"{target} cannot hold the white space in {rule}; respell it")
+        if rule.kind is Kind.LEXICAL:
             entries[right[0]].append(f"\t{rule.label} {plain_number(frequency)}")
         elif all(isinstance(child, Node) for child in rule.children):
             productions.append((rule.label, right, frequency))
         else:
             raise GrammarlabError(
-                f"{target} cannot hold a word beside other children, as in {text}; "
+                f"{target} cannot hold a word beside other children, as in {rule}; "
                 "give the word a tag of its own"
             )
     productions.sort(key=lambda rule: (rule[0] != grammar.start, rule))
@@ -89,10 +89,10 @@ def _split(grammar: Grammar, target: str) -> tuple[list[_Production], str]:
 
 def _frequencies(grammar: Grammar) -> np.ndarray:
     """The counts if there is nothing else; otherwise the same totals, shared out anew."""
-    counts = np.nan_to_num(grammar.counts[0])
-    if grammar.weights != "probabilities" and (grammar.factors == 1).all():
+    counts = np.nan_to_num(grammar.rules.counts[0])
+    if grammar.settings.weights != "probabilities" and (grammar.rules.factors == 1).all():
         return counts
-    _, sides = grammar.left_sides
+    _, sides = grammar.rules.left_sides
     return probabilities(grammar) * np.bincount(sides, counts)[sides]
 
 
@@ -124,17 +124,17 @@ def read_bitpar(
     start: str | None = None,
 ) -> Grammar:
     """Either program's files. The default start is TOP or ROOT, or else the first parent."""
-    counts: dict[str, float] = defaultdict(float)
+    counts: dict[Rule, float] = defaultdict(float)
     parents: dict[str, None] = {}
     for rule, frequency in (*_read_rules(rules, sources[0]), *_read_lexicon(lexicon, sources[1])):
-        counts[str(rule)] += frequency
+        counts[rule] += frequency
         parents[rule.label] = None
     if not counts:
         raise InputError("there are no rules here", sources[0])
     start = start or next(label for label in ("TOP", "ROOT", *parents) if label in parents)
     if start not in parents:
         raise InputError(f"the start symbol {spell_label(start)} has no rules", sources[0])
-    return Grammar(tuple(counts), np.array([[*counts.values()]]), np.ones((1, len(counts))), start)
+    return Grammar(RuleTable.of(counts, [*counts.values()]), start)
 
 
 def _read_rules(text: str, source: str) -> Iterator[tuple[Rule, float]]:

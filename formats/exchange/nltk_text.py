@@ -29,12 +29,12 @@ def write_cfg(grammar: Grammar, drop_weights: bool = False) -> str:
         raise GrammarlabError(
             "NLTK's CFG cannot hold weights; convert --to pcfg, or give --drop-weights"
         )
-    weighted = zip(grammar.rules, grammar.rule_weights()[0].tolist(), strict=True)
+    weighted = zip(grammar.rules, grammar.relative_frequencies()[0].tolist(), strict=True)
     return _text(grammar.start, [(rule, "") for rule, weight in weighted if weight > 0])
 
 
 def has_weights(grammar: Grammar) -> bool:
-    return grammar.weights != "none" or bool((grammar.factors != 1).any())
+    return grammar.settings.weights != "none" or bool((grammar.rules.factors != 1).any())
 
 
 def plain_number(number: float) -> str:
@@ -42,12 +42,11 @@ def plain_number(number: float) -> str:
     return np.format_float_positional(number, trim="-")
 
 
-def _text(start: str, rules: list[tuple[str, str]]) -> str:
+def _text(start: str, rules: list[tuple[Rule, str]]) -> str:
     if not rules:
         raise GrammarlabError("no rule of this grammar can be part of a parse; see `check`")
     lines = [f"%start {nltk_name(start)}"]
-    for text, weight in rules:
-        rule = Rule.parse(text)
+    for rule, weight in rules:
         lines.append(f"{nltk_name(rule.label)} -> {' '.join(map(_spell, rule.children))}{weight}")
     body = "\n".join(lines) + "\n"
     return f"{NOTE}\n{body}" if "_x" in body else body

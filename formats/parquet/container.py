@@ -20,7 +20,7 @@ import pyarrow.parquet as pq
 
 from grammarlab.errors import InputError
 
-FORMAT = 1
+FORMAT = 2
 
 # A table's kind, and its columns by name: lists, arrays, or one value for all rows.
 Part = tuple[str, Mapping[str, Any]]
@@ -72,7 +72,7 @@ class Tables:
     """The tables of a file, once its seal has been checked."""
 
     def __init__(self, data: bytes, source: str) -> None:
-        _check_seal(data, source)
+        self.format = _check_seal(data, source)
         self._file = pq.ParquetFile(pa.BufferReader(data), page_checksum_verification=True)
         self.columns: list[str] = self._file.schema_arrow.names
         self._groups: dict[str, list[int]] = {}
@@ -81,7 +81,9 @@ class Tables:
             self._groups.setdefault(kind, []).append(group)
 
     def read(self, kind: str, *columns: str) -> pa.Table:
-        return self._file.read_row_groups(self._groups.get(kind, []), columns, use_threads=False)
+        """Those of the columns that the file has."""
+        known = [name for name in columns if name in self.columns]
+        return self._file.read_row_groups(self._groups.get(kind, []), known, use_threads=False)
 
     def values(self, kind: str, column: str) -> list[Any]:
         return self.read(kind, column)[column].to_pylist()
@@ -104,7 +106,8 @@ def _digest(data: bytes | bytearray, start: int, end: int) -> bytes:
     return digest.hexdigest().encode()
 
 
-def _check_seal(data: bytes, source: str) -> None:
+def _check_seal(data: bytes, source: str) -> int:
+    """The file's format."""
     if len(data) < 12 or not data.endswith(b"PAR1"):
         raise InputError(f"this Parquet file is cut short or damaged; {_REMEDY}", source)
     seals = _seals(data)
@@ -127,3 +130,4 @@ def _check_seal(data: bytes, source: str) -> None:
             "grammarlab reads; upgrade grammarlab",
             source,
         )
+    return int(seal[1])

@@ -12,6 +12,8 @@ import pyarrow as pa
 T = TypeVar("T")
 
 _TYPES = {bool: pa.bool_(), int: pa.int64(), float: pa.float64(), str: pa.string()}
+# Columns that are not called as their fields are.
+_NAMES = {"rate": "step"}
 
 
 def plain_type(hint: Any) -> type:
@@ -27,7 +29,9 @@ def column_types(cls: type) -> dict[str, pa.DataType]:
     columns: dict[str, pa.DataType] = {}
     for name, hint in get_type_hints(cls).items():
         nested = isinstance(hint, type) and is_dataclass(hint)
-        columns |= column_types(hint) if nested else {name: _TYPES[plain_type(hint)]}
+        columns |= (
+            column_types(hint) if nested else {_NAMES.get(name, name): _TYPES[plain_type(hint)]}
+        )
     return columns
 
 
@@ -36,7 +40,7 @@ def to_columns(cls: type, values: Sequence[Any]) -> dict[str, list[Any]]:
     for name, hint in get_type_hints(cls).items():
         column = [getattr(value, name) for value in values]
         nested = isinstance(hint, type) and is_dataclass(hint)
-        columns |= to_columns(hint, column) if nested else {name: column}
+        columns |= to_columns(hint, column) if nested else {_NAMES.get(name, name): column}
     return columns
 
 
@@ -46,6 +50,6 @@ def from_rows(cls: type[T], rows: Sequence[Mapping[str, Any]]) -> list[T]:
     for name, hint in get_type_hints(cls).items():
         if isinstance(hint, type) and is_dataclass(hint):
             columns[name] = from_rows(hint, rows)
-        elif rows and name in rows[0]:
-            columns[name] = [row[name] for row in rows]
+        elif rows and _NAMES.get(name, name) in rows[0]:
+            columns[name] = [row[_NAMES.get(name, name)] for row in rows]
     return [cls(**{name: columns[name][i] for name in columns}) for i in range(len(rows))]

@@ -7,12 +7,24 @@ import warnings
 from collections.abc import Callable, Sequence
 
 from grammarlab.errors import InputError
-from grammarlab.formats.rulefile.reader import RuleFile, scan_rules
+from grammarlab.formats.rulefile.fast import match_lines
+from grammarlab.formats.rulefile.meaning import Dialect, Fault
+from grammarlab.formats.rulefile.reader import RuleFile, read_line, scan_rules
 from grammarlab.formats.rulefile.writer import write_rules
 from grammarlab.grammar import Grammar
-from grammarlab.workbench.symbols import undefined_symbols
+from grammarlab.grammar.rules import Gap, Rule, spell_label
+from grammarlab.grammar.symbols import undefined_symbols
 
-__all__ = ["RuleFile", "RuleFileError", "locate", "read_rules", "scan_rules", "write_rules"]
+__all__ = [
+    "RuleFile",
+    "RuleFileError",
+    "locate",
+    "read_rule",
+    "read_rules",
+    "read_spelled",
+    "scan_rules",
+    "write_rules",
+]
 
 # How many errors or warnings are shown in full. `grammarlab check` shows them all.
 _SHOWN = 10
@@ -43,21 +55,42 @@ def read_rules(
         raise RuleFileError(file.errors)
     doubts = list(file.warnings)
     # Finding these takes too long in a large induced grammar, which has them only after an edit.
-    if file.grammar.model is None:
+    if file.grammar.settings.model is None:
         for finding in undefined_symbols(file.grammar):
-            doubts.append(locate(file, finding.message, finding.rule, finding.symbol))
+            doubts.append(locate(file, finding.message, finding.rule, finding.label))
     for message in _abridged(doubts, "warnings"):
         warn(message)
     return file.grammar
 
 
-def locate(file: RuleFile, message: str, key: str | None, symbol: str | None = None) -> InputError:
-    """A message placed at a rule or directive, and if possible at a symbol on its right side."""
-    if key in file.grammar.index:
-        line = int(file.places[file.grammar.index[key]])
-    elif key in file.directives:
-        line = file.directives[key]
-    else:
+def read_rule(text: str, dots: Gap = Gap.ANY) -> Rule:
+    """One rule or pattern as typed. A weight, a comment or a `%forbid` before it is ignored."""
+    blanked = re.sub(r"^\s*%forbid\b", lambda match: " " * len(match[0]), text)
+    try:
+        rules = read_line(blanked, Dialect(dots=dots))[0]
+        if len(rules) != 1:
+            raise Fault("expected one rule or pattern, such as NP -> ... PP ...")
+    except Fault as fault:
+        line = text.split("\n")[fault.line - 1]
+        raise InputError(fault.message, None, None, fault.column, line) from None
+    return rules[0]
+
+
+def read_spelled(texts: Sequence[str], dots: Gap = Gap.ANY) -> list[Rule]:
+    """Many rules from their `str`. Format 1 spelled steps with the `dots` Gap.REST."""
+    matches = match_lines(texts, Dialect(dots=dots))
+    found = iter(matches.rules)
+    pairs = zip(texts, matches.taken.tolist(), strict=True)
+    return [next(found) if is_taken else read_rule(text, dots) for text, is_taken in pairs]
+
+
+def locate(file: RuleFile, message: str, rule: Rule | None, label: str | None = None) -> InputError:
+    """A message placed at a rule, a %forbid or (for None) %start, and if possible at a label."""
+    table, symbol = file.grammar.rules, label and spell_label(label)
+    line = file.directives.get("%start" if rule is None else f"%forbid {rule}")
+    if rule is not None and rule in table:
+        line = int(table.lines[table.position(rule)])
+    if not line:
         return InputError(message, file.source)
     text = file.lines[line - 1]
     found = symbol and re.search(rf"(?<=[\s(|>→{{]){re.escape(symbol)}(?![^\s)|\[}}#])", text)

@@ -1,57 +1,119 @@
-"""Comments in a rule file: what each belongs to, and the note on where a mutant came from."""
+"""Comments in a rule file: the writer's own, the notes on a line, and the user's."""
 
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from typing import NamedTuple
 
-# The writer's own line, by kind of weights. It is dropped on reading, so it does not pile up.
-LEGENDS = {
-    "counts": "RULE [count * factor]: weight = count / counts of the same left side * factor",
-    "probabilities": "RULE [probability * factor]: weight = probability * factor",
-    "none": "The rules have no counts: those of one left side weigh the same.",
+from grammarlab.frozen import counted
+from grammarlab.grammar import Grammar
+from grammarlab.grammar.table import Comment
+
+# The keys in `Grammar.comments` of the top of the file and of its end.
+OPENING, CLOSING = "", "%end"
+
+# The writer's own lines are dropped on reading, so that they do not pile up. A text that a release
+# has written must stay known here. None holds an arrow, so that a search finds only real rules.
+_WEIGHTS = {
+    "counts": "A rule is a phrase, an arrow and its children. [12] is how often it was seen.",
+    "probabilities": "A rule is a phrase, an arrow and its children. [0.3] is its probability.",
+    "none": "A rule is a phrase, an arrow and its children. Those of a phrase weigh the same.",
 }
-OPENING = ""
-CLOSING = "%end"
+_FACTORS = "A number after * is a factor: above 1 it favours the line, and below 1 it avoids it."
+_PATTERNS = (
+    "A pattern has only a factor, which goes to every phrase that matches it. Three dots stand for",
+    "any children. The tests in braces look at the phrase (first='of': its first word is \"of\") or",
+    "at a child (PP.first='of'). A pattern's uses are its matches in the trees that taught it.",
+)
+_EDITS = "Change, delete or add any line. To ban a rule give it [0]; to ban a pattern, [* 0]."
+_FRAGMENTS = "Round brackets show a child's own children, and (...) is the rest of a long phrase."
+_VOICES = "Several voices parse together. [a: 3, b: 2] gives each voice its own numbers."
+_FORMAT_1 = (
+    "RULE [count * factor]: weight = count / counts of the same left side * factor",
+    "RULE [probability * factor]: weight = probability * factor",
+    "The rules have no counts: those of one left side weigh the same.",
+)
+_OWN = {*_WEIGHTS.values(), _FACTORS, *_PATTERNS, _EDITS, _FRAGMENTS, _VOICES, *_FORMAT_1}
+_HEADING = re.compile(r"--- (?:\S+: rules|\S+: patterns|Patterns on tags|Lexicon) ---")
+RECOMBINE = (
+    "New rules of three or more children may be put together from neighbours in listed ones."
+)
+# Written where the words go beyond ASCII: whatever re-encodes them harms this letter too.
+CANARY = "UTF-8 check: æ"
 
 _MUTANT = "mutant of: "
 _ORIGIN = re.compile(rf"#\s*{_MUTANT}(.*?)(?:(?<=\))\s+(#.*))?$")
+_USES = re.compile(r"#\s*([0-9]{1,15}|[0-9]{1,3}(?:,[0-9]{3}){1,4}) uses?\s*(?=#|$)")
 
 
-@dataclass
-class Comments:
-    """Gathers the fields of `Grammar` that hold comments."""
+class Notes(NamedTuple):
+    """What the end of a rule's line holds."""
 
-    comments: dict[str, str] = field(default_factory=dict)
-    preambles: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    origins: dict[str, str] = field(default_factory=dict)
-
-    def add_above(self, key: str, lines: list[str]) -> None:
-        texts = tuple(text for text in map(_content, lines) if text not in LEGENDS.values())
-        if texts:
-            self.preambles[key] = self.preambles.get(key, ()) + texts
-
-    def add_beside(self, key: str, comment: str) -> None:
-        parts = [comment]
-        if not key.startswith("%") and (match := _ORIGIN.search(comment.rstrip())):
-            self.origins[key] = match[1]
-            parts = [comment[: match.start()], match[2] or ""]
-        parts = [self.comments.get(key, ""), *(_content(part).strip() for part in parts)]
-        if text := " # ".join(dict.fromkeys(filter(None, parts))):
-            self.comments[key] = text
+    comment: Comment = Comment()
+    uses: int = 0
+    origin: str = ""
 
 
-def _content(comment: str) -> str:
+def legend(grammar: Grammar) -> list[str]:
+    """How to read the file. It goes by the settings alone, so that no stage changes it."""
+    model = grammar.settings.model
+    return [
+        _WEIGHTS[grammar.settings.weights],
+        _FACTORS,
+        *_PATTERNS * (model in ("patterns", "fragments")),
+        *[_FRAGMENTS] * (model in ("fragments", "pmpg")),
+        *[_VOICES] * (len(grammar.voices) > 1),
+        *[_EDITS] * (model not in ("fragments", "pmpg") and grammar.settings.weights == "counts"),
+    ]
+
+
+def spell_heading(title: str) -> str:
+    return f"# --- {title} ---"
+
+
+def is_own(line: str) -> bool:
+    text = " ".join(content(line).split())
+    return text in _OWN or bool(_HEADING.fullmatch(text))
+
+
+def read_notes(comment: str) -> Notes:
+    parts, uses, origin = [comment.rstrip()], 0, ""
+    if match := _ORIGIN.search(parts[0]):
+        parts, origin = [comment[: match.start()], match[2] or ""], match[1]
+    if match := _USES.search(parts[0]):
+        uses = int(match[1].replace(",", ""))
+        parts[:1] = parts[0][: match.start()], parts[0][match.end() :]
+    return Notes(Comment(_joined(content(part).strip() for part in parts)), uses, origin)
+
+
+def read_beside(comment: str) -> Comment:
+    """What the user has written at the end of a directive."""
+    parts = re.split(rf"#\s*(?:{re.escape(RECOMBINE)}|{CANARY})", comment)
+    return Comment(_joined(content(part).strip() for part in parts))
+
+
+def merged(first: Comment, second: Comment) -> Comment:
+    return Comment(_joined((first.beside, second.beside)), first.above + second.above)
+
+
+def _joined(texts: Iterable[str]) -> str:
+    return " # ".join(dict.fromkeys(filter(None, texts)))
+
+
+def content(comment: str) -> str:
     return re.sub(r"^#\s?", "", comment.strip())
+
+
+def with_notes(line: str, comment: Comment, uses: int = 0, origin: str = "") -> str:
+    beside = (uses and counted(uses, "use"), comment.beside, origin and _MUTANT + origin)
+    line = "  ".join([line, *(spell_comment(text) for text in beside if text)])
+    return "\n".join([*map(spell_comment, comment.above), line])
 
 
 def spell_comment(text: str) -> str:
     text = one_line(text)
     return f"#{text}" if text.startswith("#") else f"# {text}".rstrip()
-
-
-def spell_origin(origin: str) -> str:
-    return f"# {_MUTANT}{one_line(origin)}"
 
 
 def one_line(text: str) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from grammarlab.errors import InputError
+from grammarlab.formats.rulefile.comments import CANARY
 from grammarlab.formats.rulefile.header import FORMAT
 
 _MARKER = re.compile(r"\s*(%format\s+[0-9]+|%end\s+rules|%trees|%end\s+trees)\s*(?:#|$)")
@@ -12,7 +13,7 @@ _AGAIN = "run the command that wrote it again"
 
 
 def check_frame(lines: list[str], directives: list[int], source: str) -> int:
-    """Refuse a file that is too new or cut short. Return the index of the line %trees.
+    """Refuse a file that is too new, cut short or re-encoded. Return the index of %trees.
 
     A file without trees gives the number of lines. `directives` are the lines that start with %.
     """
@@ -24,6 +25,7 @@ def check_frame(lines: list[str], directives: list[int], source: str) -> int:
         match marker[1].split() if marker else None:
             case ["%format", version]:
                 _check_version(version, source, row)
+                _check_canary(lines[row], source, row)
                 framed = True
                 awaited.append("%end rules")
             case ["%trees"]:
@@ -52,6 +54,16 @@ def _check_version(version: str, source: str, row: int) -> None:
         raise InputError(
             f"this rule file has format {version[:20]}, newer than the {FORMAT} that this "
             "grammarlab reads; upgrade grammarlab",
+            source,
+            row + 1,
+        )
+
+
+def _check_canary(line: str, source: str, row: int) -> None:
+    if CANARY[:-1] in line and CANARY not in line:
+        raise InputError(
+            "this rule file was re-encoded and its words are damaged, as Windows PowerShell's | "
+            "and > do; write it with -o FILE, and name that file in the next command",
             source,
             row + 1,
         )

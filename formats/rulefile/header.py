@@ -3,123 +3,211 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, get_args
 
-from lark import Token
-
-from grammarlab.formats.rulefile.syntax import Fault, Syntax
-from grammarlab.grammar import Backbone, Direction, Model, Voice
+from grammarlab.formats.rulefile.meaning import Dialect, Fault
+from grammarlab.grammar import Backbone, Direction, Grammar, Model, Voice
+from grammarlab.grammar.rules import Gap
 from grammarlab.limits import MAX_AGENTS, MAX_CHILDREN, MAX_DEPTH
 
-FORMAT = 1
+FORMAT = 2
 
-# The field of `Grammar` that each directive sets, in the order in which they are written.
-FIELDS = {
-    "%weights": "weights",
-    "%model": "model",
-    "%fragments": "fragment_size",
-    "%memory": "memory",
-    "%unknown": "unknown",
-    "%backoff": "backoff",
+# Each directive as an example of its use.
+_EXAMPLES = {
+    "%format": f" {FORMAT}",
+    "%start": " TOP",
+    "%weights": " counts",
+    "%model": " pcfg",
+    "%recombine": " left horizontal=1 classes",
+    "%fragments": " 4",
+    "%memory": " 0.5",
+    "%unknown": " 10",
+    "%backoff": "",
+    "%voice": " a right horizontal=1 vertical=2",
+    "%cleaned": " keep-functions",
+    "%mutants": " 3000",
+    "%step": " induce",
+    "%forbid": " VP -> ... NP NP ...",
+    "%trees": "",
+    "%end": " rules or %end trees",
 }
-
-_DIRECTIVES = ("%format", "%start", *FIELDS, "%voice", "%step", "%forbid", "%trees", "%end")
-_VOICE = "%voice a right horizontal=1 vertical=2"
+_ARGUMENT = re.compile(r"[^\s=]+(?:\s*=\s*[^\s=]+)?|=")
 _LARGEST = 999_999_999
+
+
+class _Word(str):
+    """A word of a directive, which knows where it stands."""
+
+    column: int
+
+    def fault(self, message: str) -> Fault:
+        return Fault(message, 1, self.column)
 
 
 @dataclass
 class Header:
-    """The settings read so far."""
+    """What has been read so far. `fields` go by their names in the values."""
 
     fields: dict[str, Any] = field(default_factory=dict)
-    voices: dict[str, Voice] = field(default_factory=dict)
+    named: dict[str, Voice] = field(default_factory=dict)
 
-    def read(self, setting: Syntax) -> str:
-        """Take in one `setting`, and return the name under which its comments are kept."""
-        name, *arguments = setting.children
+    @property
+    def voices(self) -> tuple[Voice, ...]:
+        usual = Backbone(horizontal=1 if "recombine" in self.fields else None)
+        return tuple(self.named.values()) or (Voice(backbone=self.fields.get("backbone", usual)),)
+
+    @property
+    def dialect(self) -> Dialect:
+        """Without %format, a file with a use for steps is taken to spell them as format 1 did."""
+        dialect = Dialect.of(self.voices, Gap.ANY)
+        has_steps = dialect.directions and "recombine" not in self.fields
+        is_old = self.fields.get("format", 1 if has_steps else FORMAT) == 1
+        return dialect._replace(dots=Gap.REST) if is_old else dialect
+
+    def read(self, text: str) -> str:
+        """Take in a line without its comment. Return the name under which comments are kept."""
+        name, *arguments = _words(text)
         match name, arguments:
             case "%format", [version]:
-                _integer(version, 1, FORMAT)
+                self.set("format", _integer(version, 1, FORMAT), name.column)
             case "%weights", [kind]:
-                self.set(name, "weights", _choice(kind, ("counts", "probabilities", "none")))
+                self.set("weights", _choice(kind, ("counts", "probabilities", "none")), name.column)
             case "%model", [model]:
-                self.set(name, "model", _choice(model, get_args(Model)))
+                self.set("model", _choice(model, get_args(Model)), name.column)
+            case "%recombine", options:
+                self.set("recombine", True)
+                if options:
+                    self.set("backbone", _backbone(name, options, horizontal=1), name.column)
             case "%fragments", [size]:
-                self.set(name, "fragment_size", _integer(size, 1, _LARGEST))
+                self.set("fragment_size", _integer(size, 1, _LARGEST), name.column)
             case "%memory", [share]:
-                self.set(name, "memory", _share(share))
+                self.set("memory", _share(share), name.column)
             case "%unknown", [count]:
-                self.set(name, "unknown", _integer(count, 0, _LARGEST))
+                self.set("unknown", _integer(count, 0, _LARGEST), name.column)
             case "%backoff", []:
-                self.set(name, "backoff", True)
+                self.set("backoff", True)
+            case "%cleaned", [_, *_]:
+                self.set("cleaning", tuple(map(str, arguments)), name.column)
+            case "%mutants", [_, *_]:
+                counts = tuple(_integer(count, 0, _LARGEST) for count in arguments)
+                self.set("mutations", counts, name.column)
             case "%voice", [voice, direction, *options]:
-                self._add_voice(voice, _backbone(direction, options))
-                return f"%voice {voice}"
+                _choice(direction, get_args(Direction))
+                self._add_voice(voice, _backbone(name, [direction, *options]))
+                name = f"%voice {voice}"  # type: ignore[assignment]
             case ("%trees", []) | ("%end", ["rules" | "trees"]):
                 return "%end"
             case _:
-                raise Fault.at(name, _usage(name))
+                raise name.fault(usage(name))
+        if name.startswith(("%voice", "%recombine")):
+            self._check_recombining()
         return str(name)
 
-    def set(self, place: Token, name: str, value: object) -> None:
+    def set(self, name: str, value: object, column: int = 1) -> None:
         if self.fields.setdefault(name, value) != value:
-            message = f"an earlier line sets this to {self.fields[name]}; keep one of the two"
-            raise Fault.at(place, message)
+            raise Fault("an earlier line sets this otherwise; keep one of the two", 1, column)
 
-    def _add_voice(self, name: Token, backbone: Backbone) -> None:
+    def _add_voice(self, name: _Word, backbone: Backbone) -> None:
         if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]*", name):
-            raise Fault.at(name, "a voice's name is a letter followed by letters or digits")
-        if len(self.voices) == MAX_AGENTS:
-            raise Fault.at(name, f"a grammar has at most {MAX_AGENTS} voices")
-        if self.voices.setdefault(str(name), Voice(str(name), backbone)).backbone != backbone:
-            raise Fault.at(name, f"there is a different voice {name} already; rename one")
+            raise name.fault("a voice's name is a letter followed by letters or digits")
+        if len(self.named) == MAX_AGENTS:
+            raise name.fault(f"a grammar has at most {MAX_AGENTS} voices")
+        if self.named.setdefault(str(name), Voice(str(name), backbone)).backbone != backbone:
+            raise name.fault(f"there is a different voice {name} already; rename one")
+
+    def _check_recombining(self) -> None:
+        if self.named and self.fields.pop("backbone", None):
+            raise Fault("where there are %voice lines, they take the options of %recombine")
+        if "recombine" in self.fields and any(v.backbone.vertical > 1 for v in self.voices):
+            raise Fault("%recombine cannot go with vertical; use patterns such as {if parent='S'}")
 
 
-def _usage(name: str) -> str:
-    examples = {
-        "%format": f"%format {FORMAT}",
-        "%weights": "%weights counts",
-        "%model": "%model pcfg",
-        "%fragments": "%fragments 4",
-        "%memory": "%memory 0.5",
-        "%unknown": "%unknown 10",
-        "%voice": _VOICE,
-        "%end": "%end rules or %end trees",
-    }
-    if name in examples:
-        return f"expected a line such as {examples[name]}"
-    if name in _DIRECTIVES:
+def usage(name: str) -> str:
+    if name not in _EXAMPLES:
+        return f"unknown directive {name}; choose from {', '.join(_EXAMPLES)}"
+    if not _EXAMPLES[name]:
         return f"{name} stands alone on its line"
-    return f"unknown directive {name}; choose from {', '.join(_DIRECTIVES)}"
+    return f"expected a line such as {name}{_EXAMPLES[name]}"
 
 
-def _choice(token: Token, choices: tuple[str, ...]) -> Any:
-    if token not in choices:
-        raise Fault.at(token, f"expected one of {', '.join(choices)}")
-    return str(token)
+def spell_settings(grammar: Grammar) -> Iterator[tuple[str, str]]:
+    """Each directive that `Header` reads, after the name under which its comments are kept."""
+    settings, voices = grammar.settings, grammar.voices
+    backbone = voices[0].backbone
+    is_solo = voices == (Voice(backbone=backbone),)
+    recombine: bool | str = settings.recombine
+    if recombine and is_solo and backbone.horizontal is not None:
+        recombine, voices = _spell_backbone(backbone).removeprefix("left "), ()
+    elif voices == (Voice(),) and not recombine:
+        voices = ()
+    values = {
+        "%weights": settings.weights,
+        "%model": settings.model,
+        "%recombine": recombine,
+        "%fragments": settings.fragment_size,
+        "%memory": settings.memory,
+        "%unknown": settings.unknown,
+        "%backoff": settings.backoff,
+        **{f"%voice {voice.name}": _spell_backbone(voice.backbone) for voice in voices},
+        "%cleaned": " ".join(grammar.provenance.cleaning) or None,
+        "%mutants": " ".join(map(str, grammar.provenance.mutations)) or None,
+    }
+    for name, value in values.items():
+        if value is not None and value is not False:
+            yield name, name if value is True else f"{name} {value}"
 
 
-def _integer(token: Token, least: int, most: int) -> int:
-    digits = token.rpartition("=")[2].strip()
-    if not re.fullmatch(r"[0-9]{1,9}", digits) or not least <= int(digits) <= most:
-        raise Fault.at(token, f"expected a whole number from {least} to {most}")
-    return int(digits)
+def mutations_in(log: tuple[str, ...]) -> tuple[int, ...]:
+    """Format 1 kept `Provenance.mutations` only in its log."""
+    steps = (re.fullmatch(r"mutate --method learned --mutants ([0-9]{1,9})", line) for line in log)
+    return tuple(int(step[1]) for step in steps if step)
 
 
-def _share(token: Token) -> float:
-    if not re.fullmatch(r"([0-9]+\.?[0-9]*|\.[0-9]+)(e-[0-9]+)?", token) or float(token) > 1:
-        raise Fault.at(token, "expected a number from 0 to 1, such as 0.5")
-    return float(token)
+def _spell_backbone(backbone: Backbone) -> str:
+    horizontal = "" if backbone.horizontal is None else f" horizontal={backbone.horizontal}"
+    vertical = "" if backbone.vertical == 1 else f" vertical={backbone.vertical}"
+    return backbone.direction + horizontal + vertical + " classes" * backbone.classes
 
 
-def _backbone(direction: Token, options: list[Token]) -> Backbone:
+def _words(text: str) -> Iterator[_Word]:
+    for match in _ARGUMENT.finditer(text):
+        word = _Word(match[0])
+        word.column = match.start() + 1
+        yield word
+
+
+def _choice(word: _Word, choices: tuple[str, ...]) -> Any:
+    if word not in choices:
+        raise word.fault(f"expected one of {', '.join(choices)}")
+    return str(word)
+
+
+def _integer(word: _Word, least: int, most: int, prefix: str = "") -> int:
+    match = re.fullmatch(prefix + r"([0-9]{1,9})", word)
+    if not match or not least <= int(match[1]) <= most:
+        raise word.fault(f"expected a whole number from {least} to {most}")
+    return int(match[1])
+
+
+def _share(word: _Word) -> float:
+    if not re.fullmatch(r"([0-9]+\.?[0-9]*|\.[0-9]+)(e-[0-9]+)?", word) or float(word) > 1:
+        raise word.fault("expected a number from 0 to 1, such as 0.5")
+    return float(word)
+
+
+def _backbone(directive: str, options: list[_Word], **defaults: Any) -> Backbone:
     ranges = {"horizontal": (0, MAX_CHILDREN), "vertical": (1, MAX_DEPTH)}
-    given: dict[str, int] = {}
-    for option in options:
+    given: dict[str, Any] = {}
+    for count, option in enumerate(options, 1):
         name = option.partition("=")[0].strip()
-        if name not in ranges or name in given:
-            raise Fault.at(option, f"expected a line such as {_VOICE}")
-        given[name] = _integer(option, *ranges[name])
-    return Backbone(_choice(direction, get_args(Direction)), **given)
+        if option in get_args(Direction):
+            given["direction"] = str(option)
+        elif option == "classes":
+            given["classes"] = True
+        elif name in ranges:
+            given[name] = _integer(option, *ranges[name], prefix=r"\w+\s*=\s*")
+        if len(given) < count:
+            raise option.fault(usage(directive))
+    return Backbone(**defaults | given)

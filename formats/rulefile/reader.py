@@ -3,35 +3,32 @@
 from __future__ import annotations
 
 import re
-from bisect import bisect_left
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from itertools import compress
+from typing import Any
 
 import numpy as np
 
 from grammarlab.errors import InputError
-from grammarlab.formats.rulefile import columns as rule_table
-from grammarlab.formats.rulefile import fast as rule_fast
-from grammarlab.formats.rulefile.columns import Table
-from grammarlab.formats.rulefile.comments import CLOSING, OPENING, Comments
+from grammarlab.formats.rulefile import comments
+from grammarlab.formats.rulefile.fast import match_lines
 from grammarlab.formats.rulefile.frame import check_frame
-from grammarlab.formats.rulefile.header import Header
-from grammarlab.formats.rulefile.lines import (
-    Dialect,
-    Entry,
-    plain_label,
-    read_entries,
-    read_patterns,
-)
-from grammarlab.formats.rulefile.syntax import Fault, Syntax, parse_statement
-from grammarlab.formats.treebank.brackets import read_tree
-from grammarlab.grammar import Grammar, Voice
-from grammarlab.grammar.rules import Rule
+from grammarlab.formats.rulefile.header import FORMAT, Header, mutations_in, usage
+from grammarlab.formats.rulefile.meaning import UNTYPED, Dialect, Fault
+from grammarlab.formats.rulefile.weights import Report, Weigher, check_sums, infer_weights
+from grammarlab.grammar import Grammar, Provenance, Settings
+from grammarlab.grammar.rules import Gap, Rule
+from grammarlab.grammar.table import Comment, RuleTable
 from grammarlab.tree import ROOT, Tree
 
 # Past this many the text is hardly a rule file, and reading on would only take long.
 MAX_SYNTAX_ERRORS = 200
 
 _CONTINUED = re.compile(r"""(?>(?:'[^']*'|\$"(?:[^"\\]|\\.)*"|"[^"]*"|\\\S|[^\\#'"])*)\\\s*""")
+# NLTK allows a space in `% start`.
+_DIRECTIVE = re.compile(r"\s*%(\s*start\b|forbid\b|step\b)?")
 
 
 @dataclass(frozen=True)
@@ -41,8 +38,6 @@ class RuleFile:
     source: str
     lines: list[str]
     grammar: Grammar
-    # By rule, its line, counted from 1.
-    places: np.ndarray
     # The line of each directive, by its key in `Grammar.comments`.
     directives: dict[str, int]
     errors: list[InputError]
@@ -50,186 +45,189 @@ class RuleFile:
 
 
 def scan_rules(text: str, source: str, trees: bool = True, fast: bool = True) -> RuleFile:
-    """Read all that can be read. Only a file that is too new or cut short raises an error.
+    """Read all that can be read. Only a file that is too new, cut or re-encoded raises an error.
 
     Without `fast` every line goes through lark, which is what the fast path is tested against.
     """
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return _Reader(text.removeprefix("\ufeff"), source).read(trees, fast)
+    return _Reader(text.removeprefix("\ufeff"), source, fast).read(trees)
+
+
+def read_line(text: str, dialect: Dialect, fast: bool = True) -> tuple[list[Rule], bool, str]:
+    """A line's alternatives, whether it has a weight, and its comment."""
+    if fast and "\n" not in text and (matches := match_lines([text.lstrip()], dialect)).rules:
+        return matches.rules, bool((matches.weights != UNTYPED).any()), matches.comments[0]
+    from grammarlab.formats.rulefile.lines import read_statement
+
+    entries, comment = read_statement(text, dialect)
+    is_weighted = any(e.pinned or (np.array(e.weights) != UNTYPED).any() for e in entries)
+    return [entry.rule for entry in entries], is_weighted, comment
 
 
 class _Reader:
-    """A row is the index of a line; a key is a rule's text, or a directive such as "%voice a"."""
+    """A row is the index of a line, and a key names a directive in `Grammar.comments`."""
 
-    def __init__(self, text: str, source: str) -> None:
-        self.text = text
-        self.source = source
+    def __init__(self, text: str, source: str, fast: bool) -> None:
+        self.source, self.fast = source, fast
         self.lines = text.split("\n")
         self.header = Header()
-        self.notes = Comments()
         self.errors: list[InputError] = []
         self.warnings: list[InputError] = []
         self.keys: dict[int, str] = {}
-        # The row, key and text of the comments that end a line.
-        self.beside: list[tuple[int, str, str]] = []
-        self.pinned: set[str] = set()
-        self.forbidden: list[str] = []
-        self.steps: list[str] = []
+        self.comments: dict[str, Comment] = defaultdict(Comment)
+        self.forbidden: list[Rule] = []
+        self.log: list[str] = []
 
-    def read(self, with_trees: bool, fast: bool) -> RuleFile:
+    def read(self, with_trees: bool) -> RuleFile:
         openers = np.array([line.lstrip()[:1] for line in self.lines])
         directives = np.flatnonzero(openers == "%").tolist()
-        tree_rows = openers == "("
-        tree_rows[: check_frame(self.lines, directives, self.source)] = False
-        voices, dialect = self._read_directives(directives)
-        rule_rows = ~np.isin(openers, ("", "#", "%")) & ~tree_rows
-        table = self._read_rules(rule_rows, dialect, fast)
-        self._read_comments(np.flatnonzero(openers == "#").tolist(), table)
-        trees = self._read_trees(np.flatnonzero(tree_rows).tolist()) if with_trees else ()
-        grammar, places = self._assemble(table, voices)
+        is_tree = openers == "("
+        is_tree[: check_frame(self.lines, directives, self.source)] = False
+        self._read_directives(directives)
+        is_rule = (openers != "") & (openers != "#") & (openers != "%") & ~is_tree
+        typed, columns = self._read_rules(is_rule)
+        typed = self._read_comments(np.flatnonzero(openers == "#").tolist(), typed)
+        grammar = self._assemble(typed, columns)
+        if with_trees:
+            grammar = replace(grammar, trees=self._read_trees(np.flatnonzero(is_tree).tolist()))
         for faults in (self.errors, self.warnings):
             faults.sort(key=lambda fault: (fault.line or 0, fault.column or 0))
-        return RuleFile(
-            self.source,
-            self.lines,
-            replace(grammar, trees=trees),
-            places[0],
-            {key: row + 1 for row, key in self.keys.items() if key.startswith("%")},
-            self.errors,
-            self.warnings,
-        )
+        places = {key: row + 1 for row, key in self.keys.items()}
+        return RuleFile(self.source, self.lines, grammar, places, self.errors, self.warnings)
 
-    def error(self, message: str, line: int, column: int) -> None:
-        self.errors.append(InputError(message, self.source, line, column, self.lines[line - 1]))
-
-    def warn(self, message: str, line: int, column: int) -> None:
-        self.warnings.append(InputError(message, self.source, line, column, self.lines[line - 1]))
+    def _at(self, message: str, line: int, column: int) -> InputError:
+        """The column 0 stands for the weight on a line that the fast path took."""
+        text = self.lines[line - 1]
+        column = column or (text.index(" [") + 3 if " [" in text.partition(" #")[0] else 1)
+        return InputError(message, self.source, line, column, text)
 
     def _fail(self, fault: Fault, row: int) -> None:
-        self.error(fault.message, row + fault.line, fault.column)
+        self.errors.append(self._at(fault.message, row + fault.line, fault.column))
 
-    def _read_directives(self, rows: list[int]) -> tuple[tuple[Voice, ...], Dialect]:
+    def _read_directives(self, rows: list[int]) -> None:
         """Settings come first, wherever they stand: the voices decide how labels are read."""
-        parsed = []
-        for row in rows:
+        openings = {row: _DIRECTIVE.match(self.lines[row]) for row in rows}
+        for row in sorted(rows, key=lambda row: bool(openings[row][1])):
+            line, name, end = self.lines[row], openings[row][1], openings[row].end()
             try:
-                statement, comment = parse_statement(self.lines[row])
-                if statement.data == "setting":
-                    self.keys[row] = self.header.read(statement)
-                parsed.append((row, statement, comment))
+                if name == "step":
+                    self.log.append(line[end:].strip())
+                    key, comment = f"%step {self.log[-1]}", ""
+                elif name:
+                    key, comment = self._read_labels(
+                        f"%{name.strip()}", line[end:].rjust(len(line))
+                    )
+                else:
+                    text, mark, comment = line.partition("#")
+                    key, comment = self.header.read(text), mark + comment
             except Fault as fault:
                 self._fail(fault, row)
-        voices = tuple(self.header.voices.values()) or (Voice(),)
-        dialect = Dialect.of(voices)
-        for row, statement, comment in parsed:
-            try:
-                if row not in self.keys:
-                    self.keys[row] = self._read_directive(statement, dialect)
-                self.beside.append((row, self.keys[row], comment))
-            except Fault as fault:
-                self._fail(fault, row)
-        return voices, dialect
+                continue
+            self.keys[row] = key
+            self.comments[key] = comments.merged(self.comments[key], comments.read_beside(comment))
 
-    def _read_directive(self, statement: Syntax, dialect: Dialect) -> str:
-        first = statement.children[0]
-        if statement.data == "start_symbol":
-            self.header.set(first, "start", plain_label(first, dialect))
-            return "%start"
-        if statement.data == "step":
-            self.steps.append(first.removeprefix("%step").strip())
-            return f"%step {self.steps[-1]}"
-        patterns = read_patterns(statement, dialect)
-        self.forbidden += patterns
-        return f"%forbid {patterns[0]}"
+    def _read_labels(self, name: str, text: str) -> tuple[str, str]:
+        """The key and the comment of a %start or a %forbid."""
+        column = len(text) - len(text.lstrip()) + 1
+        dialect = self.header.dialect._replace(dots=Gap.ANY)
+        rules, is_weighted, comment = read_line(text, dialect, self.fast)
+        if not rules or is_weighted or (name == "%start" and rules != [Rule(rules[0].label)]):
+            raise Fault(usage(name), 1, column)
+        if any(rule.ancestors or rule.is_step for rule in rules):
+            raise Fault(r"a ban is on whole phrases, without ^, siblings or (...)", 1, column)
+        if name == "%start":
+            self.header.set("start", rules[0].label, column)
+            return name, comment
+        self.forbidden += rules
+        return f"%forbid {rules[0]}", comment
 
-    def _read_rules(self, rows: np.ndarray, dialect: Dialect, fast: bool) -> Table:
-        """The rules on the lines of a mask, in the order of the file."""
-        spans = self._continued(rows)
-        free = rows.copy() if fast else np.zeros_like(rows)
+    def _read_rules(self, is_rule: np.ndarray) -> tuple[RuleTable, np.ndarray]:
+        """The lines of a mask as they were typed, in their order, and the column of each."""
+        dialect, spans = self.header.dialect, self._continued(is_rule)
+        is_free = is_rule & self.fast
         for first, last in spans.items():
-            free[first : last + 1] = rows[first + 1 : last + 1] = False
-        deep = self.header.fields.get("model") == "pmpg"
-        depth = rule_fast.DEEP if deep else rule_fast.SHALLOW
-        matches = rule_fast.match_lines(self.text, dialect, depth, free)
-        if any(matches.comments):
-            beside = zip(matches.rows.tolist(), matches.rules, matches.comments, strict=True)
-            self.beside += (entry for entry in beside if entry[2])
-        columns = np.fromiter(map(len, matches.rules), np.int64, len(matches.rules)) + 3
-        places = np.stack([matches.rows + 1, columns])
-        table = Table(matches.rules, matches.counts, matches.factors, places)
+            is_free[first : last + 1] = is_rule[first + 1 : last + 1] = False
+        matches = match_lines(list(compress(self.lines, is_free.tolist())), dialect)
+        rows = np.flatnonzero(is_free)[matches.taken]
+        table = _table(matches.rules, matches.weights, matches.comments, lines=rows + 1)
+        is_rule[rows] = False
+        if not is_rule.any():
+            return table, np.zeros(len(table), int)
+        others, columns = self._read_statements(np.flatnonzero(is_rule).tolist(), spans, dialect)
+        both = table.followed_by(others)
+        order = np.argsort(both.lines, kind="stable")
+        return both.take(order), np.array([0] * len(table) + columns, int)[order]
 
-        rows[matches.rows] = False
-        entries: list[Entry] = []
-        for row in np.flatnonzero(rows).tolist():
+    def _read_statements(
+        self, rows: list[int], spans: dict[int, int], dialect: Dialect
+    ) -> tuple[RuleTable, list[int]]:
+        # Importing lark and building its parser takes longer than the fast path does for a file.
+        from grammarlab.formats.rulefile.lines import read_statement
+
+        entries, beside = [], []
+        for row in rows:
             if len(self.errors) >= MAX_SYNTAX_ERRORS:
-                self.error("too many errors; the rest of the file was not read", row + 1, 1)
+                self._fail(Fault("too many errors; the rest of the file was not read"), row)
                 break
-            entries += self._read_statement(row, spans.get(row, row), dialect)
-        return _joined(table, entries) if entries else table
+            text = "\n".join(self.lines[row : spans.get(row, row) + 1])
+            try:
+                found, comment = read_statement(text, dialect)
+            except Fault as fault:
+                self._fail(fault, row)
+                continue
+            entries += (entry._replace(line=row + entry.line) for entry in found)
+            beside += (comment if entry is found[0] else "" for entry in found)
+        rules, weights, pinned, lines, columns = list(zip(*entries, strict=True)) or [()] * 5
+        numbers = np.array(weights).reshape(-1, 2, len(dialect.voices))
+        return _table(rules, numbers, beside, pinned=pinned, lines=lines), list(columns)
 
-    def _continued(self, rows: np.ndarray) -> dict[int, int]:
+    def _continued(self, is_rule: np.ndarray) -> dict[int, int]:
         """The first and last row of each statement that has a line with a final backslash."""
         spans: dict[int, int] = {}
-        if not re.search(r"\\[^\S\n]*$", self.text, re.M):
-            return spans
-        first = None
-        for row in np.flatnonzero(rows).tolist():
-            if first is not None:
-                spans[first] = row
-            if not _CONTINUED.fullmatch(self.lines[row]):
-                first = None
-            elif row + 1 < len(rows) and rows[row + 1]:
-                first = row if first is None else first
+        firsts: dict[int, int] = {}
+        for row in [row for row, line in enumerate(self.lines) if "\\" in line]:
+            if not is_rule[row] or not _CONTINUED.fullmatch(self.lines[row]):
+                continue
+            if row + 1 < len(is_rule) and is_rule[row + 1]:
+                firsts[row + 1] = firsts.get(row, row)
+                spans[firsts[row + 1]] = row + 1
             else:
-                first = None
                 message = "this backslash continues the rule, but nothing follows; remove it"
-                self.warn(message, row + 1, len(self.lines[row].rstrip()))
+                self.warnings.append(self._at(message, row + 1, len(self.lines[row].rstrip())))
         return spans
 
-    def _read_statement(self, first: int, last: int, dialect: Dialect) -> list[Entry]:
-        try:
-            statement, comment = parse_statement("\n".join(self.lines[first : last + 1]))
-            if statement is None:
-                return []
-            if statement.data not in ("rule", "condition"):
-                raise Fault.at(statement, "a directive starts its line")
-            entries = list(read_entries(statement, dialect))
-        except Fault as fault:
-            self._fail(fault, first)
-            return []
-        self.keys[first] = entries[0].rule
-        self.beside.append((first, entries[0].rule, comment))
-        self.pinned.update(entry.rule for entry in entries if entry.pinned)
-        return [entry._replace(line=first + entry.line) for entry in entries]
-
-    def _read_comments(self, rows: list[int], table: Table) -> None:
+    def _read_comments(self, rows: list[int], typed: RuleTable) -> RuleTable:
         """Give each comment line to the statement below it, or to the file's opening or end."""
-        for _, key, comment in sorted(self.beside):
-            self.notes.add_beside(key, comment)
+        rows = [row for row in rows if not comments.is_own(self.lines[row])]
         if not rows:
-            return
-        rule_rows = table.places[0] - 1
+            return typed
         others = [row for row, key in self.keys.items() if key != "%format"]
-        owners = sorted([*rule_rows.tolist(), *others])
+        owners = sorted([*(typed.lines - 1).tolist(), *others])
         opening = owners[0] if owners else 0
         while opening and self.lines[opening - 1].lstrip().startswith("#"):
             opening -= 1
-        blocks: dict[str, list[str]] = {}
-        for row in rows:
-            below = bisect_left(owners, row)
-            if below == len(owners):
-                key = CLOSING
-            else:
+        blocks: dict[str | int, list[str]] = defaultdict(list)
+        for row, below in zip(rows, np.searchsorted(owners, rows).tolist(), strict=True):
+            key: str | int = comments.OPENING if row < opening else comments.CLOSING
+            if row >= opening and below < len(owners):
                 owner = owners[below]
-                key = self.keys.get(owner) or table.rules[rule_rows.searchsorted(owner)]
-            blocks.setdefault(OPENING if row < opening else key, []).append(self.lines[row])
+                key = self.keys.get(owner) or int(typed.lines.searchsorted(owner + 1))
+            blocks[key].append(comments.content(self.lines[row]))
             if re.match(r"\s*# -> '", self.lines[row]):
-                self.warn(r"this line is a comment; the label # is written \#", row + 1, 1)
+                message = r"this line is a comment; the label # is written \#"
+                self.warnings.append(self._at(message, row + 1, 1))
+        column = list(typed.comments)
         for key, block in blocks.items():
-            self.notes.add_above(key, block)
+            if isinstance(key, str):
+                self.comments[key] = self.comments[key]._replace(above=tuple(block))
+            else:
+                column[key] = column[key]._replace(above=tuple(block))
+        return typed.with_columns(comments=tuple(column))
 
     def _read_trees(self, rows: list[int]) -> tuple[Tree, ...]:
+        from grammarlab.formats.treebank.brackets import read_tree
+
         trees = []
         for row in rows:
             try:
@@ -238,45 +236,42 @@ class _Reader:
                 self.errors.append(error)
         return tuple(trees)
 
-    def _assemble(self, table: Table, voices: tuple[Voice, ...]) -> tuple[Grammar, np.ndarray]:
-        fields = self.header.fields
-        declared = "weights" in fields
-        if not declared:
-            fields["weights"] = rule_table.infer_weights(table)
-        weights = fields["weights"]
-        rule_table.fill_counts(table, weights, self.error, self.warn)
-        table = rule_table.merge_repeats(table, weights, self.error, self.warn)
-        if not table.rules and not self.errors:
+    def _assemble(self, typed: RuleTable, columns: np.ndarray) -> Grammar:
+        def reporter(faults: list[InputError]) -> Report:
+            return lambda message, row: faults.append(
+                self._at(message, int(typed.lines[row]), int(columns[row]))
+            )
+
+        given, log = self.header.fields, tuple(self.log)
+        is_declared, is_current = "weights" in given, given.get("format") == FORMAT
+        kind = given.setdefault("weights", infer_weights(typed))
+        error, warn = reporter(self.errors), reporter(self.warnings)
+        table = Weigher(typed, kind, is_current, error, warn).table()
+        if not table and not self.errors:
             message = "there are no rules here; a rule looks like NP -> DT NN"
             self.errors.append(InputError(message, self.source))
-        fields.setdefault("start", Rule.parse(table.rules[0]).label if table.rules else ROOT)
+        mutations = given.get("mutations", () if is_current else mutations_in(log))
         grammar = Grammar(
-            tuple(table.rules),
-            table.counts,
-            table.factors,
-            voices=voices,
-            forbidden=tuple(dict.fromkeys(self.forbidden)),
-            pinned=frozenset(self.pinned),
-            steps=tuple(self.steps),
-            **vars(self.notes),
-            **fields,
+            table,
+            given.get("start") or (table[int(table.is_pattern.argmin())].label if table else ROOT),
+            self.header.voices,
+            Settings(**{f.name: given[f.name] for f in fields(Settings) if f.name in given}),
+            tuple(dict.fromkeys(self.forbidden)),
+            tuple(sorted(item for item in self.comments.items() if item[1])),
+            Provenance(log, given.get("cleaning", ()), mutations),
         )
         # A line that could not be read would make the sum of its left side look wrong too.
-        if weights == "probabilities" and not self.errors:
-            if declared:
-                rule_table.check_sums(grammar, table.places, self.warn, "they are used as they are")
-            else:
-                remedy = "make that 1, or if these are counts add the line %weights counts"
-                rule_table.check_sums(grammar, table.places, self.error, remedy)
-        return grammar, table.places
+        if kind == "probabilities" and not self.errors:
+            remedy = "make that 1, or if these are counts add the line %weights counts"
+            report, remedy = (warn, "they are used as they are") if is_declared else (error, remedy)
+            check_sums(grammar, lambda text, rule: report(text, typed.rows.index(rule)), remedy)
+        return grammar
 
 
-def _joined(table: Table, entries: list[Entry]) -> Table:
-    rules, counts, factors, _, lines, columns = zip(*entries, strict=True)
-    both = Table(
-        [*table.rules, *rules],
-        np.hstack([table.counts, np.transpose(counts)]),
-        np.hstack([table.factors, np.transpose(factors)]),
-        np.hstack([table.places, [lines, columns]]),
+def _table(rules: Sequence[Rule], weights: np.ndarray, beside: list[str], **more: Any) -> RuleTable:
+    notes = {text: comments.read_notes(text) for text in set(beside)}
+    remarks, uses, origins = list(zip(*map(notes.__getitem__, beside), strict=True)) or [()] * 3
+    counts, factors = weights.transpose(1, 2, 0)
+    return RuleTable.of(
+        rules, counts, factors=factors, comments=remarks, uses=uses, origins=origins, **more
     )
-    return both.take(np.argsort(both.places[0], kind="stable"))

@@ -9,6 +9,8 @@ from typing import Any
 
 from lark import Lark, Token, UnexpectedCharacters, UnexpectedToken
 
+from grammarlab.formats.rulefile.meaning import Fault
+
 # A lark tree or token. Which of the two stands where is told by `rules.lark`.
 Syntax = Any
 
@@ -17,10 +19,10 @@ _NUMBER = "a weight is a finite number that is not negative"
 
 # Each: a terminal that the parser could have taken, the text at which it stopped, and advice.
 _ADVICE = (
-    ("DIRECTIVE", r"\(", "trees belong between %trees and %end trees; a rule is A -> B C"),
-    ("DIRECTIVE", r"\|", "to go on from the line above, end that line with a backslash"),
-    ("DIRECTIVE", r"['\"]", r"a rule starts with a label; a quote in a label is written \'"),
-    ("DIRECTIVE", r"", "expected a rule such as NP -> DT NN, a %directive or a # comment"),
+    ("$START", r"\(", "trees belong between %trees and %end trees; a rule is A -> B C"),
+    ("$START", r"\|", "to go on from the line above, end that line with a backslash"),
+    ("$START", r"['\"]", r"a rule starts with a label; a quote in a label is written \'"),
+    ("$START", r"", "expected a rule such as NP -> DT NN, a %directive or a # comment"),
     ("_ARROW", r"", "expected -> after one label, as in NP -> DT NN"),
     ("WORD", r"['\"]", "this quote is never closed; a quote in a label is written \\'"),
     ("WORD", r"[‘’“”]", "these curly quotes are unclear; retype the word with straight ones"),
@@ -37,18 +39,8 @@ _ADVICE = (
 )
 
 
-class Fault(Exception):
-    """A fault in one statement. Line and column count from the start of that statement."""
-
-    def __init__(self, message: str, line: int = 1, column: int = 1) -> None:
-        super().__init__(message)
-        self.message = message
-        self.line = line
-        self.column = column
-
-    @classmethod
-    def at(cls, part: Syntax, message: str) -> Fault:
-        return cls(message, *position(part))
+def fault_at(part: Syntax, message: str) -> Fault:
+    return Fault(message, *position(part))
 
 
 def position(part: Syntax) -> tuple[int, int]:
@@ -85,7 +77,7 @@ def parse_statement(text: str) -> tuple[Syntax, str]:
 def _explain(text: str, error: UnexpectedCharacters | UnexpectedToken) -> Fault:
     ended = isinstance(error, UnexpectedToken) and error.token.type == "$END"
     offset = len(text.rstrip()) if ended else error.pos_in_stream or 0
-    expected = error.interactive_parser.accepts()
+    expected = error.interactive_parser.accepts() if text[:offset].strip() else {"$START"}
     line, column = text.count("\n", 0, offset) + 1, offset - text.rfind("\n", 0, offset)
     return Fault(_advice(expected, text[:offset].rstrip(), text[offset:]), line, column)
 

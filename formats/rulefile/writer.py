@@ -7,37 +7,41 @@ from collections.abc import Iterator
 import numpy as np
 
 from grammarlab.errors import GrammarlabError
-from grammarlab.formats.rulefile.comments import (
-    CLOSING,
-    LEGENDS,
-    OPENING,
-    one_line,
-    spell_comment,
-    spell_origin,
-)
-from grammarlab.formats.rulefile.header import FIELDS, FORMAT
-from grammarlab.grammar import Grammar, Voice
-from grammarlab.grammar.rules import ARROW, Rule, is_word, spell_label
+from grammarlab.formats.rulefile import comments
+from grammarlab.formats.rulefile.header import FORMAT, spell_settings
+from grammarlab.grammar import Grammar
+from grammarlab.grammar.rules import Kind, spell_label
+from grammarlab.grammar.table import Comment
+
+_PHRASES, _TAGS, _LEXICON = range(3)
 
 
 def write_rules(grammar: Grammar) -> str:
-    """One rule a line, in an order that depends on nothing but the rules' texts."""
-    numbers = np.stack([grammar.counts, grammar.factors])[:, ~np.isnan(grammar.counts)]
+    """One rule a line, in an order that no weight bears on."""
+    table = grammar.rules
+    is_held = ~np.isnan(table.counts)
+    numbers = np.stack([table.counts, table.factors])[:, is_held]
     if not (np.isfinite(numbers) & (numbers >= 0)).all():
         raise GrammarlabError("cannot write a grammar with a negative or infinite count or factor")
-    opening = map(spell_comment, (LEGENDS[grammar.weights], *grammar.preambles.get(OPENING, ())))
+    if not is_held.any(axis=0).all():
+        grammar = grammar.subset(is_held.any(axis=0))
+    rules, is_ascii = _rule_lines(grammar)
+    trees = ["%trees", *map(str, grammar.trees), "%end trees"] if grammar.trees else []
+    remarks = dict(grammar.comments)
+
+    def directive(key: str, line: str) -> str:
+        return comments.with_notes(line, remarks.pop(key, Comment()))
+
     # %format comes first, so that a file cut short at any point is known to be one of ours.
-    lines = [_commented(grammar, "%format", f"%format {FORMAT}"), *opening, ""]
-    written = {"%format", CLOSING}
-    for key, line in _directives(grammar):
-        lines.append(line if key in written else _commented(grammar, key, line))
-        written.add(key)
-    lines += _rule_lines(grammar)
-    lines += ["", *_stray_comments(grammar, written)]
-    lines.append(_commented(grammar, CLOSING, "%end rules"))
-    if grammar.trees:
-        lines += ["%trees", *map(str, grammar.trees), "%end trees"]
-    return "\n".join(lines) + "\n"
+    canary = "" if is_ascii and all(map(str.isascii, trees)) else f"  # {comments.CANARY}"
+    opening = (*comments.legend(grammar), *remarks.pop(comments.OPENING, Comment()).above)
+    lines = [directive("%format", f"%format {FORMAT}{canary}")]
+    lines += [*map(comments.spell_comment, opening), ""]
+    lines += [directive(key, line) for key, line in _directives(grammar)]
+    end = directive(comments.CLOSING, "%end rules")
+    # What is left was written at a directive that the grammar no longer has, such as %fragments.
+    strays = (text for c in remarks.values() for text in (*c.above, *filter(None, [c.beside])))
+    return "\n".join([*lines, *rules, "", *map(comments.spell_comment, strays), end, *trees, ""])
 
 
 def spell_number(number: float) -> str:
@@ -48,87 +52,66 @@ def spell_number(number: float) -> str:
 def _directives(grammar: Grammar) -> Iterator[tuple[str, str]]:
     """Each directive's key in `Grammar.comments`, and its line."""
     yield "%start", f"%start {spell_label(grammar.start)}"
-    for name, field in FIELDS.items():
-        value = getattr(grammar, field)
-        if value is not None and value is not False:
-            yield name, name if value is True else f"{name} {value}"
-    if grammar.voices != (Voice(),):
-        for voice in grammar.voices:
-            backbone = voice.backbone
-            options = "" if backbone.horizontal is None else f" horizontal={backbone.horizontal}"
-            options += "" if backbone.vertical == 1 else f" vertical={backbone.vertical}"
-            yield f"%voice {voice.name}", f"%voice {voice.name} {backbone.direction}{options}"
-    for step in grammar.steps:
-        yield f"%step {step}", f"%step {one_line(step)}"
+    for key, line in spell_settings(grammar):
+        yield key, f"{line}  # {comments.RECOMBINE}" if key == "%recombine" else line
+    for step in grammar.provenance.log:
+        yield f"%step {step}", f"%step {comments.one_line(step)}"
     for pattern in grammar.forbidden:
         yield f"%forbid {pattern}", f"%forbid {pattern}"
 
 
-def _commented(grammar: Grammar, key: str, line: str) -> str:
-    beside = [spell_comment(grammar.comments[key])] if grammar.comments.get(key) else []
-    if key in grammar.origins:
-        beside.append(spell_origin(grammar.origins[key]))
-    above = map(spell_comment, grammar.preambles.get(key, ()))
-    return "\n".join([*above, "  ".join([line, *beside])])
+def _rule_lines(grammar: Grammar) -> tuple[list[str], bool]:
+    """The lines in their order under their headings, and whether the rules are all ASCII."""
+    table, texts = grammar.rules, list(map(str, grammar.rules))
+    weighted = zip(texts, _weights(grammar), strict=True)
+    own = [f"{text} [{weight}]" if weight else text for text, weight in weighted]
+    for row in np.flatnonzero(table.is_annotated | table.is_mutant | (table.uses > 0)).tolist():
+        notes = table.comments[row], int(table.uses[row]), table.origins[row]
+        own[row] = comments.with_notes(own[row], *notes)
+    lines, heading = [], None
+    for title, rows in _paragraphs(grammar, texts):
+        lines += [""] if title == heading else ["", comments.spell_heading(title)]
+        lines += map(own.__getitem__, rows)
+        heading = title
+    return lines, all(map(str.isascii, texts))
 
 
-def _stray_comments(grammar: Grammar, written: set[str]) -> Iterator[str]:
-    """Comments at a directive that the grammar no longer has, such as %fragments."""
-    for key in sorted({*grammar.preambles, *grammar.comments} - written):
-        if key.startswith("%"):
-            yield from map(spell_comment, grammar.preambles.get(key, ()))
-            if key in grammar.comments:
-                yield spell_comment(grammar.comments[key])
+def _paragraphs(grammar: Grammar, texts: list[str]) -> Iterator[tuple[str, list[int]]]:
+    """Each paragraph's heading and rows: a phrase's rules, its patterns, and so on; then the tags'."""
+    table = grammar.rules
+    lefts, sides = table.left_sides
+    groups: dict[tuple[int, int], list[int]] = {}
+    kinds = np.where(table.kinds == Kind.FRAGMENT, Kind.PLAIN, table.kinds)
+    for row, group in enumerate(zip(sides.tolist(), kinds.tolist(), strict=True)):
+        groups.setdefault(group, []).append(row)
+    phrases = {lefts[side].label for side, kind in groups if kind == Kind.PLAIN}
+    tags = {lefts[side].label for side, kind in groups if kind == Kind.LEXICAL} - phrases
 
+    def place(group: tuple[int, int]) -> tuple:
+        left, kind = lefts[group[0]], group[1]
+        part = _LEXICON if kind == Kind.LEXICAL else _TAGS if left.label in tags else _PHRASES
+        context = left.ancestors, bool(left.siblings), str(left)
+        return part, left.label != grammar.start, left.label, kind, context
 
-def _rule_lines(grammar: Grammar) -> list[str]:
-    grammar = _held(grammar)
-    lines = [
-        f"{rule} [{weight}]" if weight else rule
-        for rule, weight in zip(grammar.rules, _weights(grammar), strict=True)
-    ]
-    for rule in {*grammar.comments, *grammar.preambles, *grammar.origins}:
-        if rule in grammar.index:
-            lines[grammar.index[rule]] = _commented(grammar, rule, lines[grammar.index[rule]])
-    order, groups = _order(grammar)
-    for first in order[np.flatnonzero(np.diff(groups[order], prepend=-1))].tolist():
-        lines[first] = "\n" + lines[first]
-    return list(map(lines.__getitem__, order.tolist()))
+    def rank(row: int) -> tuple:
+        """Smaller lines first. The text then brings patterns on the same children together."""
+        return bool(table[row].children), texts[row].replace("(...)", "").count(" ("), texts[row]
 
-
-def _held(grammar: Grammar) -> Grammar:
-    """Without the rules that no voice has."""
-    held = ~np.isnan(grammar.counts).all(axis=0)
-    return grammar if held.all() else grammar.subset(held)
-
-
-def _order(grammar: Grammar) -> tuple[np.ndarray, np.ndarray]:
-    """The rules' positions in the order of the file, and for each rule its paragraph's number."""
-    rules = grammar.rules
-    names, sides = grammar.left_sides
-    lefts = [Rule.parse(name) for name in names]
-    keys = [
-        (left.label != grammar.start, left.label, left.ancestors, bool(left.siblings), name)
-        for left, name in zip(lefts, names, strict=True)
-    ]
-    side_ranks = np.argsort(sorted(range(len(names)), key=keys.__getitem__))
-    rights = (rule.partition(ARROW)[2] for rule in rules)
-    lexical = np.fromiter((" " not in right and is_word(right) for right in rights), bool)
-    groups = side_ranks[sides] + lexical * len(names)
-    sizes = np.array([rule.count(" (") for rule in rules], np.int64)
-    by_text = np.array(sorted(range(len(rules)), key=rules.__getitem__), np.int64)
-    ranks = np.lexsort((sizes[by_text], grammar.conditions[by_text], groups[by_text]))
-    return by_text[ranks], groups
+    for group in sorted(groups, key=place):
+        part, _, label, kind, _ = place(group)
+        title = f"{spell_label(label)}: {'patterns' if kind == Kind.PATTERN else 'rules'}"
+        yield (title, "Patterns on tags", "Lexicon")[part], sorted(groups[group], key=rank)
 
 
 def _weights(grammar: Grammar) -> list[str]:
     """For each rule, what stands between its square brackets."""
-    counts, factors = grammar.counts, grammar.factors
-    uncounted = grammar.conditions | (grammar.weights == "none")
+    table = grammar.rules
+    counts, factors = table.counts, table.factors
+    uncounted = table.is_pattern | (grammar.settings.weights == "none")
     shares = [_shares(*voice, uncounted) for voice in zip(counts, factors, strict=True)]
     weights = shares[0].copy()
     alike = ((counts == counts[0]) & (factors == factors[0])).all(axis=0)
-    weights[alike & (factors[0] == 1) & uncounted & ~grammar.conditions] = ""
+    weights[alike & (factors[0] == 1) & uncounted & ~table.is_pattern] = ""
     weights[~alike] = ""
     begun = np.zeros(len(weights), bool)
     for voice, own, share in zip(grammar.voices, counts, shares, strict=True):
@@ -136,9 +119,8 @@ def _weights(grammar: Grammar) -> list[str]:
         weights[has & begun] += f", {voice.name}: " + share[has & begun]
         weights[has & ~begun] = f"{voice.name}: " + share[has & ~begun]
         begun |= has
-    for rule in grammar.pinned:
-        if rule in grammar.index:
-            weights[grammar.index[rule]] = f"{weights[grammar.index[rule]]} pinned".lstrip()
+    for row in np.flatnonzero(table.pinned).tolist():
+        weights[row] = f"{weights[row]} pinned".lstrip()
     return weights.tolist()
 
 

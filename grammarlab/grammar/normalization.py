@@ -13,7 +13,7 @@ import numpy as np
 
 from grammarlab.errors import GrammarlabError, LimitError
 from grammarlab.grammar import Grammar
-from grammarlab.grammar.rules import ARROW
+from grammarlab.grammar.rules import Child, Kind, Node
 
 # Newton's method solves a dense system with a row for each left side.
 MAX_LEFT_SIDES = 5000
@@ -25,19 +25,20 @@ _TOLERANCE = 1e-12
 
 def require_plain(grammar: Grammar, target: str) -> None:
     """Refuse a grammar that is more than a set of weighted rules, naming all that is more."""
-    extras = []
+    extras, table = [], grammar.rules
     if len(grammar.voices) > 1:
         extras.append(f"a consensus of {len(grammar.voices)} voices")
-    if any(voice.backbone.horizontal is not None for voice in grammar.voices):
+    if grammar.settings.recombine:
+        extras.append("%recombine")
+    elif any(voice.backbone.horizontal is not None for voice in grammar.voices):
         extras.append("horizontal markovization")
     if any(voice.backbone.vertical > 1 for voice in grammar.voices):
         extras.append("vertical markovization")
-    if grammar.memory is not None:
+    if grammar.settings.memory is not None:
         extras.append("a PMPG's memory")
-    if fragment := next((rule for rule in grammar.rules if " (" in rule), None):
-        extras.append(f"fragments such as {fragment}")
-    if grammar.conditions.any():
-        extras.append(f"conditions such as {grammar.rules[grammar.conditions.argmax()]}")
+    for kind in (Kind.FRAGMENT, Kind.PATTERN):
+        if (found := table.kinds == kind).any():
+            extras.append(f"{kind.name.lower()}s such as {table[int(found.argmax())]}")
     if grammar.forbidden:
         extras.append(f"%forbid {grammar.forbidden[0]}")
     if extras:
@@ -50,8 +51,8 @@ def require_plain(grammar: Grammar, target: str) -> None:
 def probabilities(grammar: Grammar) -> np.ndarray:
     """For each rule of a plain grammar. A rule that can be part of no parse may get 0."""
     require_plain(grammar, "a PCFG")
-    weights = np.nan_to_num(grammar.rule_weights()[0])
-    names, sides = grammar.left_sides
+    weights = np.nan_to_num(grammar.relative_frequencies()[0])
+    names, sides = grammar.rules.left_sides
     if np.allclose(np.bincount(sides, weights, len(names)), 1, rtol=0, atol=1e-9):
         return np.minimum(weights, 1.0)
     if len(names) > MAX_LEFT_SIDES:
@@ -73,7 +74,7 @@ def _exponentials(logs: np.ndarray, grammar: Grammar) -> np.ndarray:
     lost = np.isfinite(logs) & (logs < np.log(np.finfo(float).tiny))
     if lost.any():
         raise GrammarlabError(
-            f"the probability of {grammar.rules[lost.argmax()]} is too small for a number; "
+            f"the probability of {grammar.rules[int(lost.argmax())]} is too small for a number; "
             "bring the factors closer to 1"
         )
     return np.minimum(np.exp(logs), 1.0)
@@ -93,10 +94,10 @@ class _System:
 
     @classmethod
     def of(cls, grammar: Grammar, weights: np.ndarray) -> _System:
-        names, sides = grammar.left_sides
-        number = {name: i for i, name in enumerate(names)}
-        rights = [rule.partition(ARROW)[2].split(" ") for rule in grammar.rules]
-        children = np.array([number.get(token, -1) for right in rights for token in right])
+        names, sides = grammar.rules.left_sides
+        number: dict[Child, int] = {Node(left.label): i for i, left in enumerate(names)}
+        rights = [rule.children for rule in grammar.rules]
+        children = np.array([number.get(child, -1) for right in rights for child in right])
         user = np.repeat(np.arange(len(rights)), list(map(len, rights)))
         words = np.bincount(user[children < 0], minlength=len(rights))
         logs = np.log(weights, out=np.full(len(weights), -np.inf), where=weights > 0)
