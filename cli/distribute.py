@@ -7,7 +7,7 @@ import typer
 
 from grammarlab.cli import console
 from grammarlab.cli.options import DEFAULT_SEED, Encoding, Jobs, Output, Seed, Treebank
-from grammarlab.cli.stages import Agents, read_trees, result_to
+from grammarlab.cli.stages import Agents, read_with_trees, result_to
 
 
 def command(
@@ -32,12 +32,7 @@ def command(
       grammarlab distribute before.rules --agents 20 -o society.parquet
     """
     from grammarlab.distribution import distribute
-    from grammarlab.formats.load import load
-    from grammarlab.selection import select
-    from grammarlab.society import Society
 
-    with result_to(output) as write:
-        trees, grammar = read_trees(treebank, encoding), load(source, encoding, console.warning)
-        if isinstance(grammar, Society):
-            grammar = select(grammar, keep_trees=not trees, jobs=jobs)
-        write(distribute(grammar, agents, seed=seed, trees=trees))
+    with result_to(output, jobs) as write:
+        value, (trees,) = read_with_trees(source, encoding, treebank)
+        write(distribute(value, agents, seed=seed, trees=trees, jobs=jobs, notice=console.notice))

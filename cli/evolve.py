@@ -1,11 +1,11 @@
 """`grammarlab evolve`: language games and generations (GRAEL-1)."""
 
 from functools import partial
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
-from grammarlab.cli import paper
+from grammarlab.cli import games
 from grammarlab.cli.options import DEFAULT_SEED, Encoding, Jobs, Output, Seed, Treebank
 from grammarlab.cli.running import Resume, Scheduler, running
 from grammarlab.cli.stages import (
@@ -18,6 +18,7 @@ from grammarlab.cli.stages import (
 )
 
 
+@games.with_options(name for name in games.OPTIONS if name not in games.OF_THE_CHANNEL)
 def command(
     source: Source = None,
     output: Output = None,
@@ -25,43 +26,6 @@ def command(
         Literal["contrastive", "paper"],
         typer.Option(help="Lessons with two sides, or the paper's."),
     ] = "contrastive",
-    generations: Annotated[
-        int | None,
-        typer.Option(
-            min=1, metavar="N", help="The most generations. [default: by the treebank's size]"
-        ),
-    ] = None,
-    births: Annotated[
-        int | None,
-        typer.Option(
-            min=0,
-            metavar="N",
-            help="Weak agents that give way to children. [default: all, halfway; paper: a quarter]",
-        ),
-    ] = None,
-    patience: Annotated[
-        int | None,
-        typer.Option(
-            min=0,
-            metavar="N",
-            help="Halt after this many generations with no new best fitness; 0: never.",
-        ),
-    ] = None,
-    game_weight: Annotated[
-        float | None,
-        typer.Option(
-            min=0,
-            max=1,
-            metavar="SHARE",
-            help="The games' share in fitness; validation has the rest.",
-        ),
-    ] = None,
-    games: paper.Games = None,
-    attempts: paper.Attempts = None,
-    substructure: paper.Substructure = None,
-    inheritance: paper.Inheritance = None,
-    exhaustive: paper.Exhaustive = False,
-    trace: paper.Trace = False,
     agents: Agents = None,
     validation: Validation = None,
     treebank: Treebank = None,
@@ -70,6 +34,7 @@ def command(
     scheduler: Scheduler = None,
     resume: Resume = False,
     encoding: Encoding = None,
+    **options: Any,
 ) -> None:
     """Let agents parse each other's sentences, learn from their mistakes, and breed.
 
@@ -80,31 +45,15 @@ def command(
     from grammarlab.evolution import evolve
     from grammarlab.paper.evolution import evolve as evolve_by_paper
 
-    given = {
-        "generations": generations,
-        "births": births,
-        "patience": patience,
-        "game_weight": game_weight,
-    }
-    settings: dict = {name: value for name, value in given.items() if value is not None}
-    papers = {
-        "games": games,
-        "attempts": attempts,
-        "substructure": substructure,
-        "inheritance": inheritance,
-        "exhaustive": exhaustive,
-    }
+    typed = games.given(options)
     if method == "paper":
-        settings = {"settings": paper.settings_from(given | papers)}
+        settings, trace = games.for_the_paper(typed)
+        stage = partial(evolve_by_paper, settings=settings, trace=trace)
     else:
-        paper.only_for("paper", papers | {"trace": trace})
-    stage = (
-        partial(evolve_by_paper, trace=paper.tell if trace else None)
-        if method == "paper"
-        else evolve
-    )
-    with result_to(output) as write:
+        games.only_for("paper", (name for name in typed if name not in games.OF_ALL_GAMES))
+        settings, stage = sorted(typed.items()), partial(evolve, **typed)
+    with result_to(output, jobs) as write:
         society = read_society(source, encoding, treebank, validation, agents)
         key = checkpoint_key(society, method, settings, seed)
         with running("evolve", jobs, scheduler, resume=resume, key=key) as run:
-            write(stage(society, **settings, seed=seed, run=run))
+            write(stage(society, seed=seed, run=run))

@@ -1,11 +1,11 @@
 """`grammarlab experiment`: the paper's tables and plot, from a treebank."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
-from grammarlab.cli import console
+from grammarlab.cli import console, games
 from grammarlab.cli.options import (
     DEFAULT_SEED,
     Encoding,
@@ -16,13 +16,13 @@ from grammarlab.cli.options import (
     SkipBad,
     Treebanks,
 )
-from grammarlab.cli.paper import Games, Generations, settings_from
 from grammarlab.cli.running import Scheduler, running
 from grammarlab.errors import GrammarlabError
 
 FOLDS = 10
 
 
+@games.with_options(["generations", "games"])
 def command(
     treebanks: Treebanks = None,
     output: Annotated[
@@ -43,8 +43,6 @@ def command(
     agents: Annotated[
         str, typer.Option(metavar="SIZES", help="For GRAEL-1. GRAEL-2 takes the nearest to 20.")
     ] = "5, 10, 20, 50, 100",
-    generations: Generations = None,
-    games: Games = None,
     plot: Annotated[Literal["svg", "png"], typer.Option(help="The plot's format.")] = "svg",
     seed: Seed = DEFAULT_SEED,
     jobs: Jobs = None,
@@ -53,11 +51,13 @@ def command(
     lemmas: Lemmas = False,
     skip_bad: SkipBad = False,
     encoding: Encoding = None,
+    **options: Any,
 ) -> None:
     """Run every system of the paper, and ours beside them, on a treebank.
 
     Prints the tables, and writes tables.md, tables.parquet and games.svg to the folder. Finished
     work stays there: the same command goes on where it stopped, also with more systems or seeds.
+    --generations and --games are for the paper's systems.
 
     Example:
       grammarlab experiment atis.mrg --folds 10 --seeds 3 -o atis
@@ -91,7 +91,7 @@ def command(
         _listed(systems.lower()),
         [int(size) for size in _listed(agents)],
         range(seed, seed + seeds),
-        settings_from({"generations": generations, "games": games}),
+        games.for_the_paper(options)[0],
     )
     cells = CellFiles(output / "cells", design)
     if done := cells.load():

@@ -53,15 +53,18 @@ def command(
     from grammarlab.formats.treebank import read_treebank
     from grammarlab.induction import induce
 
+    cleaning = {"keep_functions": keep_functions, "lemmas": lemmas}
     with result_to(output) as write:
         trees = read_treebank(
-            treebanks or [],
-            encoding=encoding,
-            keep_functions=keep_functions,
-            lemmas=lemmas,
-            skip_bad=skip_bad,
-            notice=console.notice,
+            treebanks or [], encoding=encoding, skip_bad=skip_bad, notice=console.notice, **cleaning
         )
-        write(
-            induce(trees, model, horizontal=horizontal, vertical=vertical, size=size, memory=memory)
+        grammar = induce(
+            trees,
+            model,
+            horizontal=horizontal,
+            vertical=vertical,
+            size=size,
+            memory=memory,
+            cleaning=tuple(name.replace("_", "-") for name, is_on in cleaning.items() if is_on),
         )
+        write(grammar)

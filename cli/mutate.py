@@ -1,10 +1,10 @@
 """`grammarlab mutate`: rule discovery (GRAEL-2)."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
-from grammarlab.cli import paper
+from grammarlab.cli import games
 from grammarlab.cli.options import DEFAULT_SEED, Encoding, Jobs, Output, Seed, Treebank
 from grammarlab.cli.running import Resume, Scheduler, running
 from grammarlab.cli.stages import (
@@ -17,6 +17,7 @@ from grammarlab.cli.stages import (
 )
 
 
+@games.with_options(games.OPTIONS)
 def command(
     source: Source = None,
     output: Output = None,
@@ -32,18 +33,6 @@ def command(
             help="The most new rules that the learned channel adds. [default: 3000]",
         ),
     ] = None,
-    noise: paper.Noise = None,
-    lifespan: paper.Lifespan = None,
-    generations: paper.Generations = None,
-    births: paper.Births = None,
-    patience: paper.Patience = None,
-    game_weight: paper.GameWeight = None,
-    games: paper.Games = None,
-    attempts: paper.Attempts = None,
-    substructure: paper.Substructure = None,
-    inheritance: paper.Inheritance = None,
-    exhaustive: paper.Exhaustive = False,
-    trace: paper.Trace = False,
     agents: Agents = None,
     validation: Validation = None,
     treebank: Treebank = None,
@@ -52,8 +41,11 @@ def command(
     scheduler: Scheduler = None,
     resume: Resume = False,
     encoding: Encoding = None,
+    **options: Any,
 ) -> None:
     """Discover rules that the grammar lacks, by editing those that it has.
+
+    The options of games and generations go with `--method paper`.
 
     Example:
       grammarlab induce train.mrg | grammarlab mutate | grammarlab evolve -o society.parquet
@@ -62,30 +54,17 @@ def command(
     from grammarlab.mutation import MUTANTS, mutate
     from grammarlab.paper.discovery import mutate as mutate_by_paper
 
-    papers = {
-        "noise": noise,
-        "lifespan": lifespan,
-        "generations": generations,
-        "births": births,
-        "patience": patience,
-        "game_weight": game_weight,
-        "games": games,
-        "attempts": attempts,
-        "substructure": substructure,
-        "inheritance": inheritance,
-        "exhaustive": exhaustive,
-    }
     if method == "paper":
-        paper.only_for("learned", {"mutants": mutants})
+        games.only_for("learned", games.given({"mutants": mutants}))
     else:
-        paper.only_for("paper", papers | {"trace": trace})
-    settings, tell = paper.settings_from(papers), paper.tell if trace else None
-    with result_to(output) as write:
+        games.only_for("paper", games.given(options))
+    settings, trace = games.for_the_paper(options)
+    with result_to(output, jobs) as write:
         society = read_society(source, encoding, treebank, validation, agents)
         # The learned channel has no generations, so it has nothing to save.
         key = checkpoint_key(society, settings, seed) if method == "paper" else None
         with running("mutate", jobs, scheduler, resume=resume, key=key) as run:
             if method == "paper":
-                write(mutate_by_paper(society, settings, seed=seed, run=run, trace=tell))
+                write(mutate_by_paper(society, settings, seed=seed, run=run, trace=trace))
             else:
                 write(mutate(society, mutants or MUTANTS, run=run))

@@ -6,7 +6,7 @@ import typer
 
 from grammarlab.cli import console
 from grammarlab.cli.options import DEFAULT_SEED, Encoding, Jobs, Output, Seed, Treebank
-from grammarlab.cli.stages import Source, as_society, read_trees, result_to
+from grammarlab.cli.stages import Source, read_with_trees, result_to
 
 
 def command(
@@ -39,23 +39,20 @@ def command(
       grammarlab select society.parquet -o after.rules
       grammarlab select society.parquet --fittest --max-rules 30000 -o small.rules
     """
-    from grammarlab.formats.load import load
-    from grammarlab.selection import select, trim
-    from grammarlab.society import Society
+    from grammarlab.selection import select
 
     with result_to(output) as write:
-        trees, value = read_trees(treebank, encoding), load(source, encoding, console.warning)
-        if not (isinstance(value, Society) or fittest or agent is not None or trees):
-            write(trim(value, max_rules, keep_trees, voices))
-            return
+        value, (trees,) = read_with_trees(source, encoding, treebank)
         grammar = select(
-            as_society(value, trees),
+            value,
             fittest=fittest,
             agent=agent,
             voices=voices,
             max_rules=max_rules,
             keep_trees=keep_trees,
+            trees=trees,
             seed=seed,
             jobs=jobs,
+            notice=console.notice,
         )
         write(grammar)

@@ -92,7 +92,7 @@ def read_society(
     validation: Path | None,
     agents: int | None,
 ) -> Society:
-    from grammarlab.distribution import as_society
+    from grammarlab.games.dealing import as_society
 
     value, (trees, judges) = read_with_trees(source, encoding, treebank, validation)
     return as_society(value, agents, trees, judges if validation else None)

@@ -1,9 +1,68 @@
 """Induce, evolve, edit and run readable treebank grammars."""
 
+from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+
+    from grammarlab.distribution import distribute as distribute
+    from grammarlab.evolution import evolve as evolve
+    from grammarlab.formats.load import load as load
+    from grammarlab.formats.load import save as save
+    from grammarlab.formats.treebank import read_treebank as read_treebank
+    from grammarlab.grammar.rules import Rule
+    from grammarlab.induction import induce as induce
+    from grammarlab.mutation import mutate as mutate
+    from grammarlab.parser import Parser as Parser
+    from grammarlab.scoring import score as score
+    from grammarlab.selection import select as select
+    from grammarlab.tree import Tree
+    from grammarlab.workbench.checking import check as check
+    from grammarlab.workbench.diff import diff_grammars
+    from grammarlab.workbench.search import Hit
+
+    diff = diff_grammars
 
 __version__ = "0.1.0"
 
 # In a clone, `cli`, `formats` and `examples` lie beside this folder. The wheel has them inside it.
 if not (Path(__file__).parent / "cli").is_dir():
     __path__.append(str(Path(__file__).parent.parent))
+
+# Each is imported when it is first asked for, so that the program starts at once.
+_PUBLIC = {
+    "read_treebank": "formats.treebank.read_treebank",
+    "induce": "induction.induce",
+    "distribute": "distribution.distribute",
+    "mutate": "mutation.mutate",
+    "evolve": "evolution.evolve",
+    "select": "selection.select",
+    "load": "formats.load.load",
+    "save": "formats.load.save",
+    "Parser": "parser.Parser",
+    "score": "scoring.score",
+    "diff": "workbench.diff.diff_grammars",
+    "check": "workbench.checking.check",
+}
+__all__ = [*_PUBLIC, "search"]
+
+
+def search(pattern: "str | Rule", trees: "Iterable[Tree]") -> "Iterator[Hit]":
+    """The trees that hold a pattern, which is written as in a rule file."""
+    from grammarlab.formats.rulefile import read_rule
+    from grammarlab.workbench import search
+
+    return search.search(read_rule(pattern) if isinstance(pattern, str) else pattern, trees)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _PUBLIC:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    module, _, attribute = _PUBLIC[name].rpartition(".")
+    return getattr(import_module(f"{__name__}.{module}"), attribute)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_PUBLIC})

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from grammarlab.workers import Workers
+
+# Takes a line that the user should see, though nothing is wrong.
+Notice = Callable[[str], None]
+log_notice: Notice = logging.getLogger("grammarlab").warning
 
 
 class Checkpoints:

@@ -34,6 +34,12 @@ class Genes:
         return self.backbone, self.twin
 
 
+def genes_by_voice(grammar: Grammar) -> list[Genes]:
+    """For each of a grammar's voices, the genes of an agent who speaks in it."""
+    backbones = [voice.backbone for voice in grammar.voices]
+    return [Genes(own, twin=backbones[:i].count(own)) for i, own in enumerate(backbones)]
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Agent:
     """A member of the society. A child takes over the share of the agent that it replaces."""

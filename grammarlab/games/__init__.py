@@ -1,1 +1,1 @@
-"""Contrastive games, procreation, the learned channel and compaction."""
+"""Language games. `generations` is the loop; `contrastive` and `paper` hold the parts it takes."""

@@ -6,8 +6,8 @@ those in a forest. The hearer's Viterbi score for the rule of fragment s is
     log(counts[s] * factor[s] / totals[side[s]])
 
 unless s is `remembered` (see `memory`). Then it is `share` times the sum of that score over the
-plain rules within s: `plain[p]` is the one that step p tops, 0 if there is none, or -1 for a step.
-Without a memory, `share` is negative. The side 0 marks a fragment that counts towards no total.
+plain rules within s: `plain[p]` is the one that step p tops, 0 if there is none, or -1 if p ends no
+phrase. Without a memory, `share` is negative. A fragment of the side 0 counts towards no total.
 """
 
 from typing import NamedTuple
@@ -23,7 +23,7 @@ from grammarlab.kernels.substructure import UNLISTED, blank, brackets, choose, g
 MATCHED, TOLD, FOUND, LESSONS, GARBLED = range(5)
 
 
-class Rulebook(NamedTuple):
+class RuleArrays(NamedTuple):
     """What all agents share. A lesson adds `gain[s]` to each fragment that occurs in it."""
 
     fragments: Fragments
@@ -37,7 +37,7 @@ class Rulebook(NamedTuple):
     is_intermediate: np.ndarray
 
 
-class Mind(NamedTuple):
+class Weights(NamedTuple):
     """One agent, by fragment. `logs` holds log(count * factor), `log_totals` goes by left side."""
 
     counts: np.ndarray
@@ -47,7 +47,7 @@ class Mind(NamedTuple):
     log_totals: np.ndarray
 
 
-class Grove(NamedTuple):
+class PackedForests(NamedTuple):
     """Forests end to end. Forest i has the nodes from `nodes[i]` and the edges from `edges[i]`."""
 
     nodes: np.ndarray
@@ -56,19 +56,24 @@ class Grove(NamedTuple):
 
 
 @kernel
-def forest_at(grove: Grove, i: int) -> Forest:
-    a, b, c, d = grove.nodes[i], grove.nodes[i + 1], grove.edges[i], grove.edges[i + 1]
-    f = grove.forests
+def forest_at(packed: PackedForests, i: int) -> Forest:
+    a, b, c, d = packed.nodes[i], packed.nodes[i + 1], packed.edges[i], packed.edges[i + 1]
+    f = packed.forests
     first = f.first[a + i : b + i + 1]
     spans = f.start[a:b], f.end[a:b], f.symbol[a:b], f.gold[a:b]
     return Forest(*spans, first, f.step[c:d], f.left[c:d], f.right[c:d])
 
 
 @kernel
-def _inside(book: Rulebook, mind: Mind, forest: Forest, matches: Matches) -> tuple:
+def _inside(rules: RuleArrays, weights: Weights, forest: Forest, matches: Matches) -> tuple:
     """Each item's best score, and at each node the item whose rule is the best."""
     first_item, fragment, first_link, item, left, right = matches
-    logs, log_totals, side, has_memory = mind.logs, mind.log_totals, book.side, book.share >= 0
+    logs, log_totals, side, has_memory = (
+        weights.logs,
+        weights.log_totals,
+        rules.side,
+        rules.share >= 0,
+    )
     best, whole = np.full(len(fragment), -np.inf), np.zeros(len(forest.symbol), np.uint32)
     within, some_link = np.zeros(len(fragment) * has_memory), np.empty(len(fragment), np.uint32)
     best[0] = 0.0
@@ -82,11 +87,11 @@ def _inside(book: Rulebook, mind: Mind, forest: Forest, matches: Matches) -> tup
             s = fragment[i]
             score = logs[s] - log_totals[side[s]]
             if has_memory:
-                plain = book.plain[book.fragments.step[s]]
+                plain = rules.plain[rules.fragments.step[s]]
                 within[i] = within[left[some_link[i]]] + within[right[some_link[i]]]
                 within[i] += logs[plain] - log_totals[side[plain]] if plain >= 0 else 0.0
-                if book.remembered[s] and score > -np.inf:
-                    score = book.share * within[i] + (0.0 if side[s] else book.log_factor[s])
+                if rules.remembered[s] and score > -np.inf:
+                    score = rules.share * within[i] + (0.0 if side[s] else rules.log_factor[s])
             # Tags are given, so a word that the agent has not met costs all parses alike.
             if left[some_link[i]] == 0 and score == -np.inf:
                 score = 0.0
@@ -108,10 +113,10 @@ def _best_link(forest: Forest, matches: Matches, best: np.ndarray, node: int, i:
 
 @kernel
 def best_parse(
-    book: Rulebook, mind: Mind, forest: Forest, matches: Matches
+    rules: RuleArrays, weights: Weights, forest: Forest, matches: Matches
 ) -> tuple[Forest, np.ndarray]:
     """The best derivation's tree, empty if there is none, and the fragments that it is made of."""
-    best, whole = _inside(book, mind, forest, matches)
+    best, whole = _inside(rules, weights, forest, matches)
     nodes = len(whole)
     # The derivation's items, root first, with their nodes and edges.
     taken, size = np.empty((nodes, 3), np.int32), 0
@@ -145,20 +150,20 @@ def best_parse(
 
 
 @kernel
-def _unknown_nodes(book: Rulebook, mind: Mind, told: Forest) -> np.ndarray:
+def _unknown_nodes(rules: RuleArrays, weights: Weights, told: Forest) -> np.ndarray:
     """Where the hearer has no rule for the speaker's tree."""
-    found = match(book.fragments, told)
+    found = match(rules.fragments, told)
     unknown = np.zeros(len(told.step), np.bool_)
     for node in range(len(unknown)):
-        if told.left[node] >= 0 and book.plain[told.step[node]] >= 0:
+        if told.left[node] >= 0 and rules.plain[told.step[node]] >= 0:
             unknown[node] = told.step[node] != UNLISTED
             for i in range(found.first_item[node], found.first_item[node + 1]):
-                unknown[node] &= mind.counts[found.fragment[i]] == 0
+                unknown[node] &= weights.counts[found.fragment[i]] == 0
     return unknown
 
 
 @kernel
-def _store(book: Rulebook, mind: Mind, told: Forest, lesson: np.ndarray) -> None:
+def _store(rules: RuleArrays, weights: Weights, told: Forest, lesson: np.ndarray) -> None:
     step = told.step.copy()
     for node in range(len(step)):
         if not lesson[node]:
@@ -166,20 +171,20 @@ def _store(book: Rulebook, mind: Mind, told: Forest, lesson: np.ndarray) -> None
     heard = Forest(
         told.start, told.end, told.symbol, told.gold, told.first, step, told.left, told.right
     )
-    for fragment in match(book.fragments, heard).fragment:
-        if book.gain[fragment]:
-            mind.counts[fragment] += book.gain[fragment]
-            mind.logs[fragment] = np.log(mind.counts[fragment]) + book.log_factor[fragment]
-            side = book.side[fragment]
+    for fragment in match(rules.fragments, heard).fragment:
+        if rules.gain[fragment]:
+            weights.counts[fragment] += rules.gain[fragment]
+            weights.logs[fragment] = np.log(weights.counts[fragment]) + rules.log_factor[fragment]
+            side = rules.side[fragment]
             if side > 0:
-                mind.totals[side] += book.gain[fragment]
-                mind.log_totals[side] = np.log(mind.totals[side])
+                weights.totals[side] += rules.gain[fragment]
+                weights.log_totals[side] = np.log(weights.totals[side])
 
 
 @kernel
 def attempt(
-    book: Rulebook,
-    mind: Mind,
+    rules: RuleArrays,
+    weights: Weights,
     told: Forest,
     forest: Forest,
     matches: Matches,
@@ -192,30 +197,30 @@ def attempt(
     A game has `len(luck)` lessons at most. One whose luck is below 1 is garbled at some phrase,
     which the hearer then does not store; the outcome lists these nodes from GARBLED on.
     """
-    parse, used = best_parse(book, mind, forest, matches)
-    turn = outcome[LESSONS]
-    if turn == 0:
-        outcome[MATCHED], outcome[TOLD], outcome[FOUND] = brackets(told, parse, book.shown)
-    wrong = wrong_nodes(told, parse) if len(parse.step) else _unknown_nodes(book, mind, told)
-    if turn == len(luck) or not wrong.any():
+    parse, used = best_parse(rules, weights, forest, matches)
+    taught = outcome[LESSONS]
+    if taught == 0:
+        outcome[MATCHED], outcome[TOLD], outcome[FOUND] = brackets(told, parse, rules.shown)
+    wrong = wrong_nodes(told, parse) if len(parse.step) else _unknown_nodes(rules, weights, told)
+    if taught == len(luck) or not wrong.any():
         for fragment in used:
-            mind.usage[fragment] += 1
+            weights.usage[fragment] += 1
         return parse, np.zeros_like(wrong)
-    lesson = choose(told, wrong, book.is_intermediate, reading)
+    lesson = choose(told, wrong, rules.is_intermediate, reading)
     heard = lesson.copy()
-    if luck[turn] < 1:
-        outcome[GARBLED + turn] = garble(told, heard, book.is_intermediate, luck[turn])
-    _store(book, mind, told, heard)
+    if luck[taught] < 1:
+        outcome[GARBLED + taught] = garble(told, heard, rules.is_intermediate, luck[taught])
+    _store(rules, weights, told, heard)
     outcome[LESSONS] += 1
     return parse, lesson
 
 
 @kernel
 def play(
-    book: Rulebook,
-    mind: Mind,
-    trees: Grove,
-    forests: Grove,
+    rules: RuleArrays,
+    weights: Weights,
+    trees: PackedForests,
+    forests: PackedForests,
     sentences: np.ndarray,
     reading: int,
     luck: np.ndarray,
@@ -224,10 +229,10 @@ def play(
     """One hearer's games, in order. `luck` and `outcomes` have a row for each."""
     for game, sentence in enumerate(sentences):
         told, forest = forest_at(trees, sentence), forest_at(forests, sentence)
-        matches = match(book.fragments, forest)
+        matches = match(rules.fragments, forest)
         while True:
             _, lesson = attempt(
-                book, mind, told, forest, matches, reading, luck[game], outcomes[game]
+                rules, weights, told, forest, matches, reading, luck[game], outcomes[game]
             )
             if not lesson.any():
                 break

@@ -1,7 +1,7 @@
 """The contrastive lesson.
 
 Each log-factor moves by its expected use in the speaker's tree less its expected use in the
-hearer's forest (AdaGrad). Where the hearer errs and no condition covers the place, the lesson
+hearer's forest (AdaGrad). Where the hearer errs and no pattern covers the place, the lesson
 proposes one; it is adopted when a second speaker proposes it too.
 """
 
@@ -18,7 +18,7 @@ from grammarlab.kernels.jit import inlined, kernel
 from grammarlab.kernels.table import enter, locate, lookup
 
 SQUARES, WEIGHTED, USAGE, PENDING = range(4)
-CONDITIONS, PROPOSALS, CLOCK = range(3)
+PATTERNS, PROPOSALS, CLOCK = range(3)
 _NEGLIGIBLE = 0.01
 
 
@@ -30,11 +30,11 @@ class Factors(NamedTuple):
     """
 
     logs: np.ndarray
-    books: np.ndarray
+    sums: np.ndarray
 
 
 class Learned(NamedTuple):
-    """Conditions by key, proposals with their first speaker, and CONDITIONS, PROPOSALS, CLOCK."""
+    """Patterns by key, proposals with their first speaker, and PATTERNS, PROPOSALS, CLOCK."""
 
     factors: Factors
     keys: np.ndarray
@@ -43,39 +43,39 @@ class Learned(NamedTuple):
     counters: np.ndarray
 
 
-class Manner(NamedTuple):
-    """Steps for fragments and conditions, a wrong bracket's handicap, the error that proposes."""
+class Learning(NamedTuple):
+    """Rates for fragments and patterns, a wrong bracket's handicap, the error that proposes."""
 
-    step: float
-    condition_step: float
+    rate: float
+    pattern_rate: float
     margin: float
     surprise: float
 
 
 @inlined
-def _move(logs: np.ndarray, books: np.ndarray, i: int, step: float, clock: int) -> float:
-    gradient, books[i, PENDING] = books[i, PENDING], 0.0
+def _move(logs: np.ndarray, sums: np.ndarray, i: int, rate: float, clock: int) -> float:
+    gradient, sums[i, PENDING] = sums[i, PENDING], 0.0
     if abs(gradient) < _NEGLIGIBLE:
         return 0.0
-    books[i, SQUARES] += gradient * gradient
-    move = step * gradient / np.sqrt(books[i, SQUARES])
+    sums[i, SQUARES] += gradient * gradient
+    move = rate * gradient / np.sqrt(sums[i, SQUARES])
     logs[i] += move
-    books[i, WEIGHTED] += move * clock
+    sums[i, WEIGHTED] += move * clock
     return move
 
 
 @kernel
-def _teach_conditions(
+def _teach_patterns(
     learned: Learned,
     rows: np.ndarray,
     values: np.ndarray,
     spans: np.ndarray,
     gradients: np.ndarray,
     speaker: int,
-    manner: Manner,
+    learning: Learning,
 ) -> None:
     """`spans` has rows of subject, start, split, end. The caller has left room in `learned`."""
-    logs, books = learned.factors
+    logs, sums = learned.factors
     table, proposals, counters = learned.table, learned.proposals, learned.counters
     touched = np.empty(len(spans) * len(rows), np.int64)
     count = 0
@@ -83,23 +83,23 @@ def _teach_conditions(
         for t in range(len(rows) if spans[i, 0] >= 0 else 0):
             key = condition_key(spans[i, 0], rows, t, values, spans[i, 1], spans[i, 2], spans[i, 3])
             found = lookup(table, key) if key >= 0 else -1
-            if found < 0 and key >= 0 and abs(gradients[i]) > manner.surprise:
+            if found < 0 and key >= 0 and abs(gradients[i]) > learning.surprise:
                 place = locate(proposals, key)
                 if proposals[place] < 0:
                     if 3 * counters[PROPOSALS] < len(proposals):
                         proposals[place], proposals[place + 1] = key, speaker
                         counters[PROPOSALS] += 1
-                elif proposals[place + 1] != speaker and counters[CONDITIONS] < len(logs):
-                    found = enter(table, key, counters[CONDITIONS])
+                elif proposals[place + 1] != speaker and counters[PATTERNS] < len(logs):
+                    found = enter(table, key, counters[PATTERNS])
                     learned.keys[found] = key
-                    counters[CONDITIONS] += 1
+                    counters[PATTERNS] += 1
             if found >= 0:
-                books[found, PENDING] += gradients[i]
-                books[found, USAGE] += abs(gradients[i])
+                sums[found, PENDING] += gradients[i]
+                sums[found, USAGE] += abs(gradients[i])
                 touched[count] = found
                 count += 1
     for i in touched[:count]:
-        _move(logs, books, i, manner.condition_step, counters[CLOCK])
+        _move(logs, sums, i, learning.pattern_rate, counters[CLOCK])
 
 
 @kernel
@@ -115,7 +115,7 @@ def play(
     fixed: np.ndarray,
     learned: Learned,
     speaker: int,
-    manner: Manner,
+    learning: Learning,
 ) -> tuple[int, int, int]:
     """One game; returns the brackets that the hearer had right, the speaker's, and the hearer's.
 
@@ -137,7 +137,7 @@ def play(
         if forest.left[edge] < 0 or edge >= forest.first[-2]:  # tags and the root are given
             keys[edge] = -1
         elif keys[edge] >= 0:
-            scores[edge] += -manner.margin if correct[edge] else manner.margin
+            scores[edge] += -learning.margin if correct[edge] else learning.margin
     told, heard = expect(forest, matches, weights, spoken), expect(forest, matches, weights, scores)
     posteriors = pool(keys, heard.edge)
     right = guessed = wanted = 0.0
@@ -152,17 +152,17 @@ def play(
         return outcome
 
     learned.counters[CLOCK] += 1
-    logs, books = factors
+    logs, sums = factors
     for item in range(len(matches.fragment)):
         if told.item[item] + heard.item[item] > 1e-4:
-            books[matches.fragment[item], PENDING] += told.item[item] - heard.item[item]
-            books[matches.fragment[item], USAGE] += told.item[item]
+            sums[matches.fragment[item], PENDING] += told.item[item] - heard.item[item]
+            sums[matches.fragment[item], USAGE] += told.item[item]
     for item in range(len(matches.fragment)):
         fragment = matches.fragment[item]
-        if told.item[item] + heard.item[item] > 1e-4 and books[fragment, PENDING]:
+        if told.item[item] + heard.item[item] > 1e-4 and sums[fragment, PENDING]:
             if fixed[fragment]:
-                books[fragment, PENDING] = 0.0
-            move = _move(logs, books, fragment, manner.step, learned.counters[CLOCK])
+                sums[fragment, PENDING] = 0.0
+            move = _move(logs, sums, fragment, learning.rate, learned.counters[CLOCK])
             if move:
                 weights[fragment] *= np.exp(move)
 
@@ -185,7 +185,7 @@ def play(
                 gradients[count] = summed
                 count += 1
         rows = on_edges.rows if of_edges else on_nodes.rows
-        _teach_conditions(learned, rows, values, spans[:count], gradients, speaker, manner)
+        _teach_patterns(learned, rows, values, spans[:count], gradients, speaker, learning)
     return outcome
 
 
@@ -199,7 +199,7 @@ def play_tags(
     values: np.ndarray,
     learned: Learned,
     speaker: int,
-    manner: Manner,
+    learning: Learning,
 ) -> None:
     """The same game over a sentence's tags, where the hearer has the right one on its list."""
     scores = priors + score_tags(first, subjects, rows, values, learned.table, learned.factors.logs)
@@ -218,4 +218,4 @@ def play_tags(
                 spans[count] = subjects[tag], np.int32(word), np.int32(word + 1), np.int32(word + 1)
                 count += 1
     learned.counters[CLOCK] += 1
-    _teach_conditions(learned, rows, values, spans[:count], gradients, speaker, manner)
+    _teach_patterns(learned, rows, values, spans[:count], gradients, speaker, learning)

@@ -2,31 +2,38 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import islice
 
 import numpy as np
 
-from grammarlab.coverage import missing_rules
-from grammarlab.engine.forbidding import Automaton
-from grammarlab.games.edits import annotated, deleted_steps, holds_step
-from grammarlab.grammar import Backbone, Grammar, significant
-from grammarlab.grammar.rules import ARROW, flat_rule, is_condition, is_word
-from grammarlab.mutation.channel import Channel, Flat, Mutant
+from grammarlab.games.dealing import as_society
+from grammarlab.games.edits import holds_deleted_step
+from grammarlab.games.occurrences import lacking_rules, plain_rules
+from grammarlab.grammar import Grammar
+from grammarlab.grammar.matching import Matcher
+from grammarlab.grammar.rules import Kind, Node, Rule, open_node
+from grammarlab.grammar.table import RuleTable, significant
+from grammarlab.mutation.channel import Channel, Flat
 from grammarlab.running import Run
-from grammarlab.society import Knowledge, Society
+from grammarlab.society import Edits, Society
 from grammarlab.tree import Tree
 
 MUTANTS = 3000
 _MUTANTS_A_SINGLETON = 30
-_TURNS = 10
-_STEP = "mutate --method learned --mutants "
+_FOLDS = 10
 
 
-def mutate(society: Society, mutants: int = MUTANTS, *, run: Run | None = None) -> Society:
+def mutate(
+    society: Grammar | Society,
+    mutants: int = MUTANTS,
+    *,
+    trees: Sequence[Tree] = (),
+    validation: Sequence[Tree] | None = None,
+    run: Run | None = None,
+) -> Society:
     """Give every agent up to `mutants` new rules.
 
     Together they count as much as the rules that were seen once: by Good and Turing, that is how
@@ -34,118 +41,76 @@ def mutate(society: Society, mutants: int = MUTANTS, *, run: Run | None = None) 
     it lacks. From an induced one such rules were deleted, and they stay out. A later call
     goes on down the ranking where the last one stopped, so deleted mutants stay out too.
     """
-    run = run or Run()
+    society, run = as_society(society, trees=trees, validation=validation), run or Run()
     grammar = society.with_mutants()
+    table, is_induced = grammar.rules, grammar.settings.model is not None
     run.report(0.0, "trying edits")
-    added, origins = lacking_rules(grammar) if grammar.model is None else ({}, {})
-    everything = np.ones(len(grammar.trees), bool)
+    new = RuleTable.of() if is_induced else lacking_rules(grammar, grammar.trees)
     shared = run.workers.share(replace(society, agents=(), departed=()))
-    rounds, deleted = [*_earlier_rounds(society), mutants], deleted_steps(grammar)
-    calls = [(shared, rounds, deleted, heard) for heard in (everything, ~society.held_out)]
-    drawn, drawn_blind = run.workers.map(_draw, calls)
-    for mutant in drawn:
-        added[_text(mutant.rule)] = mutant.promise
-        origins[_text(mutant.rule)] = f"{_text(mutant.source)} ({mutant.edit})"
+    # With no mutant left, the ranking starts again from its top.
+    rounds = (*(grammar.provenance.mutations if table.is_mutant.any() else ()), mutants)
+    everything = np.ones(len(grammar.trees), bool)
+    calls = [(shared, rounds, heard) for heard in (everything, ~society.held_out)]
+    drawn, blind = run.workers.map(_draw, calls)
     # Validation forgets the held-out trees' counts. A rule that only they show must not lose its
     # chance as a mutant with them, or mutation could only ever seem to do harm.
-    seen, spared = _phrase_rules(grammar.trees), annotated(grammar)
-    for mutant in drawn_blind:
-        rule = _text(mutant.rule)
-        as_counted = rule in grammar.index and (
-            seen[mutant.rule] in grammar.counts[:, grammar.index[rule]]
-        )
-        if as_counted and mutant.rule in seen and rule not in spared:
-            added[rule] = mutant.promise
-    size = len(added)
-    new = Knowledge(tuple(added), np.array([*added.values()], float), np.ones(size), np.zeros(size))
-    each = (
-        new
-        if society.method == "contrastive"
-        else replace(new, counts=new.counts / len(society.agents))
-    )
+    seen, places = plain_rules(grammar.trees), table.positions(blind)
+    times = np.array([seen[rule] for rule in blind], float)
+    as_counted = (table.counts[:, places] == times).any(axis=0) & (times > 0) & (places >= 0)
+    blind = blind.take(as_counted & ~table.is_annotated[places])
+    new = new.updated(drawn).updated(RuleTable.of(blind, blind.counts))
+
+    parts = 1 if society.games.shares_counts else len(society.agents)
+    each = RuleTable.of(new, significant(new.counts / parts, 12))
+    done = (*society.provenance.mutations, mutants)
     return replace(
         society,
-        agents=tuple(
-            replace(agent, knowledge=agent.knowledge.plus(each)) for agent in society.agents
-        ),
+        agents=tuple(replace(a, knowledge=a.knowledge.plus(each)) for a in society.agents),
         mutants=society.mutants.plus(new),
-        origins={**society.origins, **origins},
-        steps=(*society.steps, f"{_STEP}{mutants}"),
-    )
+        provenance=society.provenance._replace(mutations=done),
+    ).logged(f"mutate --method learned --mutants {mutants}")
 
 
-def _earlier_rounds(society: Society) -> list[int]:
-    """How many mutants each earlier call was asked for, if any of them are left."""
-    if not (society.origins or society.grammar.origins):
-        return []
-    steps = (*society.grammar.steps, *society.steps)
-    return [int(m[1]) for step in steps if (m := re.fullmatch(_STEP + r"(\d{1,9})", step))]
+def _flat(rule: Rule) -> Flat | None:
+    """Only a rule of labels alone, which holds in any context, can mutate."""
+    labels = [c.label for c in rule.children if isinstance(c, Node) and not c.children]
+    is_bare = len(labels) == len(rule.children) and not (rule.ancestors or rule.siblings)
+    return (rule.label, *labels) if is_bare else None
 
 
-def _text(rule: Flat) -> str:
-    return rule[0] + ARROW + " ".join(rule[1:])
+def _rule(flat: Flat) -> Rule:
+    return Rule(flat[0], tuple(map(open_node, flat[1:])))
 
 
 def _phrase_rules(trees: Iterable[Tree]) -> Counter[Flat]:
-    texts = Counter(
-        flat_rule(node) for tree in trees for node in tree.subtrees() if not node.is_tag
-    )
-    return Counter({_flat(text): count for text, count in texts.items()})
+    phrases = (node for tree in trees for node in tree.subtrees() if not node.is_tag)
+    counts = Counter(map(Rule.at, phrases))
+    return Counter({flat: count for rule, count in counts.items() if (flat := _flat(rule))})
 
 
-def _flat(text: str) -> Flat:
-    return tuple(text.replace(ARROW, " ").split(" "))
-
-
-def lacking_rules(grammar: Grammar) -> tuple[dict[str, float], dict[str, str]]:
-    """The counts of the rules that a grammar needs for its trees, and the phrase rules' origins."""
-    allows = Automaton(grammar.forbidden).allows
-    lacking = {
-        rule for rules in missing_rules(grammar, grammar.trees) for rule in rules if allows(rule)
-    }
-    told = (flat_rule(node) for tree in grammar.trees for node in tree.subtrees())
-    counts = Counter(rule for rule in told if rule in lacking)
-    phrasal = (rule for rule in counts if not is_word(_flat(rule)[1]))
-    return dict(counts), dict.fromkeys(phrasal, "no rule (told by a speaker)")
-
-
-def _draw(
-    society: Society, rounds: Sequence[int], deleted: Mapping[Backbone, set[str]], heard: np.ndarray
-) -> list[Mutant]:
-    """The last round's mutants by the `heard` trees, with counts in place of their promises."""
+def _draw(society: Society, rounds: Sequence[int], heard: np.ndarray) -> RuleTable:
+    """The last round's mutants by the `heard` trees, with their counts and origins."""
     grammar = society.with_mutants()
-    order = np.argsort(society.owners, kind="stable")
-    turns = np.array_split(order[heard[order]], max(_TURNS, society.owners.max() + 1))
-    shares = [_phrase_rules(grammar.trees[i] for i in turn) for turn in turns]
+    table, order = grammar.rules, np.argsort(society.owners, kind="stable")
+    folds = np.array_split(order[heard[order]], max(_FOLDS, society.owners.max() + 1))
+    shares = [_phrase_rules(grammar.trees[i] for i in fold) for fold in folds]
     from_trees = _phrase_rules(grammar.trees)
-    plain = (
-        r
-        for r in grammar.rules
-        if not is_condition(r) and " (" not in r and "..." not in r and "^" not in r
-    )
-    typed = {
-        rule: 1.0
-        for rule in map(_flat, plain)
-        if rule not in from_trees
-        and not any(map(is_word, rule))
-        and _text(rule) not in grammar.origins
-    }
-    channel = Channel(shares, typed)
-    allows = Automaton(grammar.forbidden).allows
-    usable = {name for rule in grammar.rules if not is_condition(rule) for name in _flat(rule)}
-    usable |= {name for rule in from_trees for name in rule if grammar.model is None}
+    plain = map(_flat, table.take((table.kinds == Kind.PLAIN) & ~table.is_mutant))
+    channel = Channel(shares, {rule: 1.0 for rule in plain if rule and rule not in from_trees})
+    allows = Matcher(grammar.bans).allows
+    is_deleted = holds_deleted_step(grammar, society.edits or Edits())
+    rules = table.take(~table.is_pattern)
+    usable = {rule.label for rule in rules}
+    usable |= {c.label for rule in rules for c in rule.children if isinstance(c, Node)}
+    usable |= {label for rule in from_trees for label in rule if grammar.settings.model is None}
 
-    def is_known(rule: Flat) -> bool:
-        return rule not in from_trees and _text(rule) in grammar.index
+    def is_known(flat: Flat) -> bool:
+        return flat not in from_trees and _rule(flat) in table
 
-    def fits(rule: Flat) -> bool:
-        text = _text(rule)
-        return (
-            usable.issuperset(rule)
-            and (text in grammar.origins or not is_known(rule))
-            and allows(text)
-            and not holds_step(text, deleted, grammar.start)
-        )
+    def fits(flat: Flat) -> bool:
+        rule = _rule(flat)
+        is_open = not is_known(flat) or table.is_mutant[table.position(rule)]
+        return usable.issuperset(flat) and is_open and allows(rule) and not is_deleted(rule)
 
     singletons = max(channel.singletons, 1)
     offered: dict[Flat, float] = {}
@@ -154,10 +119,8 @@ def _draw(
         ranking = channel.mutants(len(offered) + wanted)
         drawn = [*islice((m for m in ranking if m.rule not in offered and fits(m.rule)), wanted)]
         offered.update((mutant.rule, mutant.promise) for mutant in drawn)
+    drawn = [mutant for mutant in drawn if not is_known(mutant.rule)]
     promises = np.array([mutant.promise for mutant in drawn])
     counts = significant(promises / np.sum([*offered.values()]) * singletons, 2)
-    return [
-        mutant._replace(promise=count)
-        for mutant, count in zip(drawn, counts.tolist(), strict=True)
-        if not is_known(mutant.rule)
-    ]
+    origins = [f"{_rule(mutant.source)} ({mutant.edit})" for mutant in drawn]
+    return RuleTable.of((_rule(mutant.rule) for mutant in drawn), counts, origins=origins)

@@ -17,10 +17,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-# A plain rule as its left side and then its children, all spelled.
+from grammarlab.grammar.rules import spell_label
+
+# A plain rule as its left side and then its children's labels.
 Flat = tuple[str, ...]
 _NOTHING = ""
-_ANY = " "  # no spelled symbol holds a space
+_ANY = " "  # no treebank has a label with a space
 _FREQUENCY_POWER = 0.5  # a common rule has more offspring, but not in proportion
 _PRIOR_HITS = 2.0  # the hits that it takes to outweigh the wider context
 _EDIT_POWER, _FLUENCY_POWER = 0.8, 0.3
@@ -45,7 +47,7 @@ class Site(NamedTuple):
         return [Site(_ANY, _ANY, old, _ANY)] if parent != _ANY else []
 
     def all_wider(self) -> list[Site]:
-        """This context and all that it backs off to, in one step or more."""
+        """This context and all that it backs off to, directly or not."""
         wider = self.wider()
         return [self, *wider[1:], *(wider[0].all_wider() if wider else ())]
 
@@ -67,14 +69,9 @@ def _sites(rule: Flat) -> Iterator[tuple[Site, Flat, Flat]]:
 
 
 def _describe(site: Site, new: str) -> str:
-    edit = (
-        f"replace {site.old} with {new}"
-        if site.old and new
-        else f"insert {new}"
-        if new
-        else f"delete {site.old}"
-    )
-    return f"{edit} after {site.before}" if site.before else f"{edit} at the start"
+    old, new, before = map(spell_label, (site.old, new, site.before))
+    edit = f"delete {old}" if not new else f"replace {old} with {new}" if old else f"insert {new}"
+    return f"{edit} after {before}" if before else f"{edit} at the start"
 
 
 class _Fluency:
@@ -90,7 +87,7 @@ class _Fluency:
                 for context in ((rule[0], before), (rule[0], _ANY), (_ANY, _ANY)):
                     self._mass[*context, child] += weight
                     self._mass[*context, _ANY] += weight
-        self._step = cache(self._chance)
+        self._next = cache(self._chance)
 
     def _chance(self, parent: str, before: str, child: str) -> float:
         mass = self._mass
@@ -104,7 +101,7 @@ class _Fluency:
     def of(self, rule: Flat) -> float:
         pairs = pairwise((_NOTHING, *rule[1:], _NOTHING))
         return self._mass[rule[0], _NOTHING, _ANY] * prod(
-            self._step(rule[0], *pair) for pair in pairs
+            self._next(rule[0], *pair) for pair in pairs
         )
 
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from grammarlab.errors import GrammarlabError
+from grammarlab.frozen import counted
 from grammarlab.grammar import Grammar, Model
 from grammarlab.induction import induce
 from grammarlab.parser import Parser
@@ -30,12 +31,15 @@ class Constituent(NamedTuple):
     repeat: int
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Committee:
     """Grammars that parse with Viterbi and vote on each constituent."""
 
     grammars: tuple[Grammar, ...]
     weights: tuple[float, ...]
+
+    def __repr__(self) -> str:
+        return f"<Committee of {counted(len(self.grammars), 'grammar')}>"
 
     def parse(self, sentences: Sequence[Sentence], workers: Workers | None = None) -> list[Tree]:
         workers = workers or Workers()
@@ -84,7 +88,7 @@ def boost(
 
 
 def reweigh(chances: np.ndarray, wrong: np.ndarray) -> tuple[np.ndarray, float]:
-    """AdaBoost's step, from each tree's share of wrong constituents: new chances, and a vote."""
+    """AdaBoost's update, from each tree's share of wrong constituents: new chances, and a vote."""
     error = float(chances @ wrong)
     odds = float(np.clip(error / max(1 - error, 1e-12), *_ODDS))
     chances = chances * (wrong + odds * (1 - wrong))

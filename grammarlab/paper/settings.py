@@ -6,12 +6,12 @@ from dataclasses import dataclass, fields
 from typing import Literal, get_args
 
 from grammarlab.errors import GrammarlabError
+from grammarlab.games.paper.lesson import Play
 
 Substructure = Literal["smallest", "covering", "difference"]
 Inheritance = Literal["mean", "max", "sum"]
 
 MAX_ATTEMPTS = 100
-_MOST_GAMES = 1000
 
 
 @dataclass(frozen=True)
@@ -56,8 +56,9 @@ class Settings:
             if not holds:
                 raise GrammarlabError(f"{_flag(name)} must be {wanted}, not {getattr(self, name)}")
 
-    def games_for(self, trees: int) -> int:
-        return self.games or min(-(-trees // 2), _MOST_GAMES)
+    def play(self) -> Play:
+        reading = get_args(Substructure).index(self.substructure)
+        return Play(self.games, self.attempts, reading, self.exhaustive)
 
     def flags(self) -> list[str]:
         """The settings that are not at their defaults, as on the command line."""

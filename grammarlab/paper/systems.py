@@ -32,6 +32,9 @@ class Split(NamedTuple):
     train: tuple[Tree, ...]
     test: tuple[Tree, ...]
 
+    def __repr__(self) -> str:
+        return f"<Split: {len(self.train):,} trees to train on, {len(self.test):,} to test>"
+
 
 class Cell(NamedTuple):
     """`agents` is 0 for a system whose society has no size to choose."""

@@ -4,88 +4,98 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
 from grammarlab.errors import GrammarlabError
-from grammarlab.games import procreation
-from grammarlab.games.edits import edited, is_fresh
-from grammarlab.games.procreation import VOICES
-from grammarlab.games.sightings import discount, occurrences
+from grammarlab.games.contrastive.procreation import VOICES, leaders
+from grammarlab.games.dealing import as_society
+from grammarlab.games.edits import edited, find_edits, is_fresh
+from grammarlab.games.occurrences import discount, occurrences
 from grammarlab.grammar import Grammar
-from grammarlab.grammar.rules import whole_rule
+from grammarlab.grammar.table import RuleTable
 from grammarlab.parser import Parser
+from grammarlab.running import Notice, log_notice
 from grammarlab.scoring import Scores, score
-from grammarlab.selection.compaction import LEAST_WORTH, compact
+from grammarlab.selection.compaction import LEAST_WORTH, compact, derives_a_sentence
 from grammarlab.selection.consensus import consensus, first_voices, held_out_counts, pooled
 from grammarlab.significance import paired_bootstrap
-from grammarlab.society import Agent, Society
+from grammarlab.society import Agent, Edits, Society
+from grammarlab.tree import Tree
 
 # Validation sets are small: a rival displaces the favourite only if chance explains its lead
 # less often than this.
 _CHANCE = 0.2
 _INCOMING = "the grammar that came in"
+_NO_GAMES = "no games have been played; `evolve` plays them"
 
 
 def select(
-    society: Society,
+    society: Grammar | Society,
     *,
     fittest: bool = False,
     agent: int | None = None,
     voices: int | None = None,
     max_rules: int | None = None,
     keep_trees: bool = False,
+    trees: Sequence[Tree] = (),
     seed: int = 0,
     jobs: int | None = None,
+    notice: Notice = log_notice,
 ) -> Grammar:
     """The best on validation of the consensus, the pooled society and the fittest agent.
 
-    It is never worse there than the grammar that came in, which is the result otherwise.
-    `fittest` and `agent` ask for one agent's grammar, and get it whatever it scores.
-    `seed` is for the resampling that tells a lead from chance.
+    It is never worse there than the grammar that came in, which is the result otherwise: `notice`
+    is then told why. `fittest` and `agent` ask for one agent's grammar, and get it whatever it
+    scores. `seed` is for the resampling that tells a lead from chance.
     """
     if fittest and agent is not None:
         raise GrammarlabError("ask for the fittest agent or for one by its number, not both")
+    if isinstance(society, Grammar) and not (fittest or agent is not None or trees):
+        return _trim(society, voices, max_rules, keep_trees, notice)
+    society = as_society(society, trees=trees)
     if fittest and not society.history:
         raise GrammarlabError("no agent is fittest before any games; run `evolve` first")
-    selector = _Selector(society, max_rules, jobs)
+    selector = _Selector(society, max_rules, jobs, notice)
     if fittest or agent is not None:
-        chosen = ranked(society)[0] if agent is None else society.agent(agent)
+        chosen = society.ranked()[0] if agent is None else society.agent(agent)
         name, grammar = f"agent {chosen.id}", selector.result([chosen])
     else:
         name, grammar = selector.best(voices or max(VOICES, len(society.grammar.voices)), seed)
     if max_rules or agent is not None:
         _require_usable(grammar, max_rules)
-    given = {"agent": agent, "voices": None if voices == VOICES else voices, "max-rules": max_rules}
+    given = {"agent": agent, "voices": voices, "max-rules": max_rules, "seed": seed or None}
     flags = "".join(f" --{flag} {value}" for flag, value in given.items() if value is not None)
-    flags = " --fittest" * fittest + flags
-    steps = (*society.grammar.steps, *society.steps, f"select{flags}: {name}")
-    return replace(grammar, steps=steps, trees=society.grammar.trees if keep_trees else ())
+    log = (*society.grammar.provenance.log, *society.provenance.log)
+    return replace(
+        grammar,
+        provenance=grammar.provenance._replace(log=log),
+        trees=society.grammar.trees if keep_trees else (),
+    ).logged(f"select{' --fittest' * fittest}{flags}: {name}")
 
 
-def trim(
-    grammar: Grammar,
-    max_rules: int | None = None,
-    keep_trees: bool = False,
-    voices: int | None = None,
+def _trim(
+    grammar: Grammar, voices: int | None, max_rules: int | None, keep_trees: bool, notice: Notice
 ) -> Grammar:
-    """`select` for a grammar that is in no society. With no games to go by, counts stand for use,
-    and the first voices for the best."""
+    """With no games to go by, counts stand for use, and the first voices for the best."""
     flags = ""
     if voices and voices < len(grammar.voices):
         grammar, flags = first_voices(grammar, voices), f" --voices {voices}"
     if max_rules:
-        smaller = compact(grammar, np.nan_to_num(grammar.counts), edited(grammar), max_rules)
-        _require_usable(smaller, max_rules)
-        grammar, flags = replace(smaller, fragment_size=None), f"{flags} --max-rules {max_rules}"
-    steps = (*grammar.steps, f"select{flags}") if flags else grammar.steps
-    return replace(grammar, steps=steps, trees=grammar.trees if keep_trees else ())
+        keep = edited(grammar, find_edits(grammar))
+        grammar = compact(grammar, np.nan_to_num(grammar.rules.counts), keep, max_rules)
+        _require_usable(grammar, max_rules)
+        flags += f" --max-rules {max_rules}"
+    if flags:
+        grammar = grammar.logged(f"select{flags}")
+    else:
+        notice(f"the result is {_INCOMING}: only a society, which `evolve` makes, offers a choice")
+    return replace(grammar, trees=grammar.trees if keep_trees else ())
 
 
 def _require_usable(grammar: Grammar, max_rules: int | None) -> None:
-    from grammarlab.workbench.checking import check
-
-    if any(finding.severity == "error" for finding in check(grammar)):
+    if not derives_a_sentence(grammar):
         raise GrammarlabError(
             f"the best {max_rules:,} rules derive no sentence; raise --max-rules"
             if max_rules
@@ -93,82 +103,76 @@ def _require_usable(grammar: Grammar, max_rules: int | None) -> None:
         )
 
 
-def ranked(society: Society) -> list[Agent]:
-    """The living agents, fittest first, by the fitness of what they now know."""
-    fitness: dict[int, float] = {}
-    for record in society.history:
-        # Contrastive evolution leaves an agent at its best; the paper's, at its latest.
-        floor = fitness.get(record.agent, 0.0) if society.method == "contrastive" else 0.0
-        fitness[record.agent] = max(record.fitness, floor)
-    return sorted(society.agents, key=lambda agent: -fitness.get(agent.id, 0.0))
-
-
 class _Selector:
-    def __init__(self, society: Society, max_rules: int | None, jobs: int | None) -> None:
-        self._society, self._max_rules, self._jobs = society, max_rules, jobs
-        self._has_usage = society.method == "contrastive" and society.grammar.model == "fragments"
-        # In a grammar that has been through this before, a rule of little use may be a typed one.
-        self._by_worth = self._has_usage and is_fresh(society.grammar)
-        self._texts = [whole_rule(tree) for tree in society.grammar.trees]
-        self._keep = edited(society.grammar) if self._by_worth or max_rules else frozenset()
+    def __init__(
+        self, society: Society, max_rules: int | None, jobs: int | None, notice: Notice
+    ) -> None:
+        self._society, self._max_rules, self._jobs, self._notice = society, max_rules, jobs, notice
+        self._has_usage = society.games.measures_worth
+        self._has_usage &= society.grammar.settings.model == "fragments"
+        self._keep = edited(society.grammar, society.edits or Edits())
 
-    def _compact(self, grammar: Grammar, usage: np.ndarray, by_worth: bool) -> Grammar:
-        if not by_worth and not self._max_rules:
+    def _limited(self, grammar: Grammar, usage: np.ndarray | None = None) -> Grammar:
+        """Where games have not measured the rules' use, their counts stand for it."""
+        if not self._max_rules:
             return grammar
-        if self._max_rules:
-            smaller = compact(grammar, usage, self._keep, self._max_rules)
-        else:
-            keep = self._keep | grammar.origins.keys()
-            smaller = compact(grammar, usage, keep, least_worth=LEAST_WORTH)
-        return replace(smaller, fragment_size=None)
+        usage = np.nan_to_num(grammar.rules.counts) if usage is None else usage
+        return compact(grammar, usage, self._keep, self._max_rules)
 
     def _consensus(self, members: Sequence[Agent]) -> Grammar:
-        grammar, usage = consensus(self._society, members)
-        worth = usage if self._has_usage else np.nan_to_num(grammar.counts)
-        return self._compact(grammar, worth, self._by_worth)
+        grammar = consensus(self._society, members)
+        table = grammar.rules
+        grammar = grammar.with_columns(usage=np.zeros_like(table.usage))
+        # In a grammar that has been through this before, a rule of little use may be a typed one.
+        if self._has_usage and is_fresh(self._society.grammar) and not self._max_rules:
+            keep = self._keep.union(table.take(table.is_mutant))
+            return compact(grammar, table.usage, keep, least_worth=LEAST_WORTH)
+        return self._limited(grammar, table.usage if self._has_usage else None)
+
+    @cached_property
+    def _held_out_counts(self) -> RuleTable:
+        return held_out_counts(self._society)
 
     def result(self, members: Sequence[Agent]) -> Grammar:
-        """With the counts of the held-out trees, which the paper's agents never had."""
-        if self._society.method == "paper":
-            rest = held_out_counts(self._society, self._texts)
+        """With the counts of the held-out trees, also where the agents never had them."""
+        if self._society.games.lacks_held_out:
+            rest = self._held_out_counts
             members = [replace(agent, knowledge=agent.knowledge.plus(rest)) for agent in members]
         return self._consensus(members)
 
     def _candidates(self, voices: int) -> Iterator[tuple[str, list[Agent]]]:
         """The favourite first."""
-        agents = ranked(self._society)
-        leaders = procreation.leaders(agents, voices)
-        if len(leaders) > 1:
-            yield "consensus of agents " + ", ".join(str(a.id) for a in leaders), leaders
-        kin = [agent for agent in agents if agent.genes.backbone == agents[0].genes.backbone]
-        if len(kin) > 1 and len(leaders) == 1:
+        agents = self._society.ranked()
+        best = leaders(agents, voices)
+        if len(best) > 1:
+            yield "consensus of agents " + ", ".join(str(agent.id) for agent in best), best
+        kin = [agent for agent in agents if agent.genes.voice == agents[0].genes.voice]
+        if len(kin) > 1 and len(best) == 1:
             yield "pooled society", [pooled(self._society, kin)]
         yield f"agent {agents[0].id}", agents[:1]
-
-    def _untaught(self, grammar: Grammar) -> Grammar:
-        return self._compact(grammar, np.nan_to_num(grammar.counts), False)
 
     def _validate(self, grammar: Grammar, counted: bool) -> Scores:
         society = self._society
         if counted and not society.validation:
-            groups = np.arange(len(self._texts)), np.flatnonzero(society.held_out)
-            grammar = discount(grammar, *occurrences(grammar, self._texts, groups))
+            groups = np.arange(len(society.held_out)), np.flatnonzero(society.held_out)
+            grammar = discount(grammar, *occurrences(grammar, society.grammar.trees, groups))
         trees = society.validation_trees
         parses = Parser(grammar).parse_all([tree.sentence() for tree in trees], self._jobs)
         return score(trees, [parse.tree for parse in parses])
 
     def best(self, voices: int, seed: int) -> tuple[str, Grammar]:
         society = self._society
-        incoming = self._untaught(first_voices(society.grammar, voices))
-        # Held-out trees judge the paper's agents as they are, and only then add their counts.
-        uncounted = society.method == "paper" and not society.validation
-        if society.method is not None:
+        incoming = self._limited(first_voices(society.grammar, voices))
+        # Held-out trees judge agents who lack them as they are, and only then add their counts.
+        uncounted = society.games.lacks_held_out and not society.validation
+        if society.games.has_played:
             names, teams = zip(*self._candidates(voices), strict=True)
             grammars = [*map(self._consensus if uncounted else self.result, teams)]
-        elif society.mutants.rules:
+        elif society.mutants:
             mutated = first_voices(society.with_mutants(), voices)
-            names, grammars = ("with mutants",), [self._untaught(mutated)]
+            names, grammars = ("with mutants",), [self._limited(mutated)]
         else:
+            self._notice(f"the result is {_INCOMING}: {_NO_GAMES}")
             return _INCOMING, incoming
         winner = 0
         if society.validation_trees:
@@ -176,9 +180,13 @@ class _Selector:
             floor = self._validate(incoming, True).f1
             top = max(range(len(scores)), key=lambda i: scores[i].f1)
             if scores[top].f1 < floor:
+                self._notice(
+                    f"the result is {_INCOMING}: its F1 on the {len(society.validation_trees):,} "
+                    f"validation trees is {floor:.2f}, and the society's best ({names[top]}) has "
+                    f"{scores[top].f1:.2f}"
+                )
                 return _INCOMING, incoming
-            lead = paired_bootstrap(
-                scores[top], scores[0], np.random.default_rng(seed), samples=1000
-            )
+            rng = np.random.default_rng(seed)
+            lead = paired_bootstrap(scores[top], scores[0], rng, samples=1000)
             winner = top if lead.p_value < _CHANCE or scores[0].f1 < floor else 0
         return names[winner], self.result(teams[winner]) if uncounted else grammars[winner]

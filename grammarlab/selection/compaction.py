@@ -1,30 +1,31 @@
-"""Drop the fragments and conditions that do not pay.
+"""Drop the fragments and patterns that do not pay.
 
-A fragment is worth its expected use in the speakers' trees in one pass of games. A condition is
+A fragment is worth its expected use in the speakers' trees in one pass of games. A pattern is
 worth its use times its squared log-factor, which is about what the fit would lose without it.
 """
 
 from __future__ import annotations
 
 from collections.abc import Set
-from dataclasses import replace
 
 import numpy as np
 
+from grammarlab.engine.memory import rule_weights
 from grammarlab.errors import GrammarlabError
-from grammarlab.grammar import Grammar, log_of, significant
-from grammarlab.grammar.rules import ARROW
+from grammarlab.grammar import Grammar
+from grammarlab.grammar.rules import Gap, Kind, Node, Rule
+from grammarlab.grammar.table import log_of, significant
 
 LEAST_WORTH = 0.8
-_CONDITION_WORTH = 7.0  # on the fragments' scale
-_STEP_WORTH = 1.5  # of each sighting of a step or word, when even those must go
-_SPARED = 8000  # a voice's best fragments and conditions: a small grammar has nothing to spare
+_PATTERN_WORTH = 7.0  # on the fragments' scale
+_STEP_WORTH = 1.5  # of each occurrence of a step or word, when even those must go
+_SPARED = 8000  # a voice's best fragments and patterns: a small grammar has nothing to spare
 
 
 def compact(
     grammar: Grammar,
     usage: np.ndarray,
-    keep: Set[str],
+    keep: Set[Rule],
     most: int | None = None,
     least_worth: float = 0.0,
 ) -> Grammar:
@@ -33,11 +34,10 @@ def compact(
     The rules in `keep` stay. Whatever stays keeps its weight, as its factor makes up for the
     counts that have left its side.
     """
-    present = ~np.isnan(grammar.counts)
-    logs = log_of(grammar.factors)
-    worth = np.where(grammar.conditions, _CONDITION_WORTH * usage * logs**2, usage) * present
-    steps = _are_steps(grammar)
-    kept = np.array([rule in keep for rule in grammar.rules], bool)
+    table = grammar.rules
+    present, logs = ~np.isnan(table.counts), log_of(table.factors)
+    worth = np.where(table.is_pattern, _PATTERN_WORTH * usage * logs**2, usage) * present
+    steps, kept = _are_steps(grammar), table.among(keep)
     spared = np.sort(worth * ~steps, axis=1)[:, -_SPARED:][:, :1]
     stays = present & (steps | kept | (worth >= np.minimum(least_worth, spared)))
     if most is not None:
@@ -45,30 +45,53 @@ def compact(
             raise GrammarlabError(
                 f"{kept.sum():,} rules were pinned, edited or commented on; allow at least so many"
             )
-        sightings = np.nan_to_num(grammar.counts).sum(axis=0)
-        value = np.where(steps, _STEP_WORTH * sightings, (worth * stays).sum(axis=0))
+        seen = np.nan_to_num(table.counts).sum(axis=0)
+        value = np.where(steps, _STEP_WORTH * seen, (worth * stays).sum(axis=0))
         stays[:, np.lexsort((-value, ~kept))[most:]] = False
-    smaller = replace(grammar, counts=np.where(stays, grammar.counts, np.nan))
-    if grammar.weights != "counts":
-        return _renormalized(smaller.subset(stays.any(axis=0)))
-    with np.errstate(invalid="ignore"):
-        change = np.nan_to_num(grammar.rule_weights() / smaller.rule_weights(), nan=1.0)
-    change[:, [rule in grammar.pinned for rule in grammar.rules]] = 1.0
-    moved, factors = np.abs(change - 1) > 1e-9, np.where(stays, grammar.factors, 1.0)
-    factors[moved] = significant((factors * change)[moved], 3)
-    return replace(smaller, factors=factors).subset(stays.any(axis=0))
-
-
-def _renormalized(grammar: Grammar) -> Grammar:
-    """Probabilities no longer sum to 1 with some gone; as counts they need not."""
-    return replace(grammar, weights="counts") if grammar.weights == "probabilities" else grammar
+    smaller = grammar.with_columns(counts=np.where(stays, table.counts, np.nan))
+    if grammar.settings.weights == "probabilities":  # which no longer sum to 1; counts need not
+        smaller = smaller.with_settings(weights="counts")
+    elif grammar.settings.weights == "counts":
+        with np.errstate(invalid="ignore"):
+            change = np.nan_to_num(rule_weights(grammar) / rule_weights(smaller), nan=1.0)
+        moved = (np.abs(change - 1) > 1e-9) & ~table.pinned
+        factors = np.where(stays, table.factors, 1.0)
+        factors[moved] = significant((factors * change)[moved], 3)
+        smaller = smaller.with_columns(factors=factors)
+    return smaller.subset(stays.any(axis=0)).with_settings(fragment_size=None)
 
 
 def _are_steps(grammar: Grammar) -> np.ndarray:
-    """The rules that coverage rests on: single steps of a backbone, and words."""
-    lossless = any(voice.backbone.horizontal is None for voice in grammar.voices)
-    flat = [
-        " (" not in rule and (lossless or rule.partition(ARROW)[2].count(" ") < 2)
-        for rule in grammar.rules
-    ]
-    return np.array(flat, bool) & ~grammar.conditions
+    """The rules that coverage rests on: words, and single steps or else whole rules."""
+    table, lossless = grammar.rules, (v.backbone.horizontal is None for v in grammar.voices)
+    flat = np.isin(table.kinds, (Kind.PLAIN, Kind.LEXICAL))
+    if grammar.settings.recombine or any(lossless):
+        return flat
+    return flat & np.array([len(rule.children) <= 2 for rule in table], bool)
+
+
+def derives_a_sentence(grammar: Grammar) -> bool:
+    """Whether the start symbol ends in words in every voice. A label with no rule is a tag.
+
+    Ancestors and siblings are left out of account.
+    """
+    table = grammar.rules.take(~grammar.rules.is_pattern)
+    phrases = {rule.label for rule in table if not rule.siblings}
+
+    def needs(rule: Rule) -> set[tuple[str, bool]]:
+        """Each open label, and each label whose rest is open."""
+        below = [(node.label, child) for node in rule.nodes() for child in node.children]
+        bare = (c.label for _, c in below if isinstance(c, Node) and not c.children)
+        rests = {(label, True) for label, child in below if child is Gap.REST}
+        return rests | {(label, False) for label in bare if label in phrases}
+
+    for weights in table.counts * table.factors:
+        waiting, done = [(rule, needs(rule)) for rule in table.take(weights > 0)], set()
+        while (grammar.start, False) not in done:
+            ready = [rule for rule, needed in waiting if needed <= done]
+            if not ready:
+                return False
+            waiting = [(rule, needed) for rule, needed in waiting if not needed <= done]
+            done |= {(rule.label, bool(rule.siblings)) for rule in ready}
+            done |= {(rule.label, True) for rule in ready if len(rule.children) > 2}
+    return True

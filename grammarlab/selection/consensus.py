@@ -8,45 +8,39 @@ from string import ascii_lowercase
 
 import numpy as np
 
-from grammarlab.engine.binarization import Numbering, number_all
+from grammarlab.engine.encoding import Numbering, number_all
 from grammarlab.games.edits import by_voice
-from grammarlab.games.sightings import occurrences
-from grammarlab.grammar import Grammar, Voice, significant
-from grammarlab.grammar.rules import is_condition
-from grammarlab.mutation import lacking_rules
-from grammarlab.society import Agent, Knowledge, Society
+from grammarlab.games.occurrences import lacking_rules, occurrences
+from grammarlab.grammar import Grammar, Voice
+from grammarlab.grammar.table import RuleTable, significant
+from grammarlab.society import Agent, Society, genes_by_voice
 
 
-def consensus(society: Society, members: Sequence[Agent]) -> tuple[Grammar, np.ndarray]:
-    """A voice for each member, and the rules' use in games as (voices, rules)."""
+def consensus(society: Society, members: Sequence[Agent]) -> Grammar:
+    """A voice for each member. Its rules still have their usage."""
     # Voices that came in keep their names and order, so that the two files can be compared.
-    own = {voice.backbone: voice for voice in society.grammar.voices}
-    if all(agent.genes.backbone in own for agent in members):
-        members = sorted(members, key=lambda agent: [*own].index(agent.genes.backbone))
-        voices = tuple(own[agent.genes.backbone] for agent in members)
+    own = [genes.voice for genes in genes_by_voice(society.grammar)]
+    if all(agent.genes.voice in own for agent in members):
+        members = sorted(members, key=lambda agent: own.index(agent.genes.voice))
+        voices = tuple(society.grammar.voices[own.index(agent.genes.voice)] for agent in members)
     else:
         named = zip(ascii_lowercase, members, strict=False)
         voices = tuple(Voice(name, agent.genes.backbone) for name, agent in named)
-    rules, counts, factors, usage = _tabulate([agent.knowledge for agent in members])
-    base = society.grammar_of(members[0])
-    return replace(base, rules=rules, counts=counts, factors=factors, voices=voices), usage
+    return society.grammar_with(_side_by_side(members), voices)
 
 
 def pooled(society: Society, members: Sequence[Agent]) -> Agent:
-    """Agents of one backbone as one: counts made apart are summed, factors are averaged."""
-    rules, counts, factors, usage = _tabulate([agent.knowledge for agent in members])
-    shared = np.array(
-        [rule in society.grammar.pinned or is_condition(rule) for rule in rules], bool
-    )
-    shared |= society.method == "contrastive"
-    summed = significant(np.nansum(counts, axis=0), 12)
+    """Agents of one voice as one: counts made apart are summed, factors are averaged."""
+    table, given = _side_by_side(members), society.grammar.rules
+    shared = table.is_pattern | table.among(given.take(given.pinned)) | society.games.shares_counts
+    summed = significant(np.nansum(table.counts, axis=0), 12)
     with np.errstate(divide="ignore"):
-        mean = significant(np.exp(np.log(factors).mean(axis=0)), 3)
-    knowledge = Knowledge(
-        rules,
-        np.where(shared, np.nanmax(counts, axis=0), summed),
-        np.where((factors == factors[0]).all(axis=0), factors[0], mean),
-        usage.mean(axis=0),
+        mean = significant(np.exp(np.log(table.factors).mean(axis=0)), 3)
+    agreed = (table.factors == table.factors[0]).all(axis=0)
+    knowledge = table.with_columns(
+        counts=np.where(shared, np.nanmax(table.counts, axis=0), summed)[None, :],
+        factors=np.where(agreed, table.factors[:1], mean),
+        usage=table.usage.mean(axis=0, keepdims=True),
     )
     return replace(members[0], knowledge=knowledge)
 
@@ -54,38 +48,31 @@ def pooled(society: Society, members: Sequence[Agent]) -> Agent:
 def first_voices(grammar: Grammar, voices: int) -> Grammar:
     if voices >= len(grammar.voices):
         return grammar
-    counts, factors = by_voice(grammar).counts[:voices], grammar.factors[:voices]
-    fewer = replace(grammar, voices=grammar.voices[:voices], counts=counts, factors=factors)
-    return fewer.subset(~np.isnan(counts).all(axis=0))
+    rules = by_voice(grammar).rules.of_voices(range(voices))
+    return replace(grammar, rules=rules, voices=grammar.voices[:voices])
 
 
-def _tabulate(
-    known: Sequence[Knowledge],
-) -> tuple[tuple[str, ...], np.ndarray, np.ndarray, np.ndarray]:
-    """All rules; and counts, factors and usage as (agents, rules)."""
+def _side_by_side(members: Sequence[Agent]) -> RuleTable:
+    """All that they know, with a voice for each."""
     numbers = Numbering()
-    places = [number_all(knowledge.rules, numbers) for knowledge in known]
-    counts, factors, usage = (
-        np.full((len(known), len(numbers)), fill) for fill in (np.nan, 1.0, 0.0)
-    )
-    for row, (knowledge, place) in enumerate(zip(known, places, strict=True)):
-        counts[row, place], factors[row, place] = knowledge.counts, knowledge.factors
-        usage[row, place] = knowledge.usage
-    return tuple(numbers), counts, factors, usage
+    places = [number_all(agent.knowledge, numbers) for agent in members]
+    counts, factors, usage = (np.full((len(members), len(numbers)), x) for x in (np.nan, 1.0, 0.0))
+    uses = np.zeros(len(numbers), int)
+    for row, (agent, place) in enumerate(zip(members, places, strict=True)):
+        known = agent.knowledge
+        counts[row, place], factors[row, place] = known.counts[0], known.factors[0]
+        usage[row, place], uses[place] = known.usage[0], np.maximum(uses[place], known.uses)
+    return RuleTable.of(numbers, counts, factors=factors, usage=usage, uses=uses)
 
 
-def held_out_counts(society: Society, texts: Sequence[str]) -> Knowledge:
+def held_out_counts(society: Society) -> RuleTable:
     """What the held-out trees gave to the first voice, with which the paper's games are played."""
     incoming, held_out = society.grammar.solo(0), np.flatnonzero(society.held_out)
-    seen, seen_here = occurrences(incoming, texts, (np.arange(len(texts)), held_out))[:, 0]
-    extra = incoming.counts[0] * seen_here / np.maximum(seen, 1)
-    extra[[rule in incoming.pinned for rule in incoming.rules]] = 0
-    more = incoming.subset(extra > 0)
-    counted = Knowledge(more.rules, extra[extra > 0], more.factors[0], np.zeros(len(more.rules)))
-    if incoming.model is not None or not society.mutants.rules:
+    table, trees = incoming.rules, incoming.trees
+    seen, seen_here = occurrences(incoming, trees, (np.arange(len(trees)), held_out))[:, 0]
+    extra = table.counts[0] * seen_here / np.maximum(seen, 1) * ~table.pinned
+    counted = RuleTable.of(table, significant(extra, 12), factors=table.factors).take(extra > 0)
+    if incoming.settings.model is not None or not society.mutants:
         return counted
     # Mutation has filled a hand-written grammar's gaps, but only from the spoken trees.
-    trees = tuple(incoming.trees[i] for i in held_out.tolist())
-    lacking, _ = lacking_rules(replace(society.with_mutants(), trees=trees))
-    counts = np.array([*lacking.values()], float)
-    return counted.plus(Knowledge(tuple(lacking), counts, np.ones_like(counts), counts * 0))
+    return counted.plus(lacking_rules(society.with_mutants(), [trees[i] for i in held_out]))

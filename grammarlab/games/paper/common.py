@@ -1,4 +1,4 @@
-"""Where the games are played: every rule that any agent knows, compiled once for all of them.
+"""Every rule that any agent knows, compiled once for all of them.
 
 An agent is then a count for each rule. What the grammar lacks has no count to raise, so a rule
 that was deleted by hand cannot come back through a lesson.
@@ -7,19 +7,20 @@ that was deleted by hand cannot come back through a lesson.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
-from grammarlab.engine.compiled import UNLISTED, Engine, spell
-from grammarlab.engine.forbidding import Automaton
+from grammarlab.engine.compiled import UNLISTED, Engine
+from grammarlab.engine.encoding import encode
 from grammarlab.engine.memory import remembered
 from grammarlab.errors import LimitError
 from grammarlab.grammar import Grammar
+from grammarlab.grammar.matching import Matcher
 from grammarlab.kernels.forest import Forest
-from grammarlab.kernels.game import Grove, Mind, Rulebook
+from grammarlab.kernels.game import PackedForests, RuleArrays, Weights
 from grammarlab.kernels.substructure import blank, set_spans
 from grammarlab.parser import BEAM, EXACT_BEAM
+from grammarlab.tree import Tree
 
 # A cached forest has to hold the parses of agents who know little, so its beam is wide, and only
 # the cap on its size narrows it.
@@ -27,47 +28,45 @@ CACHE_BEAM = 12.0
 CACHE_EDGES_PER_WORD = 50
 
 
-class Arena:
-    """Of the `trees` (see `rules.whole_rule`), the grammar has counted all but the `uncounted`."""
+class CommonGrammar:
+    """Of the `trees`, the grammar has counted all but the `uncounted`."""
 
-    def __init__(self, grammar: Grammar, trees: Sequence[str], uncounted: np.ndarray) -> None:
-        self.rules = len(grammar.rules)
-        self.engine = engine = Engine(replace(grammar, memory=None), 0, spell(grammar, trees))
+    def __init__(self, grammar: Grammar, trees: Sequence[Tree], uncounted: np.ndarray) -> None:
+        table, memory = grammar.rules, grammar.settings.memory
+        self.rules = len(table)
+        self.engine = engine = Engine(grammar.with_settings(memory=None), 0, encode(grammar, trees))
         fragments = len(engine.fragments.step)
         self.owner = np.full(fragments, self.rules)
         self.owner[engine.entry_fragment] = engine.entry_rule
 
-        self.fixed = grammar.conditions.copy()
-        self.fixed[[grammar.index[rule] for rule in grammar.pinned if rule in grammar.index]] = True
+        self.fixed = table.is_pattern | table.pinned
         if grammar.forbidden:
-            self.fixed |= ~np.fromiter(
-                map(Automaton(grammar.forbidden).allows, grammar.rules), bool
-            )
+            self.fixed |= ~np.fromiter(map(Matcher(grammar.forbidden).allows, table), bool)
         # A rule whose count was changed by hand gains in the same proportion, so the edit holds.
         counted = np.setdiff1d(np.arange(len(trees)), uncounted)
         self.seen = self.by_rule(engine.occurrences(counted))
-        self.stated = np.nan_to_num(grammar.counts[0])
+        self.stated = np.nan_to_num(table.counts[0])
         self.gain = np.divide(self.stated, self.seen, out=np.ones(self.rules), where=self.seen > 0)
         self.gain[self.fixed | (self.stated == 0)] = 0
 
         deep, discounted = np.zeros((2, self.rules + 1), bool)
-        position = np.flatnonzero(~grammar.conditions)
-        deep[position] = engine.spelling.is_deep[: len(position)]
-        if grammar.memory is not None:
-            discounted[position] = remembered(engine.spelling, len(position))
+        position = np.flatnonzero(~table.is_pattern)
+        deep[position] = engine.encoding.is_deep[: len(position)]
+        if memory is not None:
+            discounted[position] = remembered(engine.encoding, len(position))
         plain = np.where(engine.symbols.label[engine.parent] > 0, 0, -1)
         flat = engine.entry_fragment[~deep[engine.entry_rule]]
         plain[engine.fragments.step[flat]] = flat
         plain[UNLISTED] = 0
         with np.errstate(divide="ignore"):
-            log_factor = np.log(np.append(grammar.factors[0], 1.0))[self.owner]
-        self.book = Rulebook(
+            log_factor = np.log(np.append(table.factors[0], 1.0))[self.owner]
+        self.arrays = RuleArrays(
             engine.fragments,
             np.where((deep & discounted)[self.owner], 0, engine.fragment_symbol).astype(np.uint32),
             log_factor,
             np.append(self.gain, 0.0)[self.owner],
             discounted[self.owner],
-            -1.0 if grammar.memory is None else float(grammar.memory),
+            -1.0 if memory is None else float(memory),
             plain.astype(np.int32),
             engine.symbols.shown,
             engine.symbols.is_intermediate,
@@ -82,13 +81,15 @@ class Arena:
             return np.zeros(self.rules)
         return self.by_rule(self.engine.occurrences(trees)) * self.gain
 
-    def mind(self, counts: np.ndarray) -> Mind:
+    def weights(self, counts: np.ndarray) -> Weights:
         """For counts by rule."""
         counts = self.engine.by_fragment(counts)
-        totals = np.bincount(self.book.side, counts, len(self.engine.symbols))
+        totals = np.bincount(self.arrays.side, counts, len(self.engine.symbols))
         logs = np.log(counts, out=np.full(len(counts), -np.inf), where=counts > 0)
         log_totals = np.log(np.where(totals > 0, totals, 1.0))
-        return Mind(counts, logs + self.book.log_factor, np.zeros(len(counts)), totals, log_totals)
+        return Weights(
+            counts, logs + self.arrays.log_factor, np.zeros(len(counts)), totals, log_totals
+        )
 
     def tree(self, number: int) -> Forest:
         tree = self.engine.tree_forest([number])
@@ -98,12 +99,12 @@ class Arena:
 
     def chart_weights(self, counts: np.ndarray) -> np.ndarray:
         """For counts by fragment."""
-        weights = self.engine.normalize(counts * np.exp(self.book.log_factor), counts)
+        weights = self.engine.normalize(counts * np.exp(self.arrays.log_factor), counts)
         return self.engine.chart_weights(counts, weights)
 
     def own_forest(self, weights: np.ndarray, sentence: int) -> Forest:
         """What `parse` would search with one agent's grammar."""
-        exact = self.engine.is_exact and self.book.share < 0
+        exact = self.engine.is_exact and self.arrays.share < 0
         return self._forest(weights, sentence, EXACT_BEAM if exact else BEAM)
 
     def cached_forest(self, weights: np.ndarray, sentence: int, with_tree: bool) -> Forest:
@@ -123,26 +124,28 @@ class Arena:
         return chart.forest(weights, leaves, filled, beam, **(options or {})) or blank(0)
 
 
-def grove(forests: Sequence[Forest]) -> Grove:
+def pack(forests: Sequence[Forest]) -> PackedForests:
     nodes = np.cumsum([0, *(len(forest.symbol) for forest in forests)])
     edges = np.cumsum([0, *(len(forest.step) for forest in forests)])
-    return Grove(nodes, edges, Forest(*map(np.concatenate, zip(*forests, strict=True))))
+    return PackedForests(nodes, edges, Forest(*map(np.concatenate, zip(*forests, strict=True))))
 
 
-def join(*groves: Grove) -> Grove:
-    nodes = np.cumsum(np.concatenate([[0], *(np.diff(one.nodes) for one in groves)]))
-    edges = np.cumsum(np.concatenate([[0], *(np.diff(one.edges) for one in groves)]))
-    return grove([one.forests for one in groves])._replace(nodes=nodes, edges=edges)
+def join(*parts: PackedForests) -> PackedForests:
+    nodes = np.cumsum(np.concatenate([[0], *(np.diff(one.nodes) for one in parts)]))
+    edges = np.cumsum(np.concatenate([[0], *(np.diff(one.edges) for one in parts)]))
+    return pack([one.forests for one in parts])._replace(nodes=nodes, edges=edges)
 
 
-def plant_trees(arena: Arena, sentences: range) -> Grove:
-    return grove([arena.tree(i) for i in sentences])
+def pack_trees(common: CommonGrammar, sentences: range) -> PackedForests:
+    return pack([common.tree(i) for i in sentences])
 
 
-def plant_forests(arena: Arena, pooled: np.ndarray, spoken: int, sentences: range) -> Grove:
+def grow_forests(
+    common: CommonGrammar, pooled: np.ndarray, spoken: int, sentences: range
+) -> PackedForests:
     """Forests under the counts of all agents together.
 
     The first `spoken` sentences are for games. The rest validate, and get no help from trees.
     """
-    weights = arena.chart_weights(arena.engine.by_fragment(pooled))
-    return grove([arena.cached_forest(weights, i, i < spoken) for i in sentences])
+    weights = common.chart_weights(common.engine.by_fragment(pooled))
+    return pack([common.cached_forest(weights, i, i < spoken) for i in sentences])

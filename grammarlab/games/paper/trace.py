@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from grammarlab.grammar.rules import read_word
+from grammarlab.games.paper.common import CommonGrammar
+from grammarlab.games.paper.knowledge import Knowledge
+from grammarlab.games.paper.player import Player, new_outcomes
 from grammarlab.kernels.forest import Forest
-from grammarlab.kernels.game import Grove, forest_at
-from grammarlab.paper.arena import Arena
-from grammarlab.paper.games import Listener, new_outcomes
-from grammarlab.paper.population import Stock
+from grammarlab.kernels.game import PackedForests, forest_at
 from grammarlab.tree import Tree
 
+TRACED_HEARERS = 4
 _WATCHED = 50  # of a hearer's games
+_TOLD = 5
 
 
 class Game(NamedTuple):
@@ -30,19 +31,30 @@ class Game(NamedTuple):
     def __str__(self) -> str:
         words = " ".join(self.told.sentence().words)
         lines = [f"agent {self.speaker} to agent {self.hearer}: {words}"]
-        for turn, parse in enumerate(self.parses):
+        for attempt, parse in enumerate(self.parses):
             verdict = "no parse" if parse is None else "right" if parse == self.told else "wrong"
             lines.append(f"  {verdict:<7} {parse or ''}".rstrip())
-            for lesson in self.lessons[turn : turn + 1]:
+            for lesson in self.lessons[attempt : attempt + 1]:
                 lines.append(f"  lesson  {' '.join(map(str, lesson))}")
         return "\n".join(lines)
 
 
+Trace = Callable[[Game], None]
+
+
+def most_telling(watched: Iterable[list[Game]]) -> list[Game]:
+    """Games on different sentences, first those that go from a wrong parse to the right one."""
+    games = [game for own in watched for game in own]
+    games.sort(key=lambda game: (game.parses[0] is None, game.parses[-1] != game.told))
+    distinct = {game.told: game for game in reversed(games)}
+    return [game for game in games if distinct[game.told] is game][:_TOLD]
+
+
 def watch(
-    arena: Arena,
-    forests: Grove | None,
-    told: Grove,
-    stock: Stock,
+    common: CommonGrammar,
+    forests: PackedForests | None,
+    told: PackedForests,
+    knowledge: Knowledge,
     sentences: np.ndarray,
     luck: np.ndarray,
     reading: int,
@@ -50,33 +62,35 @@ def watch(
     hearer: int,
 ) -> list[Game]:
     """Replay a hearer's first games on a copy of it, and keep those in which it had a lesson."""
-    listener, games = Listener(arena, forests, stock), []
+    player, games = Player(common, forests, knowledge), []
     outcomes = new_outcomes(luck)
     for game, sentence in enumerate(sentences[:_WATCHED].tolist()):
-        tree, words = forest_at(told, sentence), _words(arena, sentence)
-        turns = list(listener.attempts(tree, sentence, reading, luck[game], outcomes[game]))
-        if len(turns) > 1:
+        tree, words = forest_at(told, sentence), _words(common, sentence)
+        attempts = list(player.attempts(tree, sentence, reading, luck[game], outcomes[game]))
+        if len(attempts) > 1:
             parses = tuple(
-                next(iter(substructures(arena, parse, words)), None) for parse, _ in turns
+                next(iter(substructures(common, parse, words)), None) for parse, _ in attempts
             )
-            lessons = tuple(substructures(arena, tree, words, lesson) for _, lesson in turns[:-1])
-            (whole,) = substructures(arena, tree, words)
+            lessons = tuple(
+                substructures(common, tree, words, lesson) for _, lesson in attempts[:-1]
+            )
+            (whole,) = substructures(common, tree, words)
             games.append(Game(int(speakers[game]), hearer, whole, parses, lessons))
     return games
 
 
-def _words(arena: Arena, sentence: int) -> list[str]:
-    engine = arena.engine
+def _words(common: CommonGrammar, sentence: int) -> list[str]:
+    engine = common.engine
     span = engine.tree_nodes(sentence)
     names = engine.gold.nodes.symbol[span][engine.is_gold_word[span]].tolist()
-    return [read_word(engine.spelling.names[name]) for name in names]
+    return [str(engine.encoding.names[name]) for name in names]
 
 
 def substructures(
-    arena: Arena, tree: Forest, words: Sequence[str], kept: np.ndarray | None = None
+    common: CommonGrammar, tree: Forest, words: Sequence[str], kept: np.ndarray | None = None
 ) -> tuple[Tree, ...]:
     """The connected parts of a tree that a mask keeps, with no trace of the backbone."""
-    labels = arena.engine.symbols.bracket_labels
+    labels = common.engine.symbols.bracket_labels
     built: dict[int, tuple[Tree | str, ...]] = {}
 
     def take(node: int) -> tuple[Tree | str, ...]:

@@ -1,0 +1,1 @@
+"""The contrastive lesson for grammars of fragments, and for plain ones."""

@@ -1,0 +1,87 @@
+"""The lesson as the loop of generations sees it: it hands each hearer's work to the workers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from concurrent.futures import Future
+
+import numpy as np
+
+from grammarlab.games.contrastive.corpus import read_corpus
+from grammarlab.games.contrastive.fragments import hearer
+from grammarlab.games.contrastive.fragments.backbones import Source
+from grammarlab.games.contrastive.fragments.forests import TEMPLATES, Forests, adopts_patterns
+from grammarlab.games.contrastive.procreation import found
+from grammarlab.games.contrastive.tags import learn_tags
+from grammarlab.games.contrastive.weights import Weights
+from grammarlab.games.generations import Outcome
+from grammarlab.games.population import Population
+from grammarlab.grammar.table import RuleTable
+from grammarlab.society import Agent, Genes, Society
+from grammarlab.workers import Shared, Workers
+
+_TAG_PASSES = 3
+
+
+class FragmentLesson:
+    """Forests are grown when an agent of their voice first needs them, and go with the last."""
+
+    state_type = Weights
+    runs_ahead = True
+
+    def __init__(self, society: Society, generations: int, seed: int, workers: Workers) -> None:
+        self._seed, self._workers = seed, workers
+        corpus = read_corpus(society, TEMPLATES)
+        source = Source.of(society, corpus.grammar)
+        self._corpus, self._source = workers.share(corpus), workers.share(source)
+        self._agents, self._known = society.agents, [a.knowledge for a in society.agents]
+        if not society.games.shares_counts:
+            self._agents = (*found(society.agents, source.genes(), np.random.default_rng(seed)),)
+            self._known = [RuleTable.of()] * len(self._agents)
+        self._forests: dict[tuple, Shared[Forests]] = {}
+        self._tag_games = min(generations, _TAG_PASSES), adopts_patterns(corpus.grammar), seed
+        self._tagging: Shared[RuleTable] | None = None
+
+    def _forests_of(self, genes: Genes) -> Shared[Forests]:
+        if genes.voice not in self._forests:
+            self._forests[genes.voice] = self._workers.keep(
+                Forests, self._corpus, self._source, genes
+            )
+        return self._forests[genes.voice]
+
+    def _start(self, agents: tuple[Agent, ...]) -> None:
+        """The long tasks go first, so that no thread is taken by one that only waits for them."""
+        self._forests = {agent.genes.voice: self._forests_of(agent.genes) for agent in agents}
+        self._tagging = self._tagging or self._workers.keep(
+            learn_tags, self._corpus, self._known[0], *self._tag_games
+        )
+
+    def founders(self) -> Population[Weights]:
+        self._start(self._agents)
+        calls = [
+            (self._forests_of(agent.genes), agent.genes, known)
+            for agent, known in zip(self._agents, self._known, strict=True)
+        ]
+        return Population.of(self._agents, self._workers.map(hearer.recall, calls))
+
+    def prepare(self, population: Population[Weights], generation: int) -> Population[Weights]:
+        self._start(population.agents)
+        return population
+
+    def play(self, seat: int, agent: Agent, state: Weights, generation: int) -> Future[Outcome]:
+        forests, seed = self._forests_of(agent.genes), [self._seed, generation, agent.id]
+        return self._workers.submit(hearer.learn, forests, self._corpus, agent, state, seed)
+
+    def inherit(self, genes: Genes, hers: Weights, father: Genes, his: Weights) -> Future[Weights]:
+        """The factors of a father of another voice would only make the voices more alike."""
+        parents = hers, his if father.voice == genes.voice else None
+        forests = self._forests_of(genes)
+        return self._workers.submit(hearer.inherit, forests, self._corpus, genes, *parents)
+
+    def write_up(self, population: Population[Weights]) -> Iterator[RuleTable]:
+        self._start(population.agents)
+        calls = [
+            (self._forests_of(agent.genes), self._corpus, state, self._tagging)
+            for agent, state in zip(population.agents, population.states, strict=True)
+        ]
+        return self._workers.map(hearer.write_up, calls)

@@ -1,0 +1,164 @@
+"""How a grammar enters a society: its trees are dealt to agents, and its hand edits are found."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from grammarlab.engine.tracing import rooted
+from grammarlab.errors import GrammarlabError, LimitError
+from grammarlab.games.edits import by_voice, find_edits
+from grammarlab.games.occurrences import count_rules, occurrences
+from grammarlab.grammar import Grammar
+from grammarlab.grammar.matching import Matcher
+from grammarlab.grammar.table import RuleTable, significant
+from grammarlab.limits import MAX_AGENTS
+from grammarlab.society import Agent, Society, genes_by_voice
+from grammarlab.tree import Tree
+
+AGENTS = 4
+_RUNS_A_SHARE = 24
+_UNSEEN_COUNT = 0.5  # added to each rule of a grammar that had no weights
+
+
+def as_society(
+    value: Grammar | Society,
+    agents: int | None = None,
+    trees: Sequence[Tree] = (),
+    validation: Sequence[Tree] | None = None,
+) -> Society:
+    """What a stage works on. A grammar is dealt first, with the default seed.
+
+    `trees` are for a grammar that carries none. With `validation`, agents are judged on that.
+    """
+    if isinstance(value, Grammar):
+        value = deal(value, agents, 0, trees)
+    elif _are_other_trees(value.grammar, trees):
+        raise GrammarlabError("a society has trees of its own; leave out --treebank")
+    elif agents not in (None, len(value.agents)):
+        raise GrammarlabError(
+            f"this society has {len(value.agents)} agents; give --agents to `distribute`"
+        )
+    elif value.edits is None:
+        value = replace(value, edits=find_edits(value.grammar))
+    return value if validation is None else _judged_on(value, validation)
+
+
+def deal(grammar: Grammar, agents: int | None, seed: int, trees: Sequence[Tree]) -> Society:
+    """Trees go in short runs of neighbours, so that a share, like new text, has topics of its own.
+
+    A tenth are held out for validation.
+    """
+    grammar = by_voice(_with_trees(grammar, trees))
+    total = len(grammar.trees)
+    if agents is None:
+        agents = min(max(AGENTS, len(grammar.voices)), total)
+    if not 1 <= agents <= MAX_AGENTS:
+        raise LimitError(f"a society has from 1 to {MAX_AGENTS:,} agents, not {agents:,}")
+    if agents > total:
+        raise GrammarlabError(f"{agents} agents need a tree each; use --agents {total} or fewer")
+    if grammar.forbidden:
+        allowed = np.fromiter(map(Matcher(grammar.forbidden).allows, grammar.rules), bool)
+        grammar = grammar.subset(allowed | grammar.rules.is_pattern)
+    if grammar.settings.weights != "counts":
+        grammar = _with_counts(grammar, occurrences(grammar, grammar.trees, [np.arange(total)])[0])
+    owners, held_out = _shares(total, agents, np.random.default_rng(seed))
+    members = _members(grammar, owners, held_out)
+    society = Society(grammar, owners, held_out, members, edits=find_edits(grammar))
+    return society.logged(f"distribute --agents {agents} --seed {seed}")
+
+
+def _judged_on(society: Society, trees: Sequence[Tree]) -> Society:
+    """Held-out trees return to the games, unless agents who have played lack their counts."""
+    if not trees:
+        raise GrammarlabError("the validation treebank holds no trees")
+    start = society.grammar.start
+    society = replace(society, validation=tuple(rooted(tree, start) for tree in trees))
+    if society.games.lacks_held_out:
+        return society
+    society = replace(society, held_out=np.zeros_like(society.held_out))
+    if society.games.has_played:
+        return society
+    agents = _members(society.with_mutants(), society.owners, society.held_out)
+    return replace(society, agents=agents)
+
+
+def _members(grammar: Grammar, owners: np.ndarray, held_out: np.ndarray) -> tuple[Agent, ...]:
+    agents, genes = int(owners.max()) + 1, genes_by_voice(grammar)
+    groups = [np.flatnonzero((owners == share) & ~held_out) for share in range(agents)]
+    found = count_rules(grammar, grammar.trees, [*groups, np.arange(len(owners))])
+    members = []
+    for share in range(agents):
+        voice = share % len(genes)
+        knowledge = _share_of(grammar.rules, voice, found[voice][share], found[voice][-1], agents)
+        members.append(Agent(share, share, genes[voice], knowledge))
+    return tuple(members)
+
+
+def _are_other_trees(grammar: Grammar, trees: Sequence[Tree]) -> bool:
+    """Whether both the grammar and a treebank have trees, and not the same."""
+    if not (trees and grammar.trees):
+        return False
+    own, given = ([rooted(t, grammar.start) for t in some] for some in (grammar.trees, trees))
+    return own != given
+
+
+def _with_trees(grammar: Grammar, trees: Sequence[Tree]) -> Grammar:
+    if _are_other_trees(grammar, trees):
+        raise GrammarlabError(
+            "the grammar carries trees of its own; "
+            "leave out --treebank, or delete its %trees section"
+        )
+    if not trees and not grammar.trees:
+        raise GrammarlabError(
+            "the grammar carries no trees to play games with; give some with --treebank FILE, "
+            "or keep them with `select --keep-trees`"
+        )
+    return replace(grammar, trees=tuple(rooted(t, grammar.start) for t in trees or grammar.trees))
+
+
+def _with_counts(grammar: Grammar, seen: np.ndarray) -> Grammar:
+    """No weights become the trees' counts; probabilities keep their ratios, on the trees' scale."""
+    table = grammar.rules
+    if grammar.settings.weights == "none":
+        counts = table.counts * (seen + _UNSEEN_COUNT)
+    else:
+        lefts, sides = table.left_sides
+        totals = np.stack([np.bincount(sides, row, len(lefts))[sides] for row in seen])
+        counts = significant(table.counts * np.maximum(totals, 1), 12)
+    counts = np.where(table.is_pattern, table.counts, counts)
+    return grammar.with_columns(counts=counts).with_settings(weights="counts")
+
+
+def _shares(total: int, agents: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    def shuffled_runs(length: int) -> np.ndarray:
+        runs = np.arange(total) // max(length, 1)
+        return np.argsort(rng.permutation(runs[-1] + 1)[runs], kind="stable")
+
+    owners, held_out = np.empty(total, np.int32), np.zeros(total, bool)
+    owners[shuffled_runs(total // (agents * _RUNS_A_SHARE))] = np.arange(total) * agents // total
+    wanted = min(max(total // 10, min(total // 5, 100)), 400)
+    held_out[shuffled_runs(wanted // _RUNS_A_SHARE)[:wanted]] = True
+    return owners, held_out
+
+
+def _share_of(
+    table: RuleTable,
+    voice: int,
+    own: tuple[np.ndarray, np.ndarray],
+    everywhere: tuple[np.ndarray, np.ndarray],
+    agents: int,
+) -> RuleTable:
+    """What no tree shows is shared evenly; all agents know pinned rules and patterns in full."""
+    counts = np.nan_to_num(table.counts[voice])
+    seen = np.zeros(len(counts))
+    seen[everywhere[0]] = everywhere[1]
+    share = np.where(seen > 0, 0.0, counts / agents)
+    share[own[0]] = own[1] * (counts / np.maximum(seen, 1))[own[0]]
+    whole = table.is_pattern | table.pinned
+    share[whole] = counts[whole]
+    known = np.flatnonzero(share)
+    rules = map(table.__getitem__, known.tolist())
+    return RuleTable.of(rules, share[known], factors=table.factors[voice, known])

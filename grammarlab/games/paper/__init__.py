@@ -1,0 +1,1 @@
+"""The paper's lesson, channel and procreation. An agent is a count for each rule that it knows."""
