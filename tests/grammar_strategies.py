@@ -6,9 +6,12 @@ import numpy as np
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 
-from grammarlab.grammar import Backbone, Grammar, Voice
-from grammarlab.grammar.rules import TESTS, Node, Rule
-from grammarlab.society import Agent, Genes, Knowledge, Record, Society
+from grammarlab.grammar import Backbone, Grammar, Provenance, Settings, Voice
+from grammarlab.grammar.attributes import CASELESS
+from grammarlab.grammar.rules import ATTRIBUTES, PHRASE, PLACES, Gap, Kind, Node, Rule, in_order
+from grammarlab.grammar.rules import Test as Check
+from grammarlab.grammar.table import Comment, RuleTable
+from grammarlab.society import METHODS, Agent, Edits, Genes, Record, Society
 from grammarlab.tree import Tree
 
 
@@ -25,7 +28,22 @@ def seeded(examples):
 AWKWARD = [
     *("NP", "PRP$", "-LRB-", "''", "``", "#", "ADVP|PRT", "$", ",", ".", "...", "…", "->", "→"),
     *("\\", "\\u0041", "%start", "if", "and", "pinned", "A^B", "6'2\"", '"', "“", "‘a’", "[1]"),
-    *("a b", "\xa0", "\n", "{", ")", "x=", "_x24_", "-", ">", "亀", "split="),
+    *(
+        "a b",
+        "\xa0",
+        "\n",
+        "{",
+        ")",
+        "x=",
+        "_x24_",
+        "-",
+        ">",
+        "亀",
+        "split=",
+        "first",
+        "A.last",
+        "uses",
+    ),
 ]
 names = st.sampled_from(AWKWARD) | st.text(min_size=1, max_size=3)
 labels = st.sampled_from(["S", "NP", "VP"]) | names
@@ -34,10 +52,16 @@ numbers = (
     | st.floats(0, 1e300)
     | st.integers(0, 9999).map(float)
 )
-remarks = st.sampled_from(["keep", "a # b", "ends in \\", "###", "%end rules", "é"])
+remarks = st.sampled_from(["keep", "a # b", "ends in \\", "###", "%end rules", "é", "3 uses here"])
+blocks = st.lists(remarks | st.sampled_from(["", "  indented"]), min_size=1, max_size=2).map(tuple)
+comments = st.builds(Comment, remarks) | st.builds(Comment, remarks | st.just(""), blocks)
 
 backbones = st.builds(
-    Backbone, st.sampled_from(["left", "right"]), st.none() | st.integers(0, 2), st.integers(1, 3)
+    Backbone,
+    st.sampled_from(["left", "right"]),
+    st.none() | st.integers(0, 2),
+    st.sampled_from([1, 1, 2, 3]),
+    st.booleans(),
 )
 voice_lists = st.lists(backbones, min_size=1, max_size=3).map(
     lambda drawn: tuple(map(Voice, ("a", "pinned", "c2"), drawn))
@@ -51,77 +75,121 @@ trees = st.recursive(
 )
 
 
+def rows(item, least=1, most=3):
+    return st.lists(item, min_size=least, max_size=most).map(tuple)
+
+
+leaves = names | labels.map(Node)
+
+
+@st.composite
+def tested(draw, rule, least, most, is_step=False):
+    """The rule with some tests that it can have."""
+    children, found = rule.children, {}
+    nodes = [i for i, child in enumerate(children) if isinstance(child, Node) and not is_step]
+    for _ in range(draw(st.integers(least, most))):
+        child = draw(st.sampled_from([PHRASE, *nodes]))
+        places = {*PLACES, "length", "parent"}
+        if child != PHRASE or is_step:
+            places -= {"parent"}
+        if child != PHRASE or len(children) != 2 or Gap.ANY in children:
+            places -= {"split", "second"}
+        place, value = draw(st.sampled_from(sorted(places))), draw(names | st.just(""))
+        attribute = draw(st.sampled_from(ATTRIBUTES)) if place in PLACES else ""
+        value = value.lower() if place in PLACES and attribute in CASELESS else value
+        found[place, attribute, child] = Check(place, attribute, value, child)
+    return rule._replace(tests=in_order(tuple(found.values())))
+
+
+@st.composite
+def patterns(draw):
+    item = leaves | st.just(Gap.ANY)
+    children = draw(rows(item | st.builds(Node, labels, rows(item)), 0))
+    return draw(tested(Rule(draw(labels), children), 0, 3))
+
+
 @st.composite
 def rules(draw, voices):
-    """A rule or condition that a file with these voices may hold."""
+    """A rule, or a pattern on one step, that a file with these voices may hold."""
     ends = sorted({v.backbone.direction for v in voices if v.backbone.horizontal is not None})
 
-    def row(least, most, depth, more=(None, None, *ends)):
+    def row(least, most, depth, rest=(None, None, *ends)):
         items = tuple(item(depth) for _ in range(draw(st.integers(least, most))))
-        return {None: items, "left": (..., *items), "right": (*items, ...)}[
-            draw(st.sampled_from(more))
-        ]
+        spelled = {None: items, "left": (Gap.REST, *items), "right": (*items, Gap.REST)}
+        return spelled[draw(st.sampled_from(rest))]
 
     def item(depth):
-        kind = draw(st.integers(0, 2 if depth else 1))
-        if kind == 0:
-            return draw(names)
-        return Node(draw(labels), row(1, 2, depth - 1) if kind == 2 else ())
+        is_deep = depth and draw(st.integers(0, 2)) == 2
+        return Node(draw(labels), row(1, 2, depth - 1)) if is_deep else draw(leaves)
 
-    remembers = any(voice.backbone.vertical > 1 for voice in voices)
-    ancestors = tuple(draw(st.lists(labels, max_size=2 * remembers)))
+    ancestors = draw(rows(labels, 0, 2 * any(voice.backbone.vertical > 1 for voice in voices)))
     siblings = row(0, 2, 0, ends) if ends and draw(st.booleans()) else ()
     if draw(st.integers(0, 3)):
         return Rule(draw(labels), row(1, 3, 2), ancestors, siblings)
     step = draw(st.sampled_from([(), row(1, 1, 0), row(2, 2, 0, [None])]))
-    allowed = [t for t in TESTS if len(step) == 2 or not t.startswith(("split", "second"))]
-    tests = draw(
-        st.dictionaries(st.sampled_from(allowed), names | st.just(""), min_size=1, max_size=2)
-    )
-    return Rule(draw(labels), step, ancestors, siblings, tuple(tests.items()))
+    return draw(tested(Rule(draw(labels), step, ancestors, siblings), 1, 2, is_step=True))
+
+
+provenances = st.builds(
+    Provenance,
+    rows(st.sampled_from(["induce a#1.mrg", "evolve \\"]), 0, 2),
+    st.sampled_from([(), ("keep-functions", "lemmas")]),
+    rows(st.integers(0, 3000), 0, 2),
+)
 
 
 @st.composite
 def grammars(draw):
     voices = draw(voice_lists)
-    texts = draw(st.lists(rules(voices).map(str), min_size=1, max_size=5, unique=True))
+    lines = draw(st.lists(rules(voices) | patterns(), min_size=1, max_size=5, unique=True))
     weights = draw(st.sampled_from(["counts", "probabilities", "none"]))
-    counts, factors = np.ones((2, len(voices), len(texts)))
-    for i, text in enumerate(texts):
+    counts, factors = np.ones((2, len(voices), len(lines)))
+    for i, rule in enumerate(lines):
         holders = draw(st.sets(st.integers(0, len(voices) - 1), min_size=1))
         for voice in range(len(voices)):
             if voice not in holders:
                 counts[voice, i] = np.nan
                 continue
             factors[voice, i] = draw(st.just(1.0) | numbers)
-            if weights != "none" and " {if " not in text:
+            if weights != "none" and rule.kind is not Kind.PATTERN:
                 counts[voice, i] = draw(numbers)
-    some = st.sampled_from(texts)
-    pattern = st.lists(st.just(...) | names | labels.map(Node), min_size=1, max_size=3).map(tuple)
-    forbidden = draw(st.lists(st.builds(Rule, labels, pattern).map(str), max_size=2, unique=True))
-    keys = st.sampled_from([*texts, "%start", "%end", *(f"%forbid {p}" for p in forbidden)])
-    blocks = st.lists(remarks | st.sampled_from(["", "  indented"]), min_size=1, max_size=2).map(
-        tuple
-    )
-    return Grammar(
-        tuple(texts),
+
+    def column(blank, values):
+        return draw(rows(st.just(blank) | values, len(lines), len(lines)))
+
+    table = RuleTable.of(
+        lines,
         counts,
-        factors,
-        start=draw(labels),
-        voices=voices,
+        factors=factors,
+        pinned=column(False, st.just(True)),
+        uses=column(0, st.sampled_from([1, 12, 1662, 10**7])),
+        comments=column(Comment(), comments),
+        origins=column("", st.sampled_from(lines).map("{} (insert #)".format)),
+    )
+    settings = Settings(
         weights=weights,
-        model=draw(st.sampled_from([None, "fragments", "pcfg", "pmpg"])),
+        model=draw(st.sampled_from([None, "patterns", "fragments", "pcfg", "pmpg"])),
+        recombine=draw(st.booleans()) and all(v.backbone.vertical == 1 for v in voices),
         fragment_size=draw(st.none() | st.integers(1, 5)),
         memory=draw(st.none() | st.floats(0, 1)),
         unknown=draw(st.none() | st.integers(0, 10)),
         backoff=draw(st.booleans()),
-        forbidden=tuple(forbidden),
-        pinned=draw(st.frozensets(some, max_size=2)),
-        comments=draw(st.dictionaries(keys, remarks, max_size=2)),
-        preambles=draw(st.dictionaries(keys | st.just(""), blocks, max_size=2)),
-        origins=draw(st.dictionaries(some, some.map("{} (insert #)".format), max_size=1)),
-        steps=tuple(draw(st.lists(st.sampled_from(["induce a#1.mrg", "evolve \\"]), max_size=2))),
-        trees=tuple(draw(st.lists(trees, max_size=2))),
+    )
+    forbidden = tuple(draw(st.lists(patterns(), max_size=2, unique=True)))
+    keys = ["%format", "%start", "%end", *(f"%forbid {pattern}" for pattern in forbidden)]
+    keys += ["%recombine"] * settings.recombine
+    remarked = draw(st.dictionaries(st.sampled_from(keys), comments, max_size=2))
+    if "%format" in remarked:  # Nothing stands above the first line.
+        remarked |= {"%format": Comment(draw(remarks)), "": Comment(above=draw(blocks))}
+    return Grammar(
+        table,
+        draw(labels),
+        voices,
+        settings,
+        forbidden,
+        tuple(sorted(remarked.items())),
+        draw(provenances),
+        draw(rows(trees, 0, 2)),
     )
 
 
@@ -129,21 +197,21 @@ def grammars(draw):
 def societies(draw):
     grammar = draw(grammars())
     small = st.integers(0, 99)
+    pool = st.sampled_from([*grammar.rules, Rule("X", (Node("Y"),)), Rule("X", ("é",))])
 
     def column(values, size, kind=float):
-        return np.array(draw(st.lists(values, min_size=size, max_size=size)), kind)
+        return np.array(draw(rows(values, size, size)), kind)
 
-    def knowledge():
-        pool = st.sampled_from([*grammar.rules, "X -> Y", "X -> 'é'"])
-        texts = tuple(draw(st.lists(pool, max_size=3, unique=True)))
-        usage = column(numbers, len(texts) * draw(st.booleans()))
-        return Knowledge(texts, column(numbers, len(texts)), column(numbers, len(texts)), usage)
+    def table(origins=("",)):
+        known = draw(st.lists(pool, max_size=3, unique=True))
+        columns = {name: column(numbers, len(known)) for name in ("counts", "factors", "usage")}
+        origins = [draw(st.sampled_from(origins)) for _ in known]
+        return RuleTable.of(known, **columns, uses=column(small, len(known), int), origins=origins)
 
     def agent(number):
-        genes = draw(st.builds(Genes, backbone=backbones, step=numbers, fragment_size=small))
-        parents = tuple(draw(st.lists(small, max_size=2)))
-        died = draw(st.none() | small)
-        return Agent(number, draw(small), genes, knowledge(), parents, draw(small), died)
+        genes = draw(st.builds(Genes, backbones, numbers, small, numbers, small))
+        parents, died = draw(rows(small, 0, 2)), draw(st.none() | small)
+        return Agent(number, draw(small), genes, table(), parents, draw(small), died)
 
     agents = [agent(n) for n in draw(st.lists(small, min_size=1, max_size=3, unique=True))]
     living = draw(st.integers(1, len(agents)))
@@ -154,19 +222,21 @@ def societies(draw):
         column(st.booleans(), len(grammar.trees), bool),
         tuple(agents[:living]),
         departed=tuple(agents[living:]),
-        validation=tuple(draw(st.lists(trees, max_size=1))),
-        mutants=knowledge(),
-        origins=draw(st.dictionaries(st.just("X -> Y"), st.just("X -> Y Y (delete Y)"))),
-        method=draw(st.sampled_from([None, "paper"])),
-        history=tuple(draw(st.lists(record, max_size=2))),
-        steps=tuple(draw(st.lists(remarks, max_size=2))),
+        validation=draw(rows(trees, 0, 1)),
+        mutants=table(origins=("", "X -> Y Y (delete Y)")),
+        edits=draw(st.none() | st.builds(Edits, rows(pool, 0, 2), rows(pool, 0, 2))),
+        method=draw(st.sampled_from(list(METHODS))),
+        history=draw(rows(record, 0, 2)),
+        earlier_generations=draw(small),
+        provenance=draw(provenances),
     )
 
 
 def contents(value):
-    """Every field of a value, in a form that == compares exactly."""
+    """Every field of a value, in a form that == compares exactly. Line numbers are left out."""
     if is_dataclass(value):
-        return {field.name: contents(getattr(value, field.name)) for field in fields(value)}
+        names = (field.name for field in fields(value) if field.name != "lines")
+        return {name: contents(getattr(value, name)) for name in names}
     if isinstance(value, np.ndarray):
         return value.dtype.kind, value.shape, repr(value.tolist())
     if isinstance(value, tuple):
@@ -175,4 +245,8 @@ def contents(value):
 
 
 def in_text_order(grammar):
-    return grammar.subset(sorted(range(len(grammar.rules)), key=grammar.rules.__getitem__))
+    return grammar.subset(sorted(range(len(grammar.rules)), key=texts(grammar).__getitem__))
+
+
+def texts(grammar):
+    return [str(rule) for rule in grammar.rules]

@@ -5,7 +5,7 @@ import networkx as nx
 import nltk
 import numpy as np
 import pytest
-from grammar_strategies import contents, in_text_order, names, seeded, trees
+from grammar_strategies import contents, in_text_order, names, seeded, texts, trees
 from hypothesis import given
 
 from grammarlab.errors import GrammarlabError, InputError
@@ -18,7 +18,8 @@ from grammarlab.formats.nltk_names import original_label
 from grammarlab.formats.treebank.brackets import read_tree
 from grammarlab.grammar import Grammar
 from grammarlab.grammar.normalization import probabilities
-from grammarlab.grammar.rules import Node, Rule, flat_rule
+from grammarlab.grammar.rules import Node, Rule
+from grammarlab.grammar.table import RuleTable
 
 PLAIN = """\
 %weights counts
@@ -42,13 +43,13 @@ def grammar_of(text):
 def evolved(seed, spread):
     grammar = grammar_of(PLAIN)
     rng = random.Random(seed)
-    grammar.factors[0] = [math.exp(rng.gauss(spread / 2, spread)) for _ in grammar.rules]
-    return grammar
+    factors = [math.exp(rng.gauss(spread / 2, spread)) for _ in grammar.rules]
+    return grammar.with_columns(factors=np.array([factors]))
 
 
 def log_weight(grammar, tree):
-    weights = grammar.rule_weights()[0]
-    return sum(math.log(weights[grammar.index[flat_rule(node)]]) for node in tree.subtrees())
+    weights = grammar.relative_frequencies()[0]
+    return sum(math.log(weights[grammar.rules.position(Rule.at(node))]) for node in tree.subtrees())
 
 
 def parses():
@@ -64,7 +65,8 @@ def test_exports_keep_the_odds_between_all_parses(seed, spread):
     for exported in (grammar_of(text), read_bitpar(*write_bitpar(grammar))):
         shifts = [log_weight(exported, tree) - log_weight(grammar, tree) for tree in candidates]
         assert len(shifts) > 5 and np.ptp(shifts) < 1e-9
-        assert np.bincount(exported.left_sides[1], exported.rule_weights()[0]) == pytest.approx(1)
+        sums = np.bincount(exported.rules.left_sides[1], exported.relative_frequencies()[0])
+        assert sums == pytest.approx(1)
 
     best = next(nltk.ViterbiParser(nltk.PCFG.fromstring(text)).parse(SENTENCE))
     found = read_tree(original_label(best.pformat(margin=999)))
@@ -88,12 +90,16 @@ def test_a_divergent_unary_cycle_has_no_pcfg():
 @seeded(100)
 @given(names, names)
 def test_any_label_goes_through_nltk_text_and_back(top, below):
-    rules = (str(Rule(top, (Node(below), "_x24_"))), str(Rule(top, ("a",))))
-    grammar = Grammar(rules, np.array([[1e-30, 1]]), np.ones((1, 2)), top)
+    rules = (Rule(top, (Node(below), "_x24_")), Rule(top, ("a",)))
+    grammar = Grammar(RuleTable.of(rules, [1e-30, 1]), top)
     text = write_pcfg(grammar)
     assert original_label(nltk.PCFG.fromstring(text).start().symbol()) == top
     again = grammar_of(text)
-    assert (again.start, again.rules, again.counts.tolist()) == (top, rules, [[1e-30, 1]])
+    assert (again.start, again.rules.rows, again.rules.counts.tolist()) == (
+        top,
+        rules,
+        [[1e-30, 1]],
+    )
 
 
 @pytest.mark.parametrize(
@@ -103,7 +109,8 @@ def test_any_label_goes_through_nltk_text_and_back(top, below):
         ("%voice a left horizontal=1 vertical=2", "bitpar", "horizontal .*; vertical"),
         ("%memory 0.5", "pcfg", "memory"),
         ("NP -> (NN 'owl') [1]", "discodop", "fragments such as NP"),
-        ("NP {if first='my'} [* 2]", "pcfg", "conditions"),
+        ("NP {if first='my'} [* 2]", "pcfg", "patterns such as NP"),
+        ("%recombine", "pcfg", "%recombine"),
         ("%forbid NP -> NN", "cfg", "%forbid NP -> NN"),
         ("", "cfg", "weights"),
         ('NN -> $"6\'2\\"" [1]', "pcfg", "the word"),
@@ -136,8 +143,8 @@ def test_discodop_files_are_read_with_their_fractions():
     rules = "NP\tNN\t0\t1/4\nROOT\tVB\tNP\t10\t0x1.8p+1\n"
     grammar = read_bitpar(rules, "barn owl\tNN\t2\tVB\t1/2\n")
     assert grammar.start == "ROOT"
-    assert grammar.rules[:3] == ("NP -> NN", "ROOT -> NP VB", 'NN -> $"barn\\u0020owl"')
-    assert grammar.counts.tolist() == [[0.25, 3, 2, 0.5]]
+    assert texts(grammar)[:3] == ["NP -> NN", "ROOT -> NP VB", 'NN -> $"barn\\u0020owl"']
+    assert grammar.rules.counts.tolist() == [[0.25, 3, 2, 0.5]]
 
 
 @pytest.mark.parametrize(
@@ -175,8 +182,8 @@ def test_the_command_goes_round_all_formats(run, tmp_path):
 def test_nltk_grammar_objects():
     grammar = grammar_of(PLAIN)
     again = interop.from_nltk_grammar(interop.to_nltk_grammar(grammar))
-    assert again.rules == grammar.rules
-    assert again.rule_weights() == pytest.approx(grammar.rule_weights())
+    assert again.rules.rows == grammar.rules.rows
+    assert again.relative_frequencies() == pytest.approx(grammar.relative_frequencies())
     assert type(interop.to_nltk_grammar(grammar_of("S -> 'a'"))) is nltk.CFG
     with pytest.raises(GrammarlabError, match="empty rules"):
         interop.from_nltk_grammar(nltk.CFG.fromstring("S -> 'a' |"))

@@ -1,42 +1,52 @@
 """Files of format 1, as its first release wrote them. Never change them: later ones must cope."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
+from grammar_strategies import contents, in_text_order
 from pipelines import result_of, rules_in_parses, tagged
 
-from grammarlab.formats.load import load
+from grammarlab.formats.load import dump, load, loads
+from grammarlab.formats.rulefile import read_rule
 from grammarlab.formats.treebank import read_treebank
-from grammarlab.grammar import Backbone, Voice
+from grammarlab.grammar import Backbone, Settings, Voice
+from grammarlab.grammar.table import Comment
 
 RULES, SOCIETY = (
     Path(__file__).parent / "fixtures" / f"format-1.{kind}" for kind in ("rules", "parquet")
 )
-MUTANT, ORIGIN = "NP -> CD NN", "NP -> DT NN (replace DT with CD at the start)"
+MUTANT, ORIGIN = read_rule("NP -> CD NN"), "NP -> DT NN (replace DT with CD at the start)"
 
 
-def numbers(grammar, rule):
-    place = grammar.index[rule]
-    return grammar.counts[:, place].tolist(), grammar.factors[:, place].tolist()
+def numbers(table, text):
+    place = table.rows.index(read_rule(text))
+    return table.counts[:, place].tolist(), table.factors[:, place].tolist()
+
+
+def origins(table):
+    return {rule: origin for rule, origin in zip(table, table.origins, strict=True) if origin}
 
 
 @pytest.mark.parametrize("path", [RULES, SOCIETY], ids=lambda path: path.name)
 def test_settings_and_edits(path):
     grammar = getattr(loaded := load(path), "grammar", loaded)
-    assert (grammar.start, grammar.weights, grammar.model) == ("TOP", "counts", "fragments")
-    assert (grammar.unknown, grammar.backoff) == (10, True)
-    assert grammar.forbidden == ("VP -> ... NP NP",)
-    assert grammar.pinned == {"NP -> NP PP", "PP {if first='with'}"}
-    assert [row[0] for row in numbers(grammar, "NP -> NP PP")] == [6, 0.8]
-    assert [row[0] for row in numbers(grammar, "PP {if first='with'}")] == [1, 1.25]
-    assert grammar.comments == {
-        "NP -> NNP": "raised by hand",
-        "%forbid VP -> ... NP NP": "no double objects",
+    table, remarks = grammar.rules, dict(grammar.comments)
+    assert grammar.start == "TOP"
+    assert replace(grammar.settings, fragment_size=None) == Settings(
+        "counts", "fragments", unknown=10, backoff=True
+    )
+    assert grammar.forbidden == (read_rule("VP -> ... NP NP"),)
+    assert set(map(str, table.take(table.pinned))) == {"NP -> NP PP", "PP {if first='with'}"}
+    assert [row[0] for row in numbers(table, "NP -> NP PP")] == [6, 0.8]
+    assert [row[0] for row in numbers(table, "PP {if first='with'}")] == [1, 1.25]
+    assert {str(rule): c for rule, c in zip(table, table.comments, strict=True) if c} == {
+        "NP -> NNP": Comment("raised by hand", ("Names stand alone.",))
     }
-    assert grammar.preambles["NP -> NNP"] == ("Names stand alone.",)
-    assert grammar.preambles[""][0].startswith("From the model-written example")
-    assert 'NN -> $"6\'2\\""' in grammar.index
+    assert remarks["%forbid VP -> ... NP NP"] == Comment("no double objects")
+    assert remarks[""].above[0].startswith("From the model-written example")
+    assert read_rule('NN -> $"6\'2\\""') in table
     assert len(grammar.trees) == 16 and grammar.trees[0].sentence().words[:2] == ("The", "waiter")
 
 
@@ -44,11 +54,14 @@ def test_the_rule_file_has_its_voices_and_mutants():
     grammar = load(RULES)
     assert grammar.voices == (Voice("a", Backbone("right", 1)), Voice("b", Backbone("left", 0)))
     assert len(grammar.rules) == 448
-    assert numbers(grammar, "TOP -> S") == ([16, 16], [1.02, 1.02])
-    np.testing.assert_equal(numbers(grammar, "TOP -> (S ... .)"), ([np.nan, 16], [1, 0.982]))
-    assert numbers(grammar, "IN {if after='the'}") == ([1, 1], [1.15, 1.15])
-    assert len(grammar.origins) == 5 and grammar.origins[MUTANT] == ORIGIN
-    assert grammar.steps[-1] == "select: consensus of agents 3, 2"
+    assert numbers(grammar.rules, "TOP -> S") == ([16, 16], [1.02, 1.02])
+    np.testing.assert_equal(
+        numbers(grammar.rules, "TOP -> (S (...) .)"), ([np.nan, 16], [1, 0.982])
+    )
+    assert numbers(grammar.rules, "IN {if after='the'}") == ([1, 1], [1.15, 1.15])
+    assert len(origins(grammar.rules)) == 5 and origins(grammar.rules)[MUTANT] == ORIGIN
+    assert grammar.provenance.log[-1] == "select: consensus of agents 3, 2"
+    assert grammar.provenance.mutations == (5,)
 
 
 def test_the_society_has_its_agents_and_history():
@@ -57,12 +70,13 @@ def test_the_society_has_its_agents_and_history():
     assert np.bincount(society.owners).tolist() == [8, 8] and society.held_out.sum() == 3
     assert [(agent.id, agent.died) for agent in society.departed] == [(1, 2), (0, 2)]
     agent = society.agent(3)
-    assert (agent.parents, agent.born, len(agent.knowledge.rules)) == ((0, 1), 2, 402)
-    assert (agent.genes.backbone, agent.genes.step) == (Backbone("right", 1), 0.358)
-    assert agent.knowledge.factors[agent.knowledge.rules.index("TOP -> S")] == 1.02
+    assert (agent.parents, agent.born, len(agent.knowledge)) == ((0, 1), 2, 402)
+    assert (agent.genes.backbone, agent.genes.rate) == (Backbone("right", 1), 0.358)
+    assert numbers(agent.knowledge, "TOP -> S")[1] == [1.02]
     assert max(record.fitness for record in society.history) == pytest.approx(49.6, abs=0.05)
-    assert society.origins[MUTANT] == ORIGIN
-    assert society.mutants.counts[society.mutants.rules.index(MUTANT)] == 1.7
+    assert origins(society.mutants)[MUTANT] == ORIGIN
+    assert numbers(society.mutants, str(MUTANT))[0] == [1.7]
+    assert society.edits is None and society.provenance.mutations == (5,)
 
 
 @pytest.mark.parametrize("path", [RULES, SOCIETY], ids=lambda path: path.name)
@@ -78,17 +92,23 @@ def test_they_parse_and_evolve_further(run, path):
 STORED = Path(__file__).parent / "fixtures" / "format-1"
 
 
+NAMES = [
+    *("fragments.rules", "consensus.rules", "pmpg.rules"),
+    *("grammar.parquet", "society.parquet", "paper-society.parquet"),
+]
+
+
 @pytest.mark.parametrize(
-    "name",
-    [
-        "fragments.rules",
-        "consensus.rules",
-        "pmpg.rules",
-        "grammar.parquet",
-        "society.parquet",
-        "paper-society.parquet",
-    ],
+    "path", [RULES, SOCIETY, *(STORED / name for name in NAMES)], ids=lambda p: p.name
 )
+def test_writing_them_in_the_current_format_loses_nothing(path):
+    old = load(path)
+    assert contents(loads(dump(old, "new.parquet"))) == contents(old)
+    grammar = getattr(old, "grammar", old)
+    assert contents(in_text_order(loads(dump(grammar)))) == contents(in_text_order(grammar))
+
+
+@pytest.mark.parametrize("name", NAMES)
 def test_stored_files_give_their_stored_parses(run, name):
     """First from the tags of the test trees, then from their words."""
     path, trees = STORED / name, STORED / "test.mrg"

@@ -9,19 +9,22 @@ import pytest
 from grammar_strategies import contents, grammars, seeded, societies
 from hypothesis import given
 
-from grammarlab.errors import InputError
-from grammarlab.formats.load import dump, loads
+from grammarlab.errors import GrammarlabError, InputError
+from grammarlab.formats.load import dump, load, load_grammar, loads, save
 from grammarlab.formats.parquet import container as parquet_file
 from grammarlab.formats.parquet.fields import from_rows
+from grammarlab.formats.rulefile import read_rule
 from grammarlab.grammar import Backbone
-from grammarlab.society import Agent, Genes, Knowledge, Society
+from grammarlab.grammar.table import RuleTable
+from grammarlab.society import Agent, Genes, Society
 
 RULES = b"%weights counts\nTOP -> NN [2]\nNN -> 'tea' [2]\n%trees\n(TOP (NN tea))\n"
 
 
 @pytest.fixture(scope="module")
 def data():
-    knowledge = Knowledge(("NN -> 'tea'", "TOP -> NN NN"), *np.array([[2, 1], [0.5, 3], [0, 0.0]]))
+    rules = map(read_rule, ("NN -> 'tea'", "TOP -> NN NN"))
+    knowledge = RuleTable.of(rules, [2, 1], factors=[0.5, 3])
     agents = tuple(Agent(number, number, Genes(Backbone()), knowledge) for number in range(2))
     return dump(Society(loads(RULES), np.array([1]), np.array([False]), agents))
 
@@ -41,8 +44,8 @@ def test_every_field_survives_and_gives_the_same_bytes(value):
     assert dump(again, Path("x.parquet")) == data
 
 
-def test_agents_share_their_rule_strings(data):
-    first, second = (agent.knowledge.rules for agent in loads(data).agents)
+def test_agents_share_their_rules(data):
+    first, second = (agent.knowledge for agent in loads(data).agents)
     assert first[1] is second[1]
 
 
@@ -74,9 +77,9 @@ def test_a_file_from_another_program_is_named_as_such(data):
 
 def test_a_newer_format_is_named_as_such(monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(parquet_file, "FORMAT", 2)
+        patch.setattr(parquet_file, "FORMAT", 3)
         newer = dump(loads(RULES), Path("x.parquet"))
-    with pytest.raises(InputError, match="format 2, newer"):
+    with pytest.raises(InputError, match="format 3, newer"):
         loads(newer)
 
 
@@ -90,3 +93,18 @@ def test_the_name_picks_the_format():
     packed = dump(grammar, Path("G.PARQUET.gz"))
     assert packed.startswith(b"PAR1")
     assert (len(loads(packed).trees), loads(packed, trees=False).trees) == (1, ())
+
+
+@pytest.mark.parametrize("name", ["g.rules", "g.parquet", "g.rules.gz"])
+def test_what_is_saved_loads(tmp_path, name):
+    save(loads(RULES), str(tmp_path / name))
+    assert dump(load(str(tmp_path / name))) == dump(loads(RULES))
+
+
+def test_a_society_is_no_grammar_until_it_is_selected(data, tmp_path):
+    save(loads(data), tmp_path / "society.parquet")
+    with pytest.raises(GrammarlabError, match="select"):
+        load_grammar(tmp_path / "society.parquet")
+    with pytest.raises(GrammarlabError, match="select"):
+        save(loads(data), tmp_path / "best.rules")
+    assert [path.name for path in tmp_path.iterdir()] == ["society.parquet"]
