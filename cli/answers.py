@@ -32,7 +32,7 @@ def best_tree(parser: Parser, sentence: Sentence) -> Answer:
 
 
 def best_trees(parser: Parser, sentence: Sentence, k: int) -> Answer:
-    """One tree a line, then a blank line. A sentence without a full parse gets its pieces."""
+    """One tree a line, then a blank line. A sentence without a full parse gets its chunks."""
     ranking = Ranking(parser, sentence)
     parse = ranking.parse
     trees = [scored.tree for scored in ranking.kbest(k)] or ([parse.tree] if parse.tree else [])

@@ -83,7 +83,7 @@ def command(
 ) -> None:
     """Parse sentences: one tree a line, line for line.
 
-    A sentence without a full parse gets its best pieces under the root.
+    A sentence without a full parse gets its best chunks under the root.
 
     Example:
       echo "The cook stirred the sauce ." | grammarlab parse best.rules
@@ -112,8 +112,8 @@ def command(
                 console.notice("each count is that of the voice with the most trees")
         if files.is_standard(sentences) and sys.stdin is not None and sys.stdin.isatty():
             console.notice("Type one sentence a line. Ctrl-D ends.")
-        heard = read_sentences(sentences, kind.value, encoding, console.notice)
-        answers = workers.stream(_task(count, form, kbest), parser, heard)
+        given = read_sentences(sentences, kind.value, encoding, console.notice)
+        answers = workers.stream(_task(count, form, kbest), parser, given)
         console.write_lines(stream, tally.texts(answers), flush=True)
     for message in tally.summary():
         console.notice(message)

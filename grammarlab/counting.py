@@ -11,12 +11,11 @@ import networkx as nx
 import numpy as np
 
 from grammarlab.engine.determinization import COMPLETE, Determinizer, Variant
-from grammarlab.engine.voice import Hearing, VoiceParser
+from grammarlab.engine.voice import TaggedSentence, VoiceParser
 from grammarlab.errors import LimitError
 from grammarlab.kernels.counting import MODULUS_BITS, Steps, count_trees
 from grammarlab.limits import MAX_CHART_BYTES
-from grammarlab.parser import Parser, has_stand_ins
-from grammarlab.tree import Sentence
+from grammarlab.parser import Input, Parser, as_sentence, has_stand_ins
 
 
 class TreeCounter:
@@ -25,23 +24,24 @@ class TreeCounter:
     def __init__(self, parser: Parser) -> None:
         self.parser = parser
         is_deep = np.zeros(len(parser.grammar.rules), bool)
-        is_deep[~parser.grammar.conditions] = parser.spelling.is_deep
+        is_deep[~parser.grammar.rules.is_pattern] = parser.encoding.is_deep
         self._voices = [_VoiceCounter(v, is_deep[v.engine.entry_rule]) for v in parser.voices]
 
     def __reduce__(self) -> tuple:
         return TreeCounter, (self.parser,)
 
-    def count(self, sentence: Sentence) -> int | float:
+    def count(self, sentence: Input) -> int | float:
         """`math.inf` if a unary cycle lies in a parse. A consensus gets its largest count."""
+        sentence = as_sentence(sentence)
         if not sentence.words:
             return 0
-        hearing = self.parser.hear(sentence)
-        if has_stand_ins(sentence, hearing):
+        tagged = self.parser.read(sentence)
+        if has_stand_ins(sentence, tagged):
             return 0
         most: int | float = 0
         for voice in self._voices:
             if most != math.inf:
-                most = max(most, voice.count(hearing))
+                most = max(most, voice.count(tagged))
         return most
 
 
@@ -60,8 +60,8 @@ class _VoiceCounter:
         start = self._voice.engine.chart.start
         return numbers, steps, [n for (s, own), n in numbers.items() if s == start and 0 in own]
 
-    def count(self, hearing: Hearing) -> int | float:
-        words, (leaves, _) = len(hearing.names), self._voice.leaves(hearing)
+    def count(self, tagged: TaggedSentence) -> int | float:
+        words, (leaves, _) = len(tagged.names), self._voice.leaves(tagged)
         positions = np.repeat(np.arange(words), np.diff(leaves.first))
         over_word = defaultdict(list)
         for i, symbol, step in np.column_stack((positions, leaves.symbol, leaves.step)).tolist():

@@ -6,23 +6,24 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from grammarlab.engine.binarization import Spelling
-from grammarlab.engine.compiled import Engine, spell
-from grammarlab.engine.forbidding import Automaton
-from grammarlab.engine.tracing import Tracer, banned_nodes, children_first, rooted
+from grammarlab.engine.compiled import Engine
+from grammarlab.engine.encoding import Encoding, encode
+from grammarlab.engine.tracing import Tracer, children_first, rooted
 from grammarlab.grammar import Grammar
-from grammarlab.grammar.rules import flat_rule, whole_rule
+from grammarlab.grammar.matching import Matcher
+from grammarlab.grammar.rules import Rule
 from grammarlab.tree import Tree
 
 _BATCH = 200
 
 
 def missing_rules(grammar: Grammar, trees: Sequence[Tree]) -> list[list[str]]:
-    """For each tree its flat rules, lexical ones too, that are forbidden or that no voice builds.
+    """For each tree its flat rules, lexical ones too, that are banned or that no voice builds.
 
     Each rule is listed once for a tree, children before parents.
     """
-    return [list(dict.fromkeys(map(flat_rule, nodes))) for nodes in missing_nodes(grammar, trees)]
+    distinct = (dict.fromkeys(map(Rule.at, nodes)) for nodes in missing_nodes(grammar, trees))
+    return [list(map(str, rules)) for rules in distinct]
 
 
 def needs_unseen_rule(grammar: Grammar, trees: Sequence[Tree]) -> list[bool]:
@@ -35,15 +36,15 @@ def missing_nodes(
 ) -> list[list[Tree]]:
     """The nodes behind `missing_rules`. Pass the voices' `tracers` if they are compiled already."""
     if not tracers:
-        spelling = spell(grammar)
-        tracers = [Tracer(Engine(grammar, v, spelling)) for v in range(len(grammar.voices))]
-    automaton = Automaton(grammar.forbidden)
+        encoding = encode(grammar)
+        tracers = [Tracer(Engine(grammar, v, encoding)) for v in range(len(grammar.voices))]
+    bans = Matcher(grammar.bans)
     # A rule without ancestors holds under any, also under one that only a missing rule supplies.
-    usable = (grammar.counts * grammar.factors > 0).any(axis=0)
+    usable = (grammar.rules.counts * grammar.rules.factors > 0).any(axis=0)
 
     def listed(node: Tree) -> bool:
-        position = grammar.index.get(flat_rule(node))
-        return position is not None and usable[position]
+        position = grammar.rules.position(Rule.at(node))
+        return position >= 0 and usable[position]
 
     missing = []
     for first in range(0, len(trees), _BATCH):
@@ -51,18 +52,16 @@ def missing_nodes(
         nodes = [children_first(tree) for tree in batch]
         unbuilt = iter(_unbuilt(batch, sum(map(len, nodes)), tracers).tolist())
         for tree, own in zip(batch, nodes, strict=True):
-            banned = dict(banned_nodes(automaton, tree)) if grammar.forbidden else {}
-            missing.append(
-                [n for i, n in enumerate(own) if (next(unbuilt) and not listed(n)) or i in banned]
-            )
+            banned = {id(match.node) for match in bans.matches(tree)}
+            missing.append([n for n in own if (next(unbuilt) and not listed(n)) or id(n) in banned])
     return missing
 
 
 def _unbuilt(trees: Sequence[Tree], nodes: int, tracers: Sequence[Tracer]) -> np.ndarray:
     """For each node of the trees, whether every voice lacks one of its steps."""
-    spelling = Spelling([whole_rule(tree) for tree in trees], trees[0].label)
+    encoding = Encoding(trees, trees[0].label)
     unbuilt = np.ones(nodes, bool)
     for tracer in tracers:
-        trace = tracer.trace(spelling)
+        trace = tracer.trace(encoding)
         unbuilt &= np.bincount(trace.owner[tracer.uncovered(trace)], minlength=nodes) > 0
     return unbuilt

@@ -2,29 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from grammarlab.engine.analysis import Analysis, by_brackets, by_viterbi
 from grammarlab.engine.backoff import loosen
-from grammarlab.engine.compiled import UNLISTED, Engine, spell
-from grammarlab.engine.conditions import Codebook
+from grammarlab.engine.compiled import UNLISTED, Engine
+from grammarlab.engine.conditions import FeatureIndex, hashable
+from grammarlab.engine.encoding import encode
 from grammarlab.engine.tagging import LexicalRules, Tagger
 from grammarlab.engine.tracing import children_first, other_spellings
-from grammarlab.engine.voice import Hearing, VoiceParser
-from grammarlab.engine.weighing import Scales
-from grammarlab.errors import LimitError
-from grammarlab.grammar import Grammar, log_of
-from grammarlab.grammar.rules import spell_word
+from grammarlab.engine.voice import TaggedSentence, VoiceParser
+from grammarlab.engine.weighing import TreeScorer
+from grammarlab.errors import GrammarlabError, LimitError
+from grammarlab.frozen import abridged
+from grammarlab.grammar import Grammar
+from grammarlab.grammar.table import log_of
 from grammarlab.limits import MAX_WORDS
 from grammarlab.tree import Sentence, Tree
 from grammarlab.workers import stream
 
 Decoding = Literal["brackets", "viterbi"]
+# A text is split at white space. Pairs are of a word and its tag.
+Input = Sentence | str | Sequence[str] | Sequence[tuple[str, str]]
 DECODERS = {"brackets": by_brackets, "viterbi": by_viterbi}
 BEAM = 7.0
 UNKNOWN_TAG = "X"
@@ -32,7 +36,7 @@ _SPARSE = 20_000  # rules
 EXACT_BEAM = 1e-3  # holds the best tree whatever float32 did to the chart
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Parse:
     """A tree over all the words; None for no words. Without a full parse, `failure` says why.
 
@@ -47,69 +51,89 @@ class Parse:
     def complete(self) -> bool:
         return self.failure is None
 
+    def __repr__(self) -> str:
+        how = f" ({self.failure})" if self.failure else " (backed off)" * self.backed_off
+        return f"<Parse{abridged(f'{how}: {self.tree}')}>"
+
+
+def as_sentence(given: Input) -> Sentence:
+    if isinstance(given, Sentence):
+        return given
+    tokens: list[Any] = given.split() if isinstance(given, str) else list(given)
+    if all(isinstance(token, str) for token in tokens):
+        return Sentence(tuple(tokens))
+    if all(isinstance(t, tuple | list) and [*map(type, t)] == [str, str] for t in tokens):
+        return Sentence(*zip(*tokens, strict=True))
+    raise GrammarlabError("a sentence is a string, a list of words or a list of (word, tag) pairs")
+
 
 class Parser:
     """A compiled grammar. Threads may share one."""
 
     def __init__(self, grammar: Grammar, decode: Decoding = "brackets", beam: float = BEAM) -> None:
         self.grammar, self.decode, self.beam = grammar, decode, beam
-        self.spelling = spelling = spell(grammar)
-        self.book = Codebook()
-        conditions = np.flatnonzero(grammar.conditions)
-        keys = self.book.encode([grammar.rules[i] for i in conditions.tolist()])
-        present = ~np.isnan(grammar.counts[:, conditions])
-        logs = log_of(np.where(present, grammar.factors[:, conditions], 1.0))
+        self.encoding = encoding = encode(grammar)
+        self.features = FeatureIndex()
+        patterns = np.flatnonzero(grammar.rules.is_pattern)
+        patterns = patterns[hashable([grammar.rules[i] for i in patterns.tolist()])]
+        keys = self.features.encode([grammar.rules[i] for i in patterns.tolist()])
+        present = ~np.isnan(grammar.rules.counts[:, patterns])
+        logs = log_of(np.where(present, grammar.rules.factors[:, patterns], 1.0))
         self.voices = [
-            VoiceParser(Engine(grammar, voice, spelling), self.book, keys[own], logs[voice, own])
+            VoiceParser(
+                Engine(grammar, voice, encoding), self.features, keys[own], logs[voice, own]
+            )
             for voice, own in enumerate(present)
         ]
-        # The voices share one tagger, with the mean of their lexical weights and tag conditions.
-        lexical = LexicalRules.of(grammar, spelling)
-        tags, words = spelling.label, spelling.tokens.name[spelling.tokens.first[:-1]]
-        pairs = tags[spelling.is_lexical], words[spelling.is_lexical]
+        # The voices share one tagger, with the mean of their lexical weights and tag patterns.
+        lexical = LexicalRules.of(grammar, encoding)
+        tags, words = encoding.label, encoding.tokens.name[encoding.tokens.first[:-1]]
+        pairs = tags[encoding.is_lexical], words[encoding.is_lexical]
         engines = [voice.engine for voice in self.voices]
         weights = np.mean([engine.lexical_weights(*pairs) for engine in engines], axis=0)
-        counts = np.nan_to_num(grammar.counts[:, lexical.position]).mean(axis=0)
-        lexicon = lexical.lexicon(counts, weights, grammar.unknown, grammar.forbidden)
-        self.tagger = Tagger(lexicon, spelling.number, self.book, keys, logs.mean(axis=0))
-        self._usable = np.zeros(len(spelling.names), bool)
+        counts = np.nan_to_num(grammar.rules.counts[:, lexical.position]).mean(axis=0)
+        lexicon = lexical.lexicon(counts, weights, grammar.settings.unknown, grammar.bans)
+        self.tagger = Tagger(lexicon, encoding.number, self.features, keys, logs.mean(axis=0))
+        self._usable = np.zeros(len(encoding.names), bool)
         for engine in engines:
             children = np.append(engine.left, engine.right)
-            self._usable[children[(children > 0) & (children < len(spelling.names))]] = True
-        self._usable[spelling.start] = True
+            self._usable[children[(children > 0) & (children < len(encoding.names))]] = True
+        self._usable[encoding.start] = True
 
     def __reduce__(self) -> tuple:
         return Parser, (self.grammar, self.decode, self.beam)
 
+    def __repr__(self) -> str:
+        return f"<Parser ({self.decode}, beam {self.beam:g}) of {self.grammar!r}>"
+
     @property
     def is_plain(self) -> bool:
-        """Whether the chart knows every weight: one voice, no fragments and no conditions."""
+        """Whether the chart knows every weight: one voice, no fragments and no patterns."""
         return len(self.voices) == 1 and self.voices[0].is_exact
 
-    def hear(self, sentence: Sentence) -> Hearing:
+    def read(self, sentence: Sentence) -> TaggedSentence:
         if len(sentence.words) > MAX_WORDS:
             raise LimitError(
                 f"{len(sentence.words):,} words are over the limit of {MAX_WORDS:,}; "
                 "split the sentence"
             )
         sentence = sentence._replace(words=tuple(map(self._as_known, sentence.words)))
-        spelled = [spell_word(word) for word in sentence.words]
-        names = np.array([self.spelling.number.get(word, 0) for word in spelled])
-        lattice = self.tagger.lattice(sentence, self._usable, self.grammar.backoff)
-        values = self.book.describe(sentence.words, lattice.tags)
-        return Hearing(spelled, names, sentence.tags is not None, lattice, values)
+        names = np.array([self.encoding.number.get(word, 0) for word in sentence.words])
+        lattice = self.tagger.lattice(sentence, self._usable, self.grammar.settings.backoff)
+        values = self.features.describe(sentence.words, lattice.tags)
+        return TaggedSentence(sentence.words, names, sentence.tags is not None, lattice, values)
 
     def _as_known(self, word: str) -> str:
         if "(" not in word and ")" not in word and "RB-" not in word:
             return word
         spellings = (word, *other_spellings(word))
-        return next((w for w in spellings if spell_word(w) in self.spelling.number), word)
+        return next((w for w in spellings if w in self.encoding.number), word)
 
-    def analyses_by_voice(self, hearing: Hearing, beam: float) -> list[Analysis | None]:
+    def analyses_by_voice(self, tagged: TaggedSentence, beam: float) -> list[Analysis | None]:
         """None where a voice finds no parse. If none finds one in this beam, a wider is tried."""
-        found = [voice.analyse(hearing, beam) for voice in self.voices]
+        found = [voice.analyse(tagged, beam) for voice in self.voices]
         if not any(found):
-            found = [voice.analyse(hearing, 3 * self.beam) for voice in self.voices]
+            found = [voice.analyse(tagged, 3 * self.beam) for voice in self.voices]
         return found if self.has_quorum(found) else [None] * len(found)
 
     def has_quorum(self, found: list[Analysis | None]) -> bool:
@@ -118,36 +142,37 @@ class Parser:
         In a large grammar one failure means less, and backing off costs more.
         """
         parsed = sum(map(bool, found))
-        if not self.grammar.backoff:
+        if not self.grammar.settings.backoff:
             return parsed > 0
         return (
             parsed == len(found) if len(self.grammar.rules) < _SPARSE else 2 * parsed > len(found)
         )
 
-    def analyses(self, hearing: Hearing, beam: float) -> list[Analysis]:
+    def analyses(self, tagged: TaggedSentence, beam: float) -> list[Analysis]:
         """Those of the voices that find a parse."""
-        return [analysis for analysis in self.analyses_by_voice(hearing, beam) if analysis]
+        return [analysis for analysis in self.analyses_by_voice(tagged, beam) if analysis]
 
-    def parse(self, sentence: Sentence) -> Parse:
+    def parse(self, sentence: Input) -> Parse:
+        sentence = as_sentence(sentence)
         if not sentence.words:
             return Parse(None)
         beam = EXACT_BEAM if self.decode == "viterbi" and self.is_plain else self.beam
         try:
-            hearing = self.hear(sentence)
-            if analyses := self.analyses(hearing, beam):
+            tagged = self.read(sentence)
+            if analyses := self.analyses(tagged, beam):
                 tree = self.under_start(self._decode(analyses, sentence))
-                if has_stand_ins(sentence, hearing):
+                if has_stand_ins(sentence, tagged):
                     return Parse(tree, backed_off=True)
-                if self._may_stray and not any(next(self.scales.weigh([tree], hearing))):
+                if self._may_stray and not any(next(self.scorer.weigh([tree], tagged))):
                     tree = self.under_start(by_viterbi(analyses, sentence))
                 return Parse(tree)
-            if self.grammar.backoff and (
-                analyses := self.loose.analyses(self.loose.hear(sentence), self.beam)
+            if self.grammar.settings.backoff and (
+                analyses := self.loose.analyses(self.loose.read(sentence), self.beam)
             ):
                 tree = self.under_start(DECODERS[self.decode](analyses, sentence))
                 return Parse(tree, backed_off=True)
-            cover, failure = self.voices[0].chunks(hearing, beam), self.why_not(sentence)
-            tags = sentence.tags or hearing.lattice.tags
+            cover, failure = self.voices[0].chunks(tagged, beam), self.why_not(sentence)
+            tags = sentence.tags or tagged.lattice.tags
         except LimitError as error:
             cover, failure = [(0, len(sentence.words), None)], str(error)
             tags = sentence.tags or [""] * len(sentence.words)
@@ -161,24 +186,25 @@ class Parser:
                 ]
         return Parse(Tree(self.grammar.start, tuple(children)), failure)
 
-    def parse_all(self, sentences: Iterable[Sentence], jobs: int | None = None) -> Iterator[Parse]:
+    def parse_all(self, sentences: Iterable[Input], jobs: int | None = None) -> Iterator[Parse]:
         """In order, each as soon as it is ready."""
         return stream(self.parse, sentences, jobs)
 
     @cached_property
-    def scales(self) -> Scales:
-        return Scales(self)
+    def scorer(self) -> TreeScorer:
+        return TreeScorer(self.grammar, self.voices, self.features)
 
     def rule_uses(self, tree: Tree) -> dict[str, float]:
-        """Each rule's and condition's expected count in the derivations of a tree, given its tags.
+        """Each rule's and pattern's expected count in the derivations of a tree, given its tags.
 
         That is the mean over the voices that derive the tree. If none does, it is empty.
         """
         try:
-            hearing = self.hear(tree.sentence())
+            tagged = self.read(tree.sentence())
         except LimitError:
             return {}
-        return self.scales.mean_uses(next(self.scales.weigh([tree], hearing)), hearing)
+        uses = self.scorer.mean_uses(next(self.scorer.weigh([tree], tagged)), tagged)
+        return {str(rule): times for rule, times in uses.items()}
 
     @cached_property
     def _may_stray(self) -> bool:
@@ -188,7 +214,7 @@ class Parser:
         """
         return self.decode == "brackets" and any(
             (engine.weights[UNLISTED : len(engine.parent)] == 0).any()
-            and (engine.backbone.horizontal is not None or self.spelling.is_deep.any())
+            and (engine.backbone.horizontal is not None or self.encoding.is_deep.any())
             for engine in (voice.engine for voice in self.voices)
         )
 
@@ -197,7 +223,7 @@ class Parser:
         # A likely cycle makes its brackets likely, yet the tree is likelier without it. Only where
         # rules see no context is the shorter tree sure to be a parse too.
         grammar = self.grammar
-        context_free = not grammar.forbidden and grammar.voices[0].backbone.vertical == 1
+        context_free = not grammar.bans and grammar.voices[0].backbone.vertical == 1
         if self.decode == "brackets" and self.is_plain and context_free:
             return _without_cycles(tree)
         return tree
@@ -214,14 +240,14 @@ class Parser:
 
     def why_not(self, sentence: Sentence) -> str:
         """The cause, for a sentence that the grammar does not derive."""
-        hearing = self.hear(sentence)
+        tagged = self.read(sentence)
         lost = [
             i
-            for i in np.setdiff1d(np.arange(len(sentence.words)), hearing.lattice.position).tolist()
-            if not any(voice.knows(int(hearing.names[i])) for voice in self.voices)
+            for i in np.setdiff1d(np.arange(len(sentence.words)), tagged.lattice.position).tolist()
+            if not any(voice.knows(int(tagged.names[i])) for voice in self.voices)
         ]
         if sentence.tags:
-            lost += [i for i, tag in enumerate(sentence.tags) if tag != hearing.lattice.tags[i]]
+            lost += [i for i, tag in enumerate(sentence.tags) if tag != tagged.lattice.tags[i]]
         if not lost:
             return "no rules join these words into a sentence"
         kind, given = ("tag", sentence.tags) if sentence.tags else ("word", sentence.words)
@@ -229,9 +255,9 @@ class Parser:
         return f"unknown {kind}{'s' * (len(listed) > 1)}: {' '.join(listed)}"
 
 
-def has_stand_ins(sentence: Sentence, hearing: Hearing) -> bool:
-    """Whether known tags were heard in the place of a given one that the grammar lacks."""
-    return sentence.tags is not None and tuple(sentence.tags) != tuple(hearing.lattice.tags)
+def has_stand_ins(sentence: Sentence, tagged: TaggedSentence) -> bool:
+    """Whether known tags were taken in the place of a given one that the grammar lacks."""
+    return sentence.tags is not None and tuple(sentence.tags) != tuple(tagged.lattice.tags)
 
 
 def _without_cycles(tree: Tree | str) -> Tree | str:

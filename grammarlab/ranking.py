@@ -13,10 +13,10 @@ import numpy as np
 from grammarlab.engine.analysis import Analysis
 from grammarlab.engine.kbest import best_first
 from grammarlab.engine.tracing import children_first
-from grammarlab.engine.voice import Hearing, VoiceParser
-from grammarlab.grammar.rules import spell_label
-from grammarlab.parser import Parser, has_stand_ins
-from grammarlab.tree import Sentence, Tree
+from grammarlab.engine.voice import TaggedSentence, VoiceParser
+from grammarlab.grammar.rules import open_node
+from grammarlab.parser import Input, Parser, as_sentence, has_stand_ins
+from grammarlab.tree import Tree
 from grammarlab.tree.spans import Span
 
 # Up to this many rules, a sentence's total is taken with no beam.
@@ -44,12 +44,16 @@ class Ranking:
     consensus, the sentence's log-weight and a tree's share are the means over the voices.
     """
 
-    def __init__(self, parser: Parser, sentence: Sentence) -> None:
-        self.parser, self.sentence, self.parse = parser, sentence, parser.parse(sentence)
+    def __init__(self, parser: Parser, sentence: Input) -> None:
+        self.parser, self.sentence = parser, as_sentence(sentence)
+        self.parse = parser.parse(self.sentence)
+
+    def __repr__(self) -> str:
+        return f"<Ranking of {self.parse!r}>"
 
     @cached_property
-    def hearing(self) -> Hearing:
-        return self.parser.hear(self.sentence)
+    def tagged(self) -> TaggedSentence:
+        return self.parser.read(self.sentence)
 
     @property
     def has_weights(self) -> bool:
@@ -62,13 +66,13 @@ class Ranking:
         if self.parse.tree is None or not self.parse.complete:
             return []
         if self.has_weights and len(parser.grammar.rules) <= SMALL_GRAMMAR:
-            found = [_analyse(voice, self.hearing, math.inf) for voice in parser.voices]
+            found = [_analyse(voice, self.tagged, math.inf) for voice in parser.voices]
             if parser.has_quorum(found):
                 return found
-        found = parser.analyses_by_voice(self.hearing, parser.beam)
+        found = parser.analyses_by_voice(self.tagged, parser.beam)
         if any(found):
             return found
-        return parser.loose.analyses_by_voice(parser.loose.hear(self.sentence), parser.beam)
+        return parser.loose.analyses_by_voice(parser.loose.read(self.sentence), parser.beam)
 
     @cached_property
     def logprob(self) -> float | None:
@@ -82,9 +86,7 @@ class Ranking:
         if self.logprob is None:
             return [Scored(tree) for tree in trees]
         scored = []
-        for tree, analyses in zip(
-            trees, self.parser.scales.weigh(trees, self.hearing), strict=True
-        ):
+        for tree, analyses in zip(trees, self.parser.scorer.weigh(trees, self.tagged), strict=True):
             shares = [
                 (part.expectations.total if part else -math.inf) - whole.expectations.total
                 for part, whole in zip(analyses, self._by_voice, strict=True)
@@ -125,7 +127,7 @@ class Ranking:
         """A forest holds every tree within its beam of the best, so widen it to the k-th tree."""
         found: list[tuple[float, Tree]] = []
         for beam in _BEAMS:
-            if analysis := _analyse(self.parser.voices[0], self.hearing, beam):
+            if analysis := _analyse(self.parser.voices[0], self.tagged, beam):
                 found = list(islice(self._distinct(analysis), k))
                 if len(found) == k and found[0][0] - found[-1][0] <= beam:
                     break
@@ -133,7 +135,7 @@ class Ranking:
 
     def _distinct(self, analysis: Analysis) -> Iterator[tuple[float, Tree]]:
         trees = best_first(analysis, self.sentence)
-        if has_stand_ins(self.sentence, self.hearing):
+        if has_stand_ins(self.sentence, self.tagged):
             trees = islice(trees, _STAND_IN_TRIES)
         seen = set()
         for score, tree in trees:
@@ -168,30 +170,28 @@ def phrase_spans(tree: Tree) -> list[Span]:
     return spans
 
 
-def _analyse(voice: VoiceParser, hearing: Hearing, beam: float) -> Analysis | None:
+def _analyse(voice: VoiceParser, tagged: TaggedSentence, beam: float) -> Analysis | None:
     if not voice.is_exact:
-        return voice.analyse(hearing, beam)
+        return voice.analyse(tagged, beam)
     (leaves, scores), grammar, weights = (
-        voice.leaves(hearing),
+        voice.leaves(tagged),
         voice.engine.chart,
         voice.chart_weights,
     )
     chart = grammar.fill(weights, leaves)
     forest = grammar.forest(weights, leaves, chart, beam, edges_per_word=EDGES_PER_WORD)
-    return voice.weigh(forest, hearing.values, scores) if forest else None
+    return voice.weigh(forest, tagged.values, scores) if forest else None
 
 
 def _expected(analysis: Analysis, spans: Iterable[Span]) -> list[float]:
-    forest, names = analysis.forest, analysis.symbols.spelling.number
+    forest, names = analysis.forest, analysis.symbols.encoding.number
     phrasal = np.where(forest.left >= 0, analysis.expectations.edge, 0.0)
     node = np.repeat(np.arange(len(forest.symbol)), np.diff(forest.first))
     uses = np.bincount(node, phrasal, len(forest.symbol))
     labels = analysis.symbols.shown[forest.symbol]
     return [
         uses[
-            (labels == names.get(spell_label(label)))
-            & (forest.start == start)
-            & (forest.end == end)
+            (labels == names.get(open_node(label))) & (forest.start == start) & (forest.end == end)
         ].sum()
         for label, start, end in spans
     ]

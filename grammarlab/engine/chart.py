@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Sequence
 
 import numpy as np
 
 from grammarlab.engine.binarization import Symbols
-from grammarlab.engine.forbidding import Refinement
 from grammarlab.errors import LimitError
 from grammarlab.kernels.binarize import Nodes
-from grammarlab.kernels.cky import Chart, Leaves, fill_chart
+from grammarlab.kernels.cky import NO_GUARDS, Chart, Guards, Leaves, fill_chart
 from grammarlab.kernels.forest import Forest, Gold, prune
 from grammarlab.kernels.simd import LANES
 from grammarlab.kernels.trim import Rules
@@ -34,17 +32,12 @@ def _buffer(length: int) -> np.ndarray:
 class ChartGrammar:
     """`steps` has rows of parent, left, right (-1: none) and step."""
 
-    def __init__(self, symbols: Symbols, steps: np.ndarray, forbidden: Sequence[str]) -> None:
-        self._refinement = Refinement(forbidden, symbols, steps.tolist()) if forbidden else None
-        if self._refinement:
-            symbol, self.start = np.array(self._refinement.symbol), 0
-            steps = np.array(self._refinement.steps, int).reshape(-1, 4)
-        else:
-            symbol = np.union1d(steps[:, :3][steps[:, :3] >= 0], [symbols.spelling.start])
-            self._number = np.full(len(symbols) + 1, -1, np.int32)
-            self._number[symbol] = np.arange(len(symbol))
-            self.start = int(self._number[symbols.spelling.start])
-            steps = np.column_stack((self._number[steps[:, :3]], steps[:, 3]))
+    def __init__(self, symbols: Symbols, steps: np.ndarray) -> None:
+        symbol = np.union1d(steps[:, :3][steps[:, :3] >= 0], [symbols.encoding.start])
+        self._number = np.full(len(symbols) + 1, -1, np.int32)
+        self._number[symbol] = np.arange(len(symbol))
+        self.start = int(self._number[symbols.encoding.start])
+        steps = np.column_stack((self._number[steps[:, :3]], steps[:, 3]))
         parent, left, right, step = steps[np.lexsort((steps[:, 2] < 0, steps[:, 0]))].T
         keys = np.where(right < 0, -1, left.astype(np.int64) * len(symbol) + right)
         pairs, pair = np.unique(np.append(keys, -1), return_inverse=True)
@@ -84,30 +77,20 @@ class ChartGrammar:
 
     def leaves(
         self,
-        words: Sequence[str],
+        words: int,
         position: np.ndarray,
         symbol: np.ndarray,
         step: np.ndarray,
         weight: np.ndarray,
     ) -> tuple[Leaves, np.ndarray]:
-        """Leaves over the chart's symbols, and the entry that each came from. Words are spelled."""
-        if self._refinement:
-            split = [
-                (entry, number)
-                for entry, (i, tag) in enumerate(
-                    zip(position.tolist(), symbol.tolist(), strict=True)
-                )
-                for number in self._refinement.leaves(tag, words[i])
-            ]
-            entries, numbers = np.array(split, np.int32).reshape(-1, 2).T.copy()
-        else:
-            entries = np.flatnonzero(self._number[symbol] >= 0).astype(np.int32)
-            numbers = self._number[symbol[entries]]
-        first = np.searchsorted(position[entries], np.arange(len(words) + 1)).astype(np.int32)
+        """Leaves over the chart's symbols, and the entry that each came from."""
+        entries = np.flatnonzero(self._number[symbol] >= 0).astype(np.int32)
+        numbers = self._number[symbol[entries]]
+        first = np.searchsorted(position[entries], np.arange(words + 1)).astype(np.int32)
         steps, weights = step[entries].astype(np.int32), weight[entries].astype(np.float32)
         return Leaves(first, numbers, steps, weights), entries
 
-    def fill(self, weights: np.ndarray, leaves: Leaves) -> Chart:
+    def fill(self, weights: np.ndarray, leaves: Leaves, guards: Guards = NO_GUARDS) -> Chart:
         """The chart, good until this thread fills another."""
         words = len(leaves.first) - 1
         if not hasattr(_scratch, "scores"):
@@ -118,7 +101,7 @@ class ChartGrammar:
             if one_width > len(joined):
                 joined = _buffer(one_width)
             while True:
-                chart, needed = fill_chart(self.rules, weights, leaves, scores, joined)
+                chart, needed = fill_chart(self.rules, weights, leaves, guards, scores, joined)
                 if not needed:
                     return chart
                 if max(needed, len(scores) + 1) > _MOST:
@@ -153,7 +136,7 @@ class ChartGrammar:
         most = edges_per_word * (end - start + 10)
         room, ties = min(most, 200 * (end - start + 10)), True
         while True:
-            forest = prune(
+            forest, _ = prune(
                 self.rules, weights, leaves, chart, top, beam, gold, gold_root, room, not ties
             )
             if len(forest.step):

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
-from grammarlab.engine.binarization import Spelling, step_keys, step_symbols
+from grammarlab.engine.binarization import step_keys, step_symbols
 from grammarlab.engine.chart import ChartGrammar
 from grammarlab.engine.contexts import cut_in_context
+from grammarlab.engine.encoding import HIDDEN, Encoding, encode
+from grammarlab.engine.memory import rule_weights
 from grammarlab.errors import LimitError
 from grammarlab.grammar import Grammar
 from grammarlab.kernels.binarize import Nodes
@@ -25,71 +28,91 @@ from grammarlab.kernels.fragments import (
 
 # The step of a word that no rule lists under its tag. Its weight is 1.
 UNLISTED = 1
-
-
-def spell(grammar: Grammar, trees: Sequence[str] = ()) -> Spelling:
-    """The grammar's rules without its conditions, then the trees (see `rules.whole_rule`)."""
-    rules = [grammar.rules[i] for i in np.flatnonzero(~grammar.conditions).tolist()]
-    return Spelling([*rules, *trees], grammar.start)
+# What each tag counts within its class, beside its places in long rules.
+_IN_CLASS = 0.5
 
 
 class Engine:
-    """Steps and fragments as in `kernels.fragments`, with the trees of `spelling` as `gold`.
+    """Steps and fragments as in `kernels.fragments`, with the trees of `encoding` as `gold`.
 
     Entry i says that the grammar's rule `entry_rule[i]` gives `entry_share[i]` of its count to
-    the fragment `entry_fragment[i]`. A rule may have several; see `contexts`.
+    the fragment `entry_fragment[i]`. A rule may have several: one for each of its `contexts`, or
+    if it `is_recombined`, one for each of its steps. Its factor is then in none of the weights.
     """
 
-    def __init__(self, grammar: Grammar, voice: int = 0, spelling: Spelling | None = None) -> None:
-        self.spelling = spelling = spelling or spell(grammar)
-        self.backbone = grammar.voices[voice].backbone
-        position = np.flatnonzero(~grammar.conditions)
-        counts = grammar.counts[voice, position]
-        usable = ~np.isnan(counts) & spelling.expressible(self.backbone)[: len(position)]
-        trees = np.arange(len(position), len(spelling.head))
-        nodes, self.symbols, (rules, _, self.entry_share) = cut_in_context(
-            spelling, self.backbone, np.flatnonzero(usable), counts, trees
+    def __init__(self, grammar: Grammar, voice: int = 0, encoding: Encoding | None = None) -> None:
+        table, settings = grammar.rules, grammar.settings
+        self.backbone, self.model = grammar.voices[voice].backbone, settings.model
+        self._recombines = settings.recombine and self.backbone.horizontal is not None
+        self._bans = grammar.bans
+        position = np.flatnonzero(~table.is_pattern)
+        encoding = encoding or encode(grammar)
+        has_classes = self._recombines and self.backbone.classes
+        self.classes = _classes(encoding, len(position)) if has_classes else {}
+        self.encoding = encoding = encoding.with_classes(self.classes)
+        counts = table.counts[voice, position]
+        usable = ~np.isnan(counts) & encoding.expressible(self.backbone)[: len(position)]
+        trees = np.arange(len(position), len(encoding.head))
+        nodes, self.symbols, (rules, _, shares) = cut_in_context(
+            encoding, self.backbone, np.flatnonzero(usable), counts, trees
         )
-        self.entry_rule = position[rules]
-        in_rules = nodes.roots[len(rules) - 1] + 1 if len(rules) else 0
+        roots = nodes.roots[: len(rules)]
+        in_rules = roots[-1] + 1 if len(rules) else 0
 
-        keys = step_keys(nodes)
-        self._keys = np.concatenate(([-2, -1], np.unique(keys[:in_rules][keys[:in_rules] >= 0])))
+        keys, number = step_keys(nodes), encoding.number
+        in_class = [number[c, ()] << 42 | number[tag, ()] << 21 for tag, c in self.classes.items()]
+        own_keys = np.append(keys[:in_rules], np.array(in_class, np.int64))
+        self._keys = np.concatenate(([-2, -1], np.unique(own_keys[own_keys >= 0])))
         step = np.where(keys < 0, 0, self._find(keys, missing=-2)).astype(np.int32)
-        self.fragments, fragment = number_fragments(nodes, step[:in_rules], len(self._keys) - 1)
+
+        # A recombined rule is entered step by step, and so is no fragment.
+        self.is_recombined = np.zeros(len(table), bool)
+        self.is_recombined[position] = self._recombines and encoding.is_long[: len(position)]
+        is_cut = self.is_recombined[position[rules]]
+        owner = np.repeat(np.arange(len(rules)), np.diff(roots, prepend=-1))
+        cut_nodes = np.flatnonzero(is_cut[owner] & (keys[:in_rules] >= 0))
+        whole_step = np.where(is_cut[owner], 0, step[:in_rules]).astype(np.int32)
+        self.fragments, fragment = number_fragments(nodes, whole_step, len(self._keys) - 1)
         if len(self._keys) >> STEP_BITS or len(self.fragments.step) >> FRAGMENT_BITS:
             raise LimitError(
                 f"a voice can hold {1 << STEP_BITS:,} steps and {1 << FRAGMENT_BITS:,} fragments; "
                 "induce smaller fragments"
             )
-        self.entry_fragment = fragment[nodes.roots[: len(rules)]]
+        entries = np.append(np.flatnonzero(~is_cut), owner[cut_nodes])
+        self.entry_rule, self.entry_share = position[rules[entries]], shares[entries]
+        self.entry_fragment = np.append(fragment[roots[~is_cut]], step[cut_nodes])
         self.parent, self.left, self.right = step_symbols(np.maximum(self._keys, 0))
-        words = spelling.is_word[self.symbols.label]
+        words = encoding.is_word[self.symbols.label]
         self.is_lexical = words[self.left] & (self.right == 0)
         self.fragment_symbol = self.parent[self.fragments.step]
         self.gold = self._gold(nodes, step, in_rules, len(rules), words)
 
-        self.counts = self.by_fragment(grammar.counts[voice])
-        if grammar.weights == "probabilities" or grammar.memory is not None:
-            # A count is shared out among a rule's contexts; a probability holds whole in each.
-            given = grammar.rule_weights()[voice, self.entry_rule]
-            self.weights = np.bincount(self.entry_fragment, given, len(self.counts)).astype(float)
-            self.weights[UNLISTED] = 1.0
-        else:
-            scaled = self.by_fragment(grammar.counts[voice] * grammar.factors[voice])
-            self.weights = self.normalize(scaled, self.counts)
+        self._smoothing = np.zeros(len(self.fragments.step))
+        self._smoothing[np.searchsorted(self._keys, in_class)] = _IN_CLASS
+        self.counts = self.by_fragment(table.counts[voice])
+        self.weights = self._weigh(grammar, voice)
         # Exact: the chart knows every weight, so its best tree is the best derivation.
-        self.is_exact = not spelling.is_deep[rules].any() and (
+        self.is_exact = not encoding.is_deep[rules].any() and (
             self.backbone.horizontal is None or self.entry_fragment.max(initial=0) < len(self._keys)
         )
-        phrasal = np.flatnonzero(~self.is_lexical)[2:]
-        steps = (
-            self.parent,
-            self.left,
-            np.where(self.right, self.right, -1),
-            np.arange(len(self._keys)),
-        )
-        self.chart = ChartGrammar(self.symbols, np.column_stack(steps)[phrasal], grammar.forbidden)
+        right = np.where(self.right, self.right, -1)
+        steps = np.column_stack((self.parent, self.left, right, np.arange(len(self._keys))))
+        # Rows of parent, left, right (-1: none) and step, for all steps but those over a word.
+        self.phrasal_steps = steps[~self.is_lexical][2:]
+        self.chart = ChartGrammar(self.symbols, self.phrasal_steps)
+
+    def _weigh(self, grammar: Grammar, voice: int) -> np.ndarray:
+        table, settings = grammar.rules, grammar.settings
+        scaled = table.counts[voice] * np.where(self.is_recombined, 1.0, table.factors[voice])
+        weights = self.normalize(self.by_fragment(scaled), self.counts)
+        if settings.weights != "probabilities" and settings.memory is None:
+            return weights
+        # A count is shared out among a rule's contexts; a probability holds whole in each.
+        given = scaled if settings.memory is None else rule_weights(grammar)[voice]
+        given = np.bincount(self.entry_fragment, given[self.entry_rule], len(weights)).astype(float)
+        given[UNLISTED] = 1.0
+        is_within = self._recombines & (self.symbols.shown[self.fragment_symbol] < 0)
+        return np.where(is_within, weights, given)
 
     def _gold(
         self, nodes: Nodes, step: np.ndarray, skip: int, rules: int, words: np.ndarray
@@ -119,20 +142,23 @@ class Engine:
 
     def normalize(self, scaled: np.ndarray, counts: np.ndarray) -> np.ndarray:
         """Each fragment's value over the counts of its left side."""
+        scaled, counts = scaled + self._smoothing, counts + self._smoothing
         totals = np.bincount(self.fragment_symbol, counts)[self.fragment_symbol]
         weights = np.divide(scaled, totals, out=np.zeros(len(totals)), where=totals > 0)
         weights[UNLISTED] = 1.0
         return weights
 
-    def chart_weights(self, counts: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    def step_weights(self, counts: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """The PCFG that prunes. A step counts as much as the commonest rule that holds it."""
-        exact = self.is_exact
-        steps = largest_above(self.fragments, weights if exact else counts)[: len(self.parent)]
-        if exact:
-            own = self.symbols.label[self.parent] > 0
-            return self.chart.weigh(np.where(own, steps, 1.0))
+        if self.is_exact or self._recombines:
+            steps = largest_above(self.fragments, weights)[: len(self.parent)]
+            return np.where(self.symbols.label[self.parent] > 0, steps, 1.0)
+        steps = largest_above(self.fragments, counts)[: len(self.parent)]
         totals = np.bincount(self.parent, steps)[self.parent]
-        return self.chart.weigh(np.divide(steps, totals, out=steps, where=totals > 0))
+        return np.divide(steps, totals, out=steps, where=totals > 0)
+
+    def chart_weights(self, counts: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        return self.chart.weigh(self.step_weights(counts, weights))
 
     @cached_property
     def _tree_bounds(self) -> np.ndarray:
@@ -149,11 +175,9 @@ class Engine:
         """A tree's tags as the only choice for its words."""
         span = self.tree_nodes(tree)
         words = np.flatnonzero(self.is_gold_word[span]) + span.start
-        spelled = [self.spelling.names[name] for name in self.gold.nodes.symbol[words].tolist()]
         tags, steps = self.gold.nodes.symbol[words + 1], self.gold.step[words + 1]
-        return self.chart.leaves(spelled, np.arange(len(words)), tags, steps, np.zeros(len(words)))[
-            0
-        ]
+        position = np.arange(len(words))
+        return self.chart.leaves(len(words), position, tags, steps, np.zeros(len(words)))[0]
 
     def tree_forest(self, trees: Sequence[int] | np.ndarray) -> Forest:
         """The trees themselves as one forest, with no spans; a lacking step becomes UNLISTED."""
@@ -177,3 +201,14 @@ class Engine:
         seen = np.bincount(found, minlength=len(self.fragments.step)).astype(float)
         seen[: UNLISTED + 1] = 0
         return seen
+
+
+def _classes(encoding: Encoding, rules: int) -> dict[str, str]:
+    """For each tag that shares its start, up to a hyphen, with another: the label of that class."""
+    label, is_lexical = encoding.label[:rules], encoding.is_lexical[:rules]
+    named = np.append(label, encoding.tokens.name[: encoding.tokens.first[rules]])
+    names = np.setdiff1d(named, label[~is_lexical]).tolist()
+    tags = filter(None, (encoding.labels[name] for name in names))
+    classes = {tag: HIDDEN + tag[0] + tag[1:].partition("-")[0] for tag in tags}
+    sizes = Counter(classes.values())
+    return {tag: name for tag, name in classes.items() if sizes[name] > 1}

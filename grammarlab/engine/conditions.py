@@ -1,26 +1,27 @@
-"""Conditions: factors that hold where a phrase, a step or a tag meets certain words."""
+"""The patterns that are looked up by a hash in the forest: one or two tests on a phrase's words."""
 
 from __future__ import annotations
 
-import unicodedata
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
-from itertools import groupby, takewhile
+from operator import itemgetter
 
 import numpy as np
 
-from grammarlab.engine.binarization import Numbering, number_all
 from grammarlab.engine.compiled import Engine
-from grammarlab.errors import GrammarlabError, LimitError
+from grammarlab.engine.encoding import Numbering, number_all
+from grammarlab.errors import LimitError
+from grammarlab.grammar.attributes import attributes, length_name, tag_class
 from grammarlab.grammar.rules import (
-    ARROW,
     ATTRIBUTES,
-    CONDITION,
     LENGTHS,
+    PARENT,
+    PHRASE,
     PLACES,
-    TESTS,
-    read_word,
-    spell_word,
+    Gap,
+    Kind,
+    Rule,
+    Test,
+    in_order,
 )
 from grammarlab.kernels.conditions import (
     LENGTH,
@@ -30,87 +31,74 @@ from grammarlab.kernels.conditions import (
     VALUE_BITS,
     Templates,
 )
+from grammarlab.limits import MAX_WORDS
 
-_ROWS = ("", *ATTRIBUTES, "length")
+_ROWS = (*ATTRIBUTES, "length")
 _TAG, _CLASS = _ROWS.index("tag"), _ROWS.index("class")
 _EDGE = ""
-_LENGTH_STARTS = [int(name.rstrip("+").partition("-")[0]) for name in LENGTHS]
+_LENGTH_OF = np.array([LENGTHS.index(length_name(n)) for n in range(MAX_WORDS)])
 _VALUE_MASK = (1 << VALUE_BITS) - 1
+_SUBJECT, _TESTS = itemgetter(0, 1, 2, 3), itemgetter(4)
 
 
-@lru_cache(maxsize=1 << 16)
-def shape(word: str) -> str:
-    """X for capitals, x for small ones, 9 for digits, a caseless script's initial; runs merge."""
-
-    def kind(character: str) -> str:
-        if character.isalpha() and not (character.isupper() or character.islower()):
-            return unicodedata.name(character, "?")[0].lower()
-        if character.isalnum():
-            return "X" if character.isupper() else "x" if character.islower() else "9"
-        return "" if unicodedata.category(character).startswith("M") else character
-
-    return "".join(key for key, _ in groupby(filter(None, map(kind, word))))[:4] or "?"
+def hashable(patterns: Sequence[Rule]) -> np.ndarray:
+    """Which patterns a `FeatureIndex` can encode."""
+    subjects, tests = Numbering(), Numbering()
+    subject, test = number_all(map(_SUBJECT, patterns), subjects), map(_TESTS, patterns)
+    numbers = number_all(test, tests)
+    fits = np.fromiter((_is_subject(Rule(*parts)) for parts in subjects), bool)
+    return fits[subject] & np.fromiter(map(_is_template, tests), bool)[numbers]
 
 
-@lru_cache(maxsize=1 << 12)
-def tag_class(tag: str) -> str:
-    """The first two letters, which in most tag sets give the part of speech: N-D is an N."""
-    return "".join(takewhile(str.isalpha, tag[:2])) or tag
+def is_hashable(pattern: Rule) -> bool:
+    return _is_template(pattern.tests) and _is_subject(pattern._replace(tests=()))
 
 
-@lru_cache(maxsize=1 << 16)
-def _attributes(word: str) -> tuple[str, ...]:
-    """In the order of `_ROWS`, with blanks for the tag and its class."""
-    lower = word.lower()
-    return lower, "", "", shape(word), lower[:2], lower[-1:], lower[-2:], lower[-3:]
+def _is_subject(rule: Rule) -> bool:
+    """A label, or one step of any backbone."""
+    return not rule.children or (len(rule.children) <= 2 and rule.kind == Kind.PLAIN)
 
 
-class Codebook:
-    """Numbers subjects, templates and values, and so turns conditions into keys and back."""
+def _is_template(tests: tuple[Test, ...]) -> bool:
+    return 0 < len(tests) <= 2 and all(t.child == PHRASE and t.place != PARENT for t in tests)
+
+
+class FeatureIndex:
+    """Numbers subjects, templates and values, and so turns patterns into keys and back.
+
+    A subject is a pattern without its tests. A template names one or two tests, as in
+    "before.tag first.tag".
+    """
 
     def __init__(self) -> None:
         self.subjects, self.templates, self.values = Numbering(), Numbering(), Numbering(1)
 
-    def copy(self) -> Codebook:
-        other = Codebook()
+    def copy(self) -> FeatureIndex:
+        other = FeatureIndex()
         for name, numbers in vars(self).items():
             getattr(other, name).update(numbers)
         return other
 
-    def number_subjects(self, texts: Iterable[str]) -> np.ndarray:
-        return number_all(texts, self.subjects)
+    def number_subjects(self, subjects: Iterable[Rule]) -> np.ndarray:
+        return number_all(map(_SUBJECT, subjects), self.subjects)
 
-    def encode(self, texts: Sequence[str]) -> np.ndarray:
-        sides = CONDITION.join(texts).split(CONDITION) if texts else []
+    def encode(self, patterns: Sequence[Rule]) -> np.ndarray:
         distinct = Numbering()
-        tests = number_all(sides[1::2], distinct)
-        codes = np.array([self._encode_tests(text) for text in distinct], np.int64)
-        subjects = self.number_subjects(sides[::2]).astype(np.int64)
+        tests = number_all(map(_TESTS, patterns), distinct)
+        codes = np.array([self._encode_tests(own) for own in distinct], np.int64)
+        subjects = self.number_subjects(patterns).astype(np.int64)
         self._check()
         return subjects << (TEMPLATE_BITS + 2 * VALUE_BITS) | codes[tests]
 
-    def _encode_tests(self, text: str) -> int:
-        first, _, second = text[:-1].partition(" and ")
-        name, _, value = first.partition("=")
-        code = self.values[read_word(value)] << VALUE_BITS
-        if not second:
-            return self.templates[name] << 2 * VALUE_BITS | code | 1
-        other, _, value = second.partition("=")
-        return (
-            self.templates[f"{name} {other}"] << 2 * VALUE_BITS
-            | code
-            | self.values[read_word(value)]
-        )
+    def _encode_tests(self, tests: tuple[Test, ...]) -> int:
+        template = self.templates[" ".join([test.name for test in tests])]
+        first = self.values[tests[0].value]
+        second = self.values[tests[1].value] if len(tests) > 1 else 1
+        return (template << VALUE_BITS | first) << VALUE_BITS | second
 
-    def decode(self, keys: np.ndarray) -> list[str]:
-        subjects, values = list(self.subjects), ["", *map(spell_word, self.values)]
-        forms = [
-            "{}"
-            + CONDITION.replace("{", "{{")
-            + " and ".join(f"{t}={{}}" for t in names.split())
-            + "}}"
-            for names in self.templates
-        ]
+    def decode(self, keys: np.ndarray) -> list[Rule]:
+        subjects, values = list(self.subjects), ["", *self.values]
+        forms = [_tests_of(template) for template in self.templates]
         template = keys >> 2 * VALUE_BITS & (1 << TEMPLATE_BITS) - 1
         columns = (
             self.subject_of(keys),
@@ -118,12 +106,11 @@ class Codebook:
             keys >> VALUE_BITS & _VALUE_MASK,
             keys & _VALUE_MASK,
         )
-        return [
-            forms[form].format(subjects[subject], values[one], values[two])
-            for subject, form, one, two in zip(
-                *(column.tolist() for column in columns), strict=True
-            )
-        ]
+        patterns = []
+        for subject, form, *own in zip(*(column.tolist() for column in columns), strict=True):
+            tests = [Test(*t[:2], values[v]) for t, v in zip(forms[form], own, strict=False)]
+            patterns.append(Rule._make((*subjects[subject], tuple(tests))))
+        return patterns
 
     @staticmethod
     def subject_of(keys: np.ndarray) -> np.ndarray:
@@ -137,13 +124,13 @@ class Codebook:
         )
         if any((len(numbers) + 1) >> bits for numbers, bits in sizes):
             raise LimitError(
-                f"conditions can use {1 << TEMPLATE_BITS} kinds of test and "
+                f"patterns can use {1 << TEMPLATE_BITS} kinds of test and "
                 f"{1 << VALUE_BITS:,} different values and subjects; drop some"
             )
 
     def admit(self, words: Iterable[str], tags: Sequence[str]) -> None:
         """Number all that these words and tags can be tested for, as far as there is room."""
-        looks = (value for word in words for value in _attributes(word))
+        looks = (value for word in words for value in attributes(word, ""))
         for value in (_EDGE, *LENGTHS, *tags, *map(tag_class, tags), *looks):
             if len(self.values) + 2 < 1 << VALUE_BITS:
                 self.values[value]
@@ -154,10 +141,9 @@ class Codebook:
         values = np.full((len(_ROWS), len(words) + 2 * MARGIN), number(_EDGE, 0), np.int32)
         if not self.values:
             return values
-        found = [number(value, 0) for word in words for value in _attributes(word)]
+        found = [number(value, 0) for own in map(attributes, words, tags) for value in own]
         values[:-1, MARGIN:-MARGIN] = np.array(found).reshape(len(words), -1).T
-        self.retag(values, tags)
-        lengths = np.searchsorted(_LENGTH_STARTS, np.arange(values.shape[1]), "right") - 1
+        lengths = _LENGTH_OF.take(np.arange(values.shape[1]), mode="clip")
         values[-1] = np.array([number(name, 0) for name in LENGTHS])[lengths]
         return values
 
@@ -171,11 +157,11 @@ class Codebook:
         """The templates that `keys` use on these subjects, and the `wanted` ones."""
         own = keys[np.isin(self.subject_of(keys), subjects)]
         used = set(np.unique(own >> 2 * VALUE_BITS & (1 << TEMPLATE_BITS) - 1).tolist())
-        used |= {self.templates[" ".join(sorted(t.split(), key=TESTS.index))] for t in wanted}
+        used |= {self.templates[" ".join(t.name for t in _tests_of(names))] for names in wanted}
         self._check()
         rows = []
         for names, number in sorted(self.templates.items()):
-            tests = [_place_and_row(name) for name in names.split()]
+            tests = [_place_and_row(test) for test in _tests_of(names)]
             rows += [(number, *tests[0], *(tests[1:] or [(-1, 0)])[0])] if number in used else []
         return np.array(rows, np.int32).reshape(-1, 5)
 
@@ -185,37 +171,41 @@ class Codebook:
         keys: np.ndarray,
         wanted: tuple[Sequence[str], Sequence[str]] = ((), ()),
     ) -> tuple[Templates, Templates]:
-        """For nodes and for edges. Subjects forget ancestors and siblings, and none is a tag."""
-        symbols, names = engine.symbols, engine.spelling.names
-        phrases = np.flatnonzero(~engine.is_lexical)[2:]
-        parents = np.unique(engine.parent[phrases])
+        """For nodes and for edges. Subjects forget ancestors and siblings."""
+        symbols, steps = engine.symbols, engine.phrasal_steps
+        parents = np.unique(steps[:, 0])
+        parents = parents[~engine.encoding.is_hidden[symbols.label[parents]]]
         sides = {
-            symbol: names[symbols.label[symbol]]
-            + ("{...}" if symbols.is_intermediate[symbol] else "")
+            symbol: (
+                engine.encoding.labels[symbols.label[symbol]],
+                (Gap.REST,) if symbols.is_intermediate[symbol] else (),
+            )
             for symbol in parents[symbols.label[parents] > 0].tolist()
         }
-        tags = set(engine.parent[engine.is_lexical].tolist())
+        # Fragments learn the patterns on a label that is both tag and phrase for the tag alone.
+        tags = engine.parent[engine.is_lexical].tolist() if engine.model == "fragments" else []
         nodes = np.full(len(symbols), -1, np.int32)
         for symbol in sorted(sides.keys() - tags):
-            nodes[symbol] = self.subjects[sides[symbol]]
+            label, rest = sides[symbol]
+            nodes[symbol] = self.subjects[label, (), (), rest]
         edges, child = np.full(len(engine.parent), -1, np.int32), symbols.as_child
-        columns = phrases, engine.parent[phrases], engine.left[phrases], engine.right[phrases]
-        for step, parent, left, right in zip(*(column.tolist() for column in columns), strict=True):
+        for parent, left, right, step in steps.tolist():
             if parent in sides:
-                children = f"{child[left]} {child[right]}" if right else child[left]
-                edges[step] = self.subjects[sides[parent] + ARROW + children]
+                label, rest = sides[parent]
+                children = (child[left], child[right]) if right >= 0 else (child[left],)
+                edges[step] = self.subjects[label, children, (), rest]
         return (
             Templates(self.rows(nodes, keys, wanted[0]), nodes),
             Templates(self.rows(edges, keys, wanted[1]), edges),
         )
 
 
-def _place_and_row(test: str) -> tuple[int, int]:
-    if test not in TESTS:
-        raise GrammarlabError(f"a condition cannot test {test!r}")
-    place, _, attribute = test.partition(".")
-    return (
-        (LENGTH, len(_ROWS) - 1)
-        if test == "length"
-        else (PLACES.index(place), _ROWS.index(attribute))
-    )
+def _tests_of(template: str) -> tuple[Test, ...]:
+    parts = (name.partition(".") for name in template.split())
+    return in_order(tuple(Test(place, attribute, "") for place, _, attribute in parts))
+
+
+def _place_and_row(test: Test) -> tuple[int, int]:
+    if test.place not in PLACES:
+        return LENGTH, len(_ROWS) - 1
+    return PLACES.index(test.place), _ROWS.index(test.attribute)

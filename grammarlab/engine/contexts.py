@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grammarlab.engine.binarization import Head, Spelling, Symbols, cut
+from grammarlab.engine.binarization import Symbols, cut
+from grammarlab.engine.encoding import Encoding, Head
 from grammarlab.grammar import Backbone
 from grammarlab.kernels.binarize import Nodes
 
@@ -28,23 +29,23 @@ class Entries(NamedTuple):
 
 
 def cut_in_context(
-    spelling: Spelling, backbone: Backbone, rules: np.ndarray, counts: np.ndarray, trees: np.ndarray
+    encoding: Encoding, backbone: Backbone, rules: np.ndarray, counts: np.ndarray, trees: np.ndarray
 ) -> tuple[Nodes, Symbols, Entries]:
     """The nodes of the entries, then of the trees. A spread rule may open up further contexts."""
-    masses = np.bincount(spelling.head[rules], counts[rules], len(spelling.heads))
-    mass = dict(zip(spelling.heads, masses.tolist(), strict=True))
+    masses = np.bincount(encoding.head[rules], counts[rules], len(encoding.heads))
+    mass = dict(zip(encoding.heads, masses.tolist(), strict=True))
     vague = {
         number: head
-        for number, head in enumerate(spelling.heads)
+        for number, head in enumerate(encoding.heads)
         if len(head.ancestors) < backbone.vertical - 1
-        and spelling.annotated[head.label]
+        and encoding.annotated[head.label]
         and mass[head]
     }
-    contexts: _Contexts = defaultdict(set, {spelling.start: {()}})
+    contexts: _Contexts = defaultdict(set, {encoding.start: {()}})
     while True:
-        entries, heads = _spread(spelling, rules, vague, contexts, mass)
-        tops = np.append(entries.head, spelling.head[trees])
-        nodes, symbols = cut(spelling, backbone, np.append(entries.rule, trees), heads, tops)
+        entries, heads = _spread(encoding, rules, vague, contexts, mass)
+        tops = np.append(entries.head, encoding.head[trees])
+        nodes, symbols = cut(encoding, backbone, np.append(entries.rule, trees), heads, tops)
         found = _contexts_in(nodes, symbols) if vague else {}
         if all(found.get(head.label, set()) <= contexts[head.label] for head in vague.values()):
             return nodes, symbols, entries
@@ -53,14 +54,14 @@ def cut_in_context(
 
 
 def _spread(
-    spelling: Spelling,
+    encoding: Encoding,
     rules: np.ndarray,
     vague: dict[int, Head],
     contexts: _Contexts,
     mass: dict[Head, float],
 ) -> tuple[Entries, list[Head]]:
     """A count is shared out as those of the contexts' own rules are."""
-    heads, own_head = list(spelling.heads), spelling.head[rules]
+    heads, own_head = list(encoding.heads), encoding.head[rules]
     stays, spread = np.ones(len(rules), bool), []
     for number, head in vague.items():
         fitting = (a for a in contexts[head.label] if a[: len(head.ancestors)] == head.ancestors)

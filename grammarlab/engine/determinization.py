@@ -47,7 +47,7 @@ class Determinizer:
             for child in set(step[1:3]):
                 self._steps_with[child].append(tuple(step))
         # Any label may be given as a tag.
-        self._labels = np.flatnonzero(rules.symbol < len(engine.spelling.names)).tolist()
+        self._labels = np.flatnonzero(rules.symbol < len(engine.encoding.names)).tolist()
 
     def leaf(self, steps: Iterable[int]) -> frozenset[int]:
         """The set of a tag that stands over its word by any of these steps."""

@@ -13,14 +13,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grammarlab.engine.conditions import shape
-from grammarlab.engine.forbidding import Automaton
-from grammarlab.grammar.rules import spell_label, spell_word
+from grammarlab.grammar.attributes import shape
+from grammarlab.grammar.matching import Matcher
+from grammarlab.grammar.rules import Rule
 
 _EXAMPLE_COUNT = 3  # words this rare stand in for the unknown ones
 _ENDING = 4
 _CONFIDENCE = 4.0  # examples that it takes to outweigh the wider class
-_GUESS_COUNT = 0.5  # the guess weighs as much as this many sightings
+_GUESS_COUNT = 0.5  # the guess weighs as much as this many occurrences
 _GUESSES = 10
 
 
@@ -47,7 +47,7 @@ def gather(entries: Sequence[tuple[np.ndarray, np.ndarray]]) -> Choices:
 
 
 class Lexicon:
-    """Lexical rules as columns. `rare` is `Grammar.unknown`. No word gets a `forbidden` tag."""
+    """Lexical rules as columns. `rare` is `Settings.unknown`. No word gets a banned tag."""
 
     def __init__(
         self,
@@ -57,12 +57,12 @@ class Lexicon:
         counts: np.ndarray,
         weights: np.ndarray,
         rare: int | None,
-        forbidden: Sequence[str] = (),
+        bans: Sequence[Rule] = (),
     ) -> None:
-        self.tags, self.rare, self.forbidden = tags, rare, forbidden
-        self._automaton = Automaton(forbidden)
-        spelled = enumerate(map(spell_label, tags))
-        self._watched = {n: name for n, name in spelled if name in self._automaton.labels}
+        self.tags, self.rare, self.bans = tags, rare, bans
+        self._matcher = Matcher(bans)
+        self._watched = {n: tag for n, tag in enumerate(tags) if tag in self._matcher.labels}
+        self._in_bans = {node.label for ban in bans for node in ban.nodes()}
         self._tag, self._counts, self._weights = tag, counts, weights
         self._entries: dict[str, list[int]] = defaultdict(list)
         for entry in np.flatnonzero(weights > 0).tolist():
@@ -79,11 +79,11 @@ class Lexicon:
             for entry in entries:
                 words[entry] = word
         columns = words, self._tag, self._counts, self._weights
-        return Lexicon, (self.tags, *columns, self.rare, self.forbidden)
+        return Lexicon, (self.tags, *columns, self.rare, self.bans)
 
     def _banned(self, word: str) -> list[int]:
-        leaf, spelled = self._automaton.leaf, spell_word(word)
-        return [tag for tag, name in self._watched.items() if leaf(name, spelled) is None]
+        over_word = self._matcher.over_word
+        return [number for number, tag in self._watched.items() if over_word(tag, word)[0]]
 
     def __contains__(self, word: str) -> bool:
         return word in self._entries
@@ -140,7 +140,7 @@ class Lexicon:
 
         A tag that a ban names has none, as the ban would not know it in disguise.
         """
-        if not self.tags or spell_label(tag) in self._automaton.names | self._automaton.labels:
+        if not self.tags or tag in self._in_bans:
             return np.zeros(0, int), np.zeros(0)
         shared = np.array([_shared_start(tag, known) for known in self.tags])
         likely = (self.guess(word) * _GUESS_COUNT + self._seen(word)) * (shared == shared.max())

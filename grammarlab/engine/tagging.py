@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grammarlab.engine.binarization import Spelling
-from grammarlab.engine.conditions import Codebook
+from grammarlab.engine.conditions import FeatureIndex
+from grammarlab.engine.encoding import Encoding
 from grammarlab.engine.lexicon import Choices, Lexicon, gather
 from grammarlab.grammar import Grammar
-from grammarlab.grammar.rules import read_label, read_word, spell_label
+from grammarlab.grammar.rules import Child, Rule, open_node
 from grammarlab.kernels.conditions import score_tags
 from grammarlab.kernels.table import index_table
 from grammarlab.tree import Sentence
@@ -20,7 +20,7 @@ TAG_BEAM = 7.0
 
 
 class Lattice(NamedTuple):
-    """Entries of a position, a spelled tag's name and a log-weight; and the likeliest tags."""
+    """Entries of a position, a tag's name and a log-weight; and the likeliest tags."""
 
     position: np.ndarray
     name: np.ndarray
@@ -37,22 +37,22 @@ class LexicalRules(NamedTuple):
     tag: np.ndarray
 
     @classmethod
-    def of(cls, grammar: Grammar, spelling: Spelling) -> LexicalRules:
-        position = np.flatnonzero(~grammar.conditions)
-        lexical = np.flatnonzero(spelling.is_lexical[: len(position)])
-        names, tag = np.unique(spelling.label[lexical], return_inverse=True)
-        words = spelling.tokens.name[spelling.tokens.first[lexical]].tolist()
-        tags = [read_label(spelling.names[name]) for name in names.tolist()]
-        return cls(position[lexical], tags, [read_word(spelling.names[w]) for w in words], tag)
+    def of(cls, grammar: Grammar, encoding: Encoding) -> LexicalRules:
+        position = np.flatnonzero(~grammar.rules.is_pattern)
+        lexical = np.flatnonzero(encoding.is_lexical[: len(position)])
+        names, tag = np.unique(encoding.label[lexical], return_inverse=True)
+        words = encoding.tokens.name[encoding.tokens.first[lexical]].tolist()
+        tags = [encoding.labels[name] for name in names.tolist()]
+        return cls(position[lexical], tags, [str(encoding.names[w]) for w in words], tag)
 
     def lexicon(
         self,
         counts: np.ndarray,
         weights: np.ndarray,
         rare: int | None,
-        forbidden: Sequence[str] = (),
+        bans: Sequence[Rule] = (),
     ) -> Lexicon:
-        return Lexicon(self.tags, self.words, self.tag, counts, weights, rare, forbidden)
+        return Lexicon(self.tags, self.words, self.tag, counts, weights, rare, bans)
 
 
 def likeliest_tags(lexicon: Lexicon, choices: Choices, scores: np.ndarray) -> list[str]:
@@ -64,22 +64,21 @@ def likeliest_tags(lexicon: Lexicon, choices: Choices, scores: np.ndarray) -> li
 
 
 class Tagger:
-    """The lexicon times the conditions on tags, where a neighbour's tag is its likeliest alone."""
+    """The lexicon times the patterns on tags, where a neighbour's tag is its likeliest alone."""
 
     def __init__(
         self,
         lexicon: Lexicon,
-        names: dict[str, int],
-        book: Codebook,
+        names: dict[Child, int],
+        features: FeatureIndex,
         keys: np.ndarray,
         logs: np.ndarray,
     ) -> None:
-        self.lexicon, self._names, self._book = lexicon, names, book
-        spelled = [spell_label(tag) for tag in lexicon.tags]
-        self._name = np.array([names[tag] for tag in spelled], np.int64)
-        self._subjects = np.array([book.subjects[tag] for tag in spelled], np.int32)
-        own = np.isin(book.subject_of(keys), self._subjects)
-        self._rows = book.rows(self._subjects, keys)
+        self.lexicon, self._names, self._features = lexicon, names, features
+        self._name = np.array([names[open_node(tag)] for tag in lexicon.tags], np.int64)
+        self._subjects = features.number_subjects(map(Rule, lexicon.tags))
+        own = np.isin(features.subject_of(keys), self._subjects)
+        self._rows = features.rows(self._subjects, keys)
         self._table, self._logs = index_table(keys[own], int(own.sum())), logs[own]
 
     def lattice(self, sentence: Sentence, usable: np.ndarray, backoff: bool) -> Lattice:
@@ -92,7 +91,7 @@ class Tagger:
         tags = likeliest_tags(lexicon, choices, scores + priors)
         if not len(self._logs) or not np.diff(choices.first).all():
             return Lattice(position, self._name[choices.tag], scores, tags)
-        values = self._book.describe(sentence.words, tags)
+        values = self._features.describe(sentence.words, tags)
         subjects = self._subjects[choices.tag]
         scores = scores + score_tags(
             choices.first, subjects, self._rows, values, self._table, self._logs
@@ -107,7 +106,7 @@ class Tagger:
     ) -> Lattice:
         entries, shown = [], list(tags)
         for position, (word, tag) in enumerate(zip(words, tags, strict=True)):
-            name = self._names.get(spell_label(tag), 0)
+            name = self._names.get(open_node(tag), 0)
             if usable[name]:
                 entries.append((position, name, 0.0))
             elif backoff:

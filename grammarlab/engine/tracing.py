@@ -6,16 +6,16 @@ so each is then looked up among the voice's own by its definition.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from grammarlab.engine.binarization import Spelling, Symbols, cut, step_keys
+from grammarlab.engine.binarization import Symbols, cut, step_keys
 from grammarlab.engine.compiled import UNLISTED, Engine
-from grammarlab.engine.forbidding import Automaton
-from grammarlab.grammar.rules import is_word, spell_label, spell_word
+from grammarlab.engine.encoding import Encoding
+from grammarlab.grammar.rules import Child
 from grammarlab.kernels.binarize import PAIR, Nodes
 from grammarlab.kernels.forest import Forest, count_words
 from grammarlab.kernels.fragments import match
@@ -47,23 +47,6 @@ def children_first(tree: Tree) -> list[Tree]:
     return nodes[::-1]
 
 
-def banned_nodes(automaton: Automaton, tree: Tree) -> Iterator[tuple[int, Tree]]:
-    """The nodes at which a forbidden pattern is complete, numbered as in `children_first`."""
-    fragments: list[frozenset] = []
-    for number, node in enumerate(children_first(tree)):
-        below = [fragments.pop() for child in node.children if isinstance(child, Tree)]
-        run = automaton.initial
-        for child in node.children:
-            if isinstance(child, Tree):
-                run = automaton.read(run, spell_label(child.label), below.pop())
-            else:
-                run = automaton.read(run, spell_word(child), frozenset())
-        fragment = automaton.close(spell_label(node.label), run)
-        if fragment is None:
-            yield number, node
-        fragments.append(fragment or frozenset())
-
-
 class Trace(NamedTuple):
     """Trees as one forest with one edge a node. A word's edge has its position in `right`.
 
@@ -82,7 +65,7 @@ class Tracer:
 
     @cached_property
     def _symbol_of_key(self) -> dict[int, int]:
-        names = len(self.engine.spelling.names)
+        names = len(self.engine.encoding.names)
         return {key: s for s, key in enumerate(self.engine.symbols.keys[names:].tolist(), names)}
 
     @cached_property
@@ -91,12 +74,12 @@ class Tracer:
         keys = engine.parent << 42 | engine.left << 21 | engine.right  # as in `step_keys`
         return {key: step for step, key in enumerate(keys.tolist()) if key}
 
-    def trace(self, trees: Spelling) -> Trace:
-        """`trees` spells each tree as `rules.whole_rule` does."""
+    def trace(self, trees: Encoding) -> Trace:
         engine = self.engine
+        trees = trees.with_classes(engine.classes)
         names = [self._name(name) for name in trees.names]
         # Which labels remember their ancestors is for the grammar to say, not for the trees.
-        trees.annotated = engine.spelling.annotated[names]
+        trees.annotated = engine.encoding.annotated[names]
         every = np.arange(len(trees.head))
         nodes, symbols = cut(trees, engine.backbone, every, trees.heads, trees.head)
         symbol = self._translate(symbols, names)[nodes.symbol]
@@ -117,7 +100,7 @@ class Tracer:
         edges = np.arange(kept.sum() + 1)
         columns = [start[kept], end[kept], symbol[kept], edges[:-1], edges]
         columns += [step[kept], left[kept], right[kept]]
-        whole = ~is_leaf & ~symbols.is_intermediate[nodes.symbol]
+        whole = ~is_leaf & (symbols.shown[nodes.symbol] >= 0)
         return Trace(
             Forest(*(column.astype(np.int32) for column in columns)),
             lacking[kept],
@@ -138,9 +121,9 @@ class Tracer:
         covered = np.logical_or.reduceat(used, found.first_item[:-1].astype(np.int64))
         return trace.lacking | ~covered
 
-    def _name(self, name: str) -> int:
-        number = self.engine.spelling.number
-        if name in number or not is_word(name):
+    def _name(self, name: Child) -> int:
+        number = self.engine.encoding.number
+        if name in number or not isinstance(name, str):
             return number.get(name, 0)
         return max(number.get(other, 0) for other in other_spellings(name))
 

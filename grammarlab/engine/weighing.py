@@ -1,76 +1,80 @@
-"""What a given tree weighs under each voice, and which rules and conditions make up that weight."""
+"""What a given tree weighs under each voice, and which rules and patterns make up that weight."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from grammarlab.engine.analysis import Analysis
-from grammarlab.engine.binarization import Spelling
-from grammarlab.engine.forbidding import Automaton
-from grammarlab.engine.tracing import Tracer, banned_nodes, rooted
-from grammarlab.engine.voice import Hearing, VoiceParser
-from grammarlab.grammar.rules import whole_rule
+from grammarlab.engine.conditions import FeatureIndex
+from grammarlab.engine.encoding import Encoding
+from grammarlab.engine.tracing import Tracer, rooted
+from grammarlab.engine.voice import TaggedSentence, VoiceParser
+from grammarlab.grammar import Grammar
+from grammarlab.grammar.matching import Matcher
+from grammarlab.grammar.rules import Rule
 from grammarlab.kernels.conditions import Templates
 from grammarlab.kernels.forest import Forest
 from grammarlab.kernels.uses import holding_conditions
 from grammarlab.tree import Tree
 
-if TYPE_CHECKING:
-    from grammarlab.parser import Parser
 
-
-class Scales:
+class TreeScorer:
     """Weighs trees with a parser's voices. No beam applies: every derivation of a tree counts."""
 
-    def __init__(self, parser: Parser) -> None:
-        self.grammar, self.voices, self.book = parser.grammar, parser.voices, parser.book
-        self.tracers = [Tracer(voice.engine) for voice in parser.voices]
-        self._automaton = Automaton(self.grammar.forbidden)
+    def __init__(
+        self, grammar: Grammar, voices: Sequence[VoiceParser], features: FeatureIndex
+    ) -> None:
+        self.grammar, self.voices, self.features = grammar, voices, features
+        self.tracers = [Tracer(voice.engine) for voice in voices]
+        self._bans = Matcher(grammar.bans)
 
-    def weigh(self, trees: Sequence[Tree], hearing: Hearing) -> Iterator[list[Analysis | None]]:
-        """For each tree over the heard words, each voice's analysis of it, or None."""
-        leaves = [_Leaves(voice, hearing) for voice in self.voices]
+    def weigh(
+        self, trees: Sequence[Tree], tagged: TaggedSentence
+    ) -> Iterator[list[Analysis | None]]:
+        """For each tree over the sentence, each voice's analysis of it, or None."""
+        leaves = [_Leaves(voice, tagged) for voice in self.voices]
         for given in trees:
             tree = rooted(given, self.grammar.start)
-            if self.grammar.forbidden and any(banned_nodes(self._automaton, tree)):
+            if any(self._bans.matches(tree, tagged.lattice.tags)):
                 yield [None] * len(self.voices)
                 continue
-            spelling = Spelling([whole_rule(tree)], tree.label)
+            encoding = Encoding([tree], tree.label)
             analyses = []
             for voice, tracer, own in zip(self.voices, self.tracers, leaves, strict=True):
-                forest, lacking, _ = tracer.trace(spelling)
+                forest, lacking, _ = tracer.trace(encoding)
                 fitted = None if lacking[forest.left >= 0].any() else own.under(forest)
-                analyses.append(fitted and voice.weigh(fitted, hearing.values, own.scores))
+                analyses.append(fitted and voice.weigh(fitted, tagged.values, own.scores))
             yield analyses
 
-    def uses(self, voice: int, analysis: Analysis, hearing: Hearing) -> dict[str, float]:
-        """Each rule's and condition's expected count in one voice's analysis of one tree."""
+    def uses(self, voice: int, analysis: Analysis, tagged: TaggedSentence) -> dict[Rule, float]:
+        """Each rule's and pattern's expected count in one voice's analysis of one tree."""
         engine, rules = self.voices[voice].engine, self.grammar.rules
-        uses: dict[str, float] = defaultdict(float)
+        uses: dict[Rule, float] = defaultdict(float)
         fragments = len(engine.weights)
         by_fragment = np.bincount(analysis.matches.fragment, analysis.expectations.item, fragments)
         entries = np.flatnonzero(by_fragment[engine.entry_fragment] > 0)
         fragment, rule = engine.entry_fragment[entries], engine.entry_rule[entries]
         # Several rules may feed one fragment, as when one of them names no ancestors.
-        fed = self.grammar.counts[voice, rule] * self.grammar.factors[voice, rule]
+        fed = self.grammar.rules.counts[voice, rule] * self.grammar.rules.factors[voice, rule]
         fed = fed * engine.entry_share[entries]
         shares = by_fragment[fragment] * fed / np.bincount(fragment, fed, fragments)[fragment]
         for position, share in zip(rule.tolist(), shares.tolist(), strict=True):
             if share > 0:
                 uses[rules[position]] += share
-        for text in self.book.decode(self._conditions(voice, analysis.forest, hearing)):
-            uses[text] += 1.0
+        for pattern in self.features.decode(self._conditions(voice, analysis.forest, tagged)):
+            uses[pattern] += 1.0
         return uses
 
-    def mean_uses(self, analyses: Sequence[Analysis | None], hearing: Hearing) -> dict[str, float]:
+    def mean_uses(
+        self, analyses: Sequence[Analysis | None], tagged: TaggedSentence
+    ) -> dict[Rule, float]:
         """`uses`, averaged over the voices that derive the tree."""
-        found = [self.uses(v, one, hearing) for v, one in enumerate(analyses) if one]
-        mean: dict[str, float] = defaultdict(float)
+        found = [self.uses(v, one, tagged) for v, one in enumerate(analyses) if one]
+        mean: dict[Rule, float] = defaultdict(float)
         for uses in found:
             for rule, use in uses.items():
                 mean[rule] += use / len(found)
@@ -78,38 +82,40 @@ class Scales:
 
     @cached_property
     def _on_tags(self) -> list[Templates]:
-        """For each voice, the templates of the conditions that the tagger applies."""
+        """For each voice, the templates of the patterns that the tagger applies."""
         templates = []
         for voice in self.voices:
             engine = voice.engine
             subjects = np.full(len(engine.symbols), -1, np.int32)
             for tag in np.unique(engine.parent[engine.is_lexical]).tolist():
-                subjects[tag] = self.book.subjects.get(engine.spelling.names[tag], -1)
+                subjects[tag] = self.features.subjects.get(
+                    (engine.encoding.labels[tag], (), (), ()), -1
+                )
             keys = voice.table[::2]
-            templates.append(Templates(self.book.rows(subjects, keys[keys >= 0]), subjects))
+            templates.append(Templates(self.features.rows(subjects, keys[keys >= 0]), subjects))
         return templates
 
-    def _conditions(self, number: int, forest: Forest, hearing: Hearing) -> np.ndarray:
+    def _conditions(self, number: int, forest: Forest, tagged: TaggedSentence) -> np.ndarray:
         voice, phrasal = self.voices[number], forest.left >= 0
         kinds = [
             (voice.on_nodes, forest.symbol, forest.end, phrasal),
             (voice.on_edges, forest.step, forest.end[forest.left], phrasal),
         ]
-        if not hearing.tagged:
+        if not tagged.is_given:
             kinds.append((self._on_tags[number], forest.symbol, forest.end, ~phrasal))
         keys = []
         for (rows, subjects), subject, split, where in kinds:
             spans = np.column_stack((subjects[subject], forest.start, split, forest.end))[where]
-            keys.append(holding_conditions(spans, rows, hearing.values, voice.table))
+            keys.append(holding_conditions(spans, rows, tagged.values, voice.table))
         return np.concatenate(keys)
 
 
 class _Leaves:
     """The tags that a voice allows over each word of a sentence."""
 
-    def __init__(self, voice: VoiceParser, hearing: Hearing) -> None:
-        leaves, self.scores = voice.leaves(hearing)
-        position = np.repeat(np.arange(len(hearing.names)), np.diff(leaves.first))
+    def __init__(self, voice: VoiceParser, tagged: TaggedSentence) -> None:
+        leaves, self.scores = voice.leaves(tagged)
+        position = np.repeat(np.arange(len(tagged.names)), np.diff(leaves.first))
         symbol = voice.engine.chart.rules.symbol[leaves.symbol]
         self._step = leaves.step
         # A word may stand under one tag twice: by a guess, and within a fragment.

@@ -1,0 +1,194 @@
+"""What a pattern matches in a tree. A plain rule, a lexical rule or a fragment matches itself.
+
+A pattern matches a node in as many ways as its named children can be laid on the node's children,
+in order, with `...` taking up the rest: `NP -> ... PP ...` matches an NP with two PPs in two ways.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+from grammarlab.grammar.attributes import attributes, length_name
+from grammarlab.grammar.automaton import Automaton, Item, Letter, Shape
+from grammarlab.grammar.rules import ATTRIBUTES, LENGTH, PARENT, Gap, Kind, Node, Rule, Test
+from grammarlab.tree import Tree
+
+# How far each place lies from a span's start, or from its end.
+FROM_START = {"before2": -2, "before": -1, "first": 0}
+FROM_END = {"last": -1, "after": 0, "after2": 1}
+MARGIN = 2
+_FIELDS = [(place, attribute) for place in (*FROM_START, *FROM_END) for attribute in ATTRIBUTES]
+_FIELD = {field: i for i, field in enumerate((*_FIELDS, (LENGTH, ""), (PARENT, "")))}
+
+# All that tests can see of one span, in the order of `_FIELD`.
+View = tuple[str, ...]
+
+
+class Match(NamedTuple):
+    """`pattern` is a position among the matcher's patterns. The node has `words[start:end]`."""
+
+    pattern: int
+    node: Tree
+    start: int
+    end: int
+    ways: int
+
+
+class Surroundings:
+    """A sentence as tests see it. Word i has the attributes `seen[i + MARGIN]`."""
+
+    def __init__(self, words: Sequence[str], tags: Sequence[str]) -> None:
+        edge = [("",) * len(ATTRIBUTES)] * MARGIN
+        self.seen = [*edge, *map(attributes, words, tags), *edge]
+
+    def view(self, start: int, end: int, parent: str) -> View:
+        seen = self.seen
+        left = seen[start] + seen[start + 1] + seen[start + 2]
+        right = seen[end + 1] + seen[end + 2] + seen[end + 3]
+        return left + right + (length_name(end - start), parent)
+
+
+class _Index:
+    """Things filed under tests, so that a look-up costs one probe for each kind of test."""
+
+    def __init__(self) -> None:
+        self._untested: list = []
+        self._tables: dict[tuple[int, ...], tuple[Callable, dict[Any, list]]] = {}
+
+    def add(self, tests: tuple[Test, ...], thing: object) -> None:
+        if not tests:
+            self._untested.append(thing)
+            return
+        fields = tuple(_FIELD[test.place, test.attribute] for test in tests)
+        _, table = self._tables.setdefault(fields, (itemgetter(*fields), {}))
+        values = tuple(test.value for test in tests)
+        table.setdefault(values if len(values) > 1 else values[0], []).append(thing)
+
+    def passing(self, view: View | None) -> list:
+        found = self._untested.copy()
+        for pick, table in self._tables.values() if view else ():
+            found += table.get(pick(view), ())
+        return found
+
+
+class Matcher:
+    """Any number of patterns at once."""
+
+    def __init__(self, patterns: Iterable[Rule]) -> None:
+        self.patterns = tuple(patterns)
+        self._automaton = Automaton()
+        # By state: the patterns that match once it is reached, or if the children end there.
+        self._reached: dict[int, _Index] = defaultdict(_Index)
+        self._ended: dict[int, _Index] = defaultdict(_Index)
+        self._nested: dict[int, set[Node]] = defaultdict(set)
+        self._items: dict[Any, _Index] = defaultdict(_Index)
+        # The labels of the nodes at which something is matched.
+        self.labels: set[str] = set()
+        self._has_tests = any(pattern.tests for pattern in self.patterns)
+        shapes = []
+        for number, shape in enumerate(map(Shape.of, self.patterns)):
+            if shape is None:
+                continue
+            path, is_open = self._automaton.add(shape, early=True)
+            (self._reached if is_open else self._ended)[path[-1]].add(shape.tests, number)
+            shapes.append(shape)
+            for node in shape.nested():
+                shapes.append(Shape.of_node(node))
+                self._nested[self._automaton.add(shapes[-1])[0][-1]].add(node)
+        self.labels.update(shape.label for shape in shapes)
+        for item in dict.fromkeys(item for shape in shapes for item in shape.items):
+            self._items[item.child].add(item.tests, item)
+
+    def __repr__(self) -> str:
+        return f"<Matcher of {len(self.patterns):,} patterns>"
+
+    def matches(self, tree: Tree, tags: Sequence[str] | None = None) -> Iterator[Match]:
+        """Children before parents. Tests see `tags` in place of the tree's own."""
+        if not self.labels:
+            return
+        around = None
+        if self._has_tests:
+            words, own = tree.sentence()
+            around = Surroundings(words, tags or own or ())
+        # No recursion: a parse can be as deep as its sentence is long.
+        stack: list[tuple[Tree, int, list[Letter]]] = [(tree, 0, [])]
+        end = 0
+        while stack:
+            node, start, letters = stack[-1]
+            if len(letters) < len(node.children):
+                child = node.children[len(letters)]
+                if isinstance(child, str):
+                    letters.append(self._letter(child, {}, None))
+                    end += 1
+                else:
+                    stack.append((child, end, []))
+                continue
+            stack.pop()
+            view = around and around.view(start, end, stack[-1][0].label if stack else "")
+            found, nested = self._node(node.label, letters, view)
+            for pattern, ways in found.items():
+                yield Match(pattern, node, start, end, ways)
+            if stack:
+                stack[-1][2].append(self._letter((node.label, ()), nested, view))
+
+    def over_word(
+        self, tag: str, word: str, view: View | None = None
+    ) -> tuple[dict[int, int], dict[Node, int]]:
+        """The patterns and the nested nodes that match a tag over its word, with their ways.
+
+        Without a `view`, no test holds.
+        """
+        return self._node(tag, [self._letter(word, {}, None)], view)
+
+    def allows(self, line: Rule | Tree) -> bool:
+        """Whether no pattern matches in a tree, or none in every tree that uses a rule."""
+        if isinstance(line, Tree):
+            return not any(self.matches(line))
+        if not self.labels or line.kind == Kind.PATTERN:
+            return True
+        children, siblings = line.children, line.siblings
+        if siblings and siblings[-1] is Gap.REST:
+            children = (Gap.REST, *siblings[:-1], *children)
+        elif siblings:
+            children = (*children, *siblings[1:], Gap.REST)
+        return self._unmatched(Node(line.label, children)) is not None
+
+    def _unmatched(self, part: Node | str | Gap) -> Letter | None:
+        """A part of a rule as a letter, or None if a pattern matches in it."""
+        if not isinstance(part, Node) or not part.children:
+            return self._letter(part, {}, None)
+        letters = [letter for letter in map(self._unmatched, part.children) if letter is not None]
+        found, nested = self._node(part.label, letters, None)
+        if found or len(letters) < len(part.children):
+            return None
+        return self._letter(Node(part.label), nested, None)
+
+    def _letter(self, name: object, nested: dict[Node, int], view: View | None) -> Letter:
+        letter: list[tuple[Item, int]] = []
+        for child, ways in ((name, 1), *nested.items()):
+            if child in self._items:
+                letter += [(item, ways) for item in self._items[child].passing(view)]
+        return letter
+
+    def _node(
+        self, label: str, letters: list[Letter], view: View | None
+    ) -> tuple[dict[int, int], dict[Node, int]]:
+        found: dict[int, int] = {}
+        if label not in self.labels:
+            return found, {}
+        runs = [self._automaton.start(label)]
+        for letter in letters:
+            runs.append(self._automaton.read(runs[-1], letter))
+        for run, indices in (*((run, self._reached) for run in runs), (runs[-1], self._ended)):
+            for state, ways in run.items():
+                for pattern in indices[state].passing(view) if state in indices else ():
+                    found[pattern] = found.get(pattern, 0) + ways
+        ends = runs[-1].items() if self._nested else ()
+        return found, {node: ways for state, ways in ends for node in self._nested.get(state, ())}
+
+
+def matches(pattern: Rule, tree: Tree, tags: Sequence[str] | None = None) -> Iterator[Match]:
+    return Matcher([pattern]).matches(tree, tags)
