@@ -11,6 +11,8 @@ import typer
 from grammarlab.cli import console
 from grammarlab.cli.listing import All, Symbols, Top, Words, limit, write_json, write_listing
 from grammarlab.cli.options import Encoding, Jobs, Json, Output
+from grammarlab.cli.parse import Input
+from grammarlab.cli.stages import read_grammar, read_trees
 from grammarlab.errors import GrammarlabError
 
 if TYPE_CHECKING:
@@ -36,8 +38,13 @@ def command(
         typer.Option(metavar="ID ID", help="Compare two agents, of one society or of A and B."),
     ] = None,
     on: Annotated[
-        str | None,
-        typer.Option(metavar="TREEBANK", help="Also compare the parses of these trees' tags."),
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Parse these trees or sentences, and rank by the effect."
+        ),
+    ] = None,
+    kind: Annotated[
+        Input | None, typer.Option("--input", help="What --on holds. [default: as it looks]")
     ] = None,
     symbols: Symbols = None,
     words: Words = None,
@@ -53,7 +60,7 @@ def command(
 ) -> None:
     """Show the rules added, removed and re-weighted from A to B.
 
-    The changes that matter most come first: a rule's count times the change in its weight. The
+    The changes that move the most parses come first, grouped by phrase, each also in words. The
     exit code is 0 if the grammars are the same, 1 if they differ, and 2 on trouble.
 
     Example:
@@ -62,7 +69,6 @@ def command(
       grammarlab diff run.parquet --agents 3 7
     """
     from grammarlab.formats import files
-    from grammarlab.formats.treebank import read_treebank
     from grammarlab.formats.views.diff_json import diff_json, parse_diff_json
     from grammarlab.formats.views.diff_text import diff_lines, parse_diff_lines
     from grammarlab.workbench.diff import KINDS, diff_grammars
@@ -70,20 +76,21 @@ def command(
     if sum(path is not None and files.is_standard(path) for path in (first, second, on)) > 1:
         raise GrammarlabError("only one input can be standard input; name files for the others")
     with files.output(output) as stream:
-        treebank = read_treebank([on], encoding=encoding, notice=console.notice) if on else []
-        names, (before, after) = _sides(first, second, agents, encoding)
+        names, (before, after) = _sides(first, second, agents, encoding, jobs)
         diff = diff_grammars(before, after)
-        matching = diff.rules.matching(symbols or (), words or (), kinds or KINDS)
         parses = None
-        if treebank:
+        if on:
             from grammarlab.workbench.parse_diff import diff_parses
 
-            parses = diff_parses(before, after, treebank, diff, jobs)
+            given = _trees_or_sentences(on, kind, encoding, after)
+            parses = diff_parses(before, after, given, diff, jobs)
+        matching = (parses or diff).rules.matching(symbols or (), words or (), kinds or KINDS)
         if as_json:
             on_treebank = {"on": parse_diff_json(parses, top)} if parses else {}
             write_json(stream, diff_json(diff, names, top, matching) | on_treebank)
         else:
-            write_listing(stream, diff_lines(diff, names, limit(top, everything, _RULES), matching))
+            most = limit(top, everything, _RULES)
+            write_listing(stream, diff_lines(diff, names, most, matching))
             if parses:
                 several, most = len(diff.compared_voices) > 1, limit(top, everything, _SENTENCES)
                 write_listing(
@@ -93,19 +100,37 @@ def command(
         raise typer.Exit(DIFFERENT)
 
 
+def _trees_or_sentences(
+    path: Path, kind: Input | None, encoding: str | None, grammar: Grammar
+) -> list:
+    from grammarlab.formats.files import read_lines
+    from grammarlab.formats.sentences import read_sentences
+
+    if kind is None and path.is_file():
+        first = next(filter(None, map(str.strip, read_lines(path, encoding))), "(")
+        kind = Input.trees if first[0] in "(<#%*" else Input.words
+    if kind is None or kind == Input.trees:
+        return read_trees(path, encoding, grammar)
+    return list(read_sentences(path, kind.value, encoding, console.notice))
+
+
 def _sides(
-    first: Path, second: Path | None, agents: tuple[int, int] | None, encoding: str | None
+    first: Path,
+    second: Path | None,
+    agents: tuple[int, int] | None,
+    encoding: str | None,
+    jobs: int | None,
 ) -> tuple[list[str], list[Grammar]]:
     """The names and grammars of what is compared."""
     from grammarlab.formats.files import source_name
-    from grammarlab.formats.load import load, load_grammar
+    from grammarlab.formats.load import load
     from grammarlab.workbench.inspection import agent_grammar
 
     if second is None and agents is None:
         raise GrammarlabError("name two grammars, or a society with --agents ID ID")
     paths = [first, second or first]
     if agents is None:
-        grammars = [load_grammar(path, encoding, console.warning, trees=False) for path in paths]
+        grammars = [read_grammar(path, encoding, jobs) for path in paths]
         return list(map(source_name, paths)), grammars
     loaded = {path: load(path, encoding, console.warning) for path in dict.fromkeys(paths)}
     sides = list(zip(paths, agents, strict=True))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
 from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,10 +10,12 @@ import typer
 from grammarlab.cli import console
 from grammarlab.cli.options import Encoding, Output
 from grammarlab.cli.parse import Beam, Decode, DecodeOption, GrammarArgument, Input
+from grammarlab.cli.stages import read_grammar
 from grammarlab.errors import GrammarlabError, InputError
 from grammarlab.formats import files
 
 if TYPE_CHECKING:
+    from grammarlab.parser import Parser
     from grammarlab.tree import Tree
 
 
@@ -35,13 +36,18 @@ def command(
     rivals: Annotated[
         int, typer.Option(min=0, metavar="N", help="How many other parses to show.")
     ] = 2,
-    rules: Annotated[int, typer.Option(min=1, metavar="N", help="How many rules to list.")] = 8,
+    rules: Annotated[
+        int, typer.Option(min=1, metavar="N", help="How many lines a contrast lists.")
+    ] = 8,
+    patterns: Annotated[
+        int, typer.Option(min=1, metavar="N", help="How many patterns to list for each phrase.")
+    ] = 2,
     decode: DecodeOption = Decode.brackets,
     beam: Beam = None,
     encoding: Encoding = None,
     output: Output = None,
 ) -> None:
-    """Show a sentence's best parses and the rules behind them.
+    """Show a sentence's best parses and the grammar's lines behind them.
 
     Given the intended tree, say why it lost, which rule it lacks or what bans it.
 
@@ -50,7 +56,6 @@ def command(
       grammarlab explain best.rules "$(sed -n 7p test.mrg)" --input trees
     """
     from grammarlab.formats.kinds import looks_like_tree
-    from grammarlab.formats.load import load_grammar
     from grammarlab.formats.sentences import parse_sentences
     from grammarlab.formats.views.explain_text import explanation_lines
     from grammarlab.parser import BEAM, Parser
@@ -62,31 +67,34 @@ def command(
     if is_tree and intended is not None:
         raise GrammarlabError("the sentence is a tree already; leave out --intended")
     with files.output(output) as stream:
-        loaded = load_grammar(grammar, encoding, console.warning, trees=False)
+        loaded = read_grammar(grammar, encoding, None)
         parser = Parser(loaded, decode.value, beam or BEAM)
         brackets = sentence if is_tree else intended
-        tree = None if brackets is None else _read_tree(brackets, parser.spelling.number)
+        tree = None if brackets is None else _read_tree(brackets, parser)
         if is_tree and tree is not None:
-            heard = tree.sentence()._replace(tags=None) if kind == Input.words else tree.sentence()
+            given = tree.sentence()._replace(tags=None) if kind == Input.words else tree.sentence()
         else:
             tagged = kind == Input.tagged
-            (heard,) = parse_sentences(
+            (given,) = parse_sentences(
                 [sentence], "tagged" if tagged else "words", "the sentence", console.notice
             )
-        console.show(stream, *explanation_lines(explain(parser, heard, tree, rivals), rules))
+        console.show(
+            stream, *explanation_lines(explain(parser, given, tree, rivals), rules, patterns)
+        )
 
 
-def _read_tree(text: str, known: Container[str]) -> Tree:
+def _read_tree(text: str, parser: Parser) -> Tree:
     """As it stands if the grammar knows its labels, and else cleaned as a treebank's tree is."""
     from grammarlab.formats.treebank import parse_trees
     from grammarlab.formats.treebank.brackets import read_tree
-    from grammarlab.grammar.rules import spell_label
+    from grammarlab.grammar.rules import Node
 
     with suppress(InputError):
         tree = read_tree(text)
-        if all(spell_label(node.label) in known for node in tree.subtrees()):
+        if all(Node(node.label) in parser.encoding.number for node in tree.subtrees()):
             return tree
+    functions = "keep-functions" in parser.grammar.provenance.cleaning
     with suppress(InputError):
-        if len(cleaned := list(parse_trees(text))) == 1:
+        if len(cleaned := list(parse_trees(text, keep_functions=functions))) == 1:
             return cleaned[0]
     return read_tree(text, "the intended tree")

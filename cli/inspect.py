@@ -1,16 +1,15 @@
 """`grammarlab inspect`: the facts about a grammar or a society, or some of its rules."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from grammarlab.cli import console
 from grammarlab.cli.listing import All, Symbols, Top, Words, limit, write_json, write_listing
 from grammarlab.cli.options import Encoding, Json, Output
+from grammarlab.cli.stages import as_grammar, read_with_trees
 
-_RULES = 25
+_RULES, _PATTERNS = 25, 10
 
 
 def command(
@@ -20,6 +19,17 @@ def command(
     ] = None,
     symbols: Symbols = None,
     words: Words = None,
+    patterns: Annotated[bool, typer.Option("--patterns", help="Only patterns.")] = False,
+    rule: Annotated[
+        str | None, typer.Option(metavar="LINE", help="Only this line of the grammar.")
+    ] = None,
+    treebank: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Trees to take examples from. [default: the grammar's]"),
+    ] = None,
+    examples: Annotated[
+        int, typer.Option(min=0, metavar="N", help="How many examples to show of each pattern.")
+    ] = 3,
     agent: Annotated[
         int | None, typer.Option(metavar="ID", help="Look at what this agent knows.")
     ] = None,
@@ -32,35 +42,49 @@ def command(
     """Describe a grammar or a society, or list its rules.
 
     Shows sizes, voices and the commands that made it; for a society also its agents, fitness by
-    generation, lineage and diversity. With --symbol, --word, --top or --all it lists rules
-    instead, the most used first.
+    generation, lineage and diversity. With --symbol, --word, --patterns, --rule, --top or --all it
+    lists lines instead, the most used first. A pattern is also put in words, with phrases that it
+    matches if there are trees.
 
     Example:
       grammarlab inspect run.parquet
       grammarlab inspect best.rules --symbol VP --word with
+      grammarlab inspect best.rules --patterns --treebank train.mrg
     """
     from grammarlab.formats import files
-    from grammarlab.formats.load import as_grammar, load
+    from grammarlab.formats.rulefile import read_rule
     from grammarlab.formats.views import inspect_text as text
     from grammarlab.society import Society
     from grammarlab.workbench.inspection import agent_grammar, describe_grammar, describe_society
     from grammarlab.workbench.rule_search import find_rules
 
     with files.output(output) as stream:
-        value = load(source, encoding, console.warning)
+        wanted = None if rule is None else read_rule(rule)
+        value, (trees,) = read_with_trees(source, encoding, treebank)
+        own = (value.grammar if isinstance(value, Society) else value).trees
         if agent is not None:
             value = agent_grammar(value, agent)
-        if symbols or words or everything or top is not None:
-            most = limit(top, everything or as_json, _RULES)
-            listing = find_rules(as_grammar(value), symbols or (), words or (), most)
-            kind, facts, tables = "rules", asdict(listing), [text.rule_table(listing)]
+        if any((symbols, words, patterns, wanted, treebank, everything, top is not None)):
+            listing = find_rules(
+                as_grammar(value, None),
+                symbols or (),
+                words or (),
+                limit(top, everything or as_json, _PATTERNS if patterns else _RULES),
+                only_patterns=patterns,
+                rule=wanted,
+                trees=trees or own,
+                examples=examples,
+            )
+            kind, facts, lines = "rules", text.listing_json(listing), text.listing_lines(listing)
         elif isinstance(value, Society):
             society = describe_society(value)
-            kind, facts, tables = "society", asdict(society), text.society_tables(society)
+            kind, facts = "society", text.facts_json(society)
+            lines = text.table_lines(text.society_tables(society))
         else:
             grammar = describe_grammar(value)
-            kind, facts, tables = "grammar", asdict(grammar), text.grammar_tables(grammar)
+            kind, facts = "grammar", text.facts_json(grammar)
+            lines = text.table_lines(text.grammar_tables(grammar))
         if as_json:
             write_json(stream, {"kind": kind, **facts})
         else:
-            write_listing(stream, text.table_lines(tables))
+            write_listing(stream, lines)

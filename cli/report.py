@@ -9,6 +9,7 @@ import typer
 
 from grammarlab.cli import console
 from grammarlab.cli.options import Encoding, Jobs, Output
+from grammarlab.cli.stages import read_with_trees
 from grammarlab.errors import GrammarlabError
 
 
@@ -18,7 +19,7 @@ def command(
         typer.Argument(metavar="[SOCIETY]", help="An evolved society. [default: standard input]"),
     ] = None,
     treebank: Annotated[
-        str | None,
+        Path | None,
         typer.Option(
             "--treebank",
             metavar="TREEBANK",
@@ -38,26 +39,21 @@ def command(
     """
     from grammarlab.distribution import distribute
     from grammarlab.formats import files
-    from grammarlab.formats.load import load
     from grammarlab.formats.report import render_report
-    from grammarlab.formats.treebank import read_treebank
     from grammarlab.society import Society
     from grammarlab.workbench.review import review
 
-    if treebank == "-" and files.is_standard(source):
+    if treebank and files.is_standard(treebank) and files.is_standard(source):
         raise GrammarlabError("only one input can be standard input; name a file for the other")
     on_terminal = output is None and sys.stdout.isatty()
     if on_terminal:
         output = _unused_name()
     with files.output(output) as stream:
-        society = load(source, encoding, console.warning)
-        trees = (
-            read_treebank([treebank], encoding=encoding, notice=console.notice) if treebank else []
-        )
+        society, (trees,) = read_with_trees(source, encoding, treebank)
         if not isinstance(society, Society):
             society = distribute(society, trees=society.trees or trees)
         title = source.name if source and not files.is_standard(source) else "A run"
-        page = render_report(review(society, trees, jobs), title, Path(treebank or "").name)
+        page = render_report(review(society, trees, jobs), title, treebank.name if treebank else "")
         stream.write(page.encode())
     if on_terminal:
         console.notice(f"The report is in {output}.")

@@ -6,7 +6,7 @@ from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 from grammarlab.errors import GrammarlabError
-from grammarlab.formats.views.display import counted
+from grammarlab.frozen import counted
 from grammarlab.tree import Tree
 from grammarlab.tree.spans import unmatched
 

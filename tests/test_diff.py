@@ -1,14 +1,17 @@
 import io
 import json
-from dataclasses import replace
+import math
 
 import numpy as np
 import pytest
+from owls import AFTER, BEFORE, END
 
 from grammarlab.cli.listing import write_listing
 from grammarlab.formats.rulefile import read_rules
 from grammarlab.formats.views.diff_text import diff_lines
 from grammarlab.grammar import Backbone, Grammar, Voice
+from grammarlab.grammar.rules import Node, Rule
+from grammarlab.grammar.table import RuleTable
 from grammarlab.workbench.diff import diff_grammars, match_voices
 
 RULES = """\
@@ -64,24 +67,24 @@ def test_one_edited_count_is_one_change():
     ((_, before, after),) = change.voices
     assert (change.kind, change.rule) == ("reweighted", "NP -> PRP")
     assert (before.weight, after.weight) == pytest.approx((0.1, 0.55))
-    assert change.impact == pytest.approx(110 * (0.55 - 0.1) / 0.55)
+    assert change.shift == pytest.approx(math.log(5.5))
 
 
-def test_usage_times_change_decides_the_order():
+def test_edits_lead_and_a_faint_factor_comes_last():
     after = RULES.replace("NP -> PRP [10]\n", "NP -> NNS [2]\n").replace("[100]", "[100 * 0.99]")
     after = after.replace("VBD NP [70]", "VBD NP [70 * 0.5]")
     assert changes(RULES, after) == [
-        ("reweighted", "VP -> VBD NP"),
         ("removed", "NP -> PRP"),
         ("added", "NP -> NNS"),
+        ("reweighted", "VP -> VBD NP"),
         ("reweighted", "S -> NP VP"),
     ]
 
 
-def test_a_new_condition_is_measured_from_the_factor_1():
+def test_a_new_pattern_is_measured_from_the_factor_1():
     after = RULES + "NP -> NP PP {if second='of'} [* 0.8]\n"
     (change,) = diff_grammars(grammar(RULES), grammar(after)).rules
-    assert (change.kind, change.shift) == ("added", pytest.approx(-0.2))
+    assert (change.kind, change.shift) == ("added", pytest.approx(math.log(0.8)))
 
 
 def test_counts_and_probabilities_are_compared_by_weight():
@@ -97,6 +100,7 @@ def test_directives_pins_and_forbids_are_differences(diff):
     assert result.stdout.splitlines()[2:] == [
         "~ %unknown off => 3",
         "+ %forbid NP -> NP PP",
+        "      an NP made of an NP and a PP never occurs",
         "+ pinned NP -> PRP",
         "Rules: no changes",
     ]
@@ -118,7 +122,7 @@ def test_one_voice_meets_the_voice_with_its_backbone(diff):
 
 def test_an_edit_in_one_voice_names_it(diff):
     result = diff(CONSENSUS, CONSENSUS.replace("[100]", "[a: 100]"))
-    assert " ".join(result.stdout.splitlines()[-1].split()) == "~ S -> NP VP b: was [100]"
+    assert " ".join(result.stdout.splitlines()[-2].split()) == "~ S -> NP VP b: was [100]"
 
 
 def test_voices_pair_by_backbone_then_name():
@@ -131,12 +135,12 @@ def test_voices_pair_by_backbone_then_name():
 def test_changes_are_grouped_and_filtered(diff):
     after = RULES.replace("NN [60]", "NN [60 * 3]").replace("[30]", "[30 * 2]") + "NP -> CD [1]\n"
     starts = [line.split("[")[0].strip() for line in diff(RULES, after).stdout.splitlines()[2:]]
-    assert [" ".join(start.split()) for start in starts] == [
+    assert [" ".join(start.split()) for start in starts if not start[0].islower()] == [
         "Rules: 1 added, 3 re-weighted",
         "NP: 1 added, 2 re-weighted",
+        "+ NP -> CD now",
         "~ NP -> DT NN",
         "~ NP -> NP PP",
-        "+ NP -> CD now",
         "VP: 1 re-weighted",
         "~ VP -> (VBD 'ate') NP PP",
     ]
@@ -147,18 +151,60 @@ def test_changes_are_grouped_and_filtered(diff):
         return [rule["rule"] for rule in json.loads(result.stdout)["rules"]]
 
     assert listed("--word", "ATE") == ["VP -> (VBD 'ate') NP PP"]
-    assert listed("--symbol", "DT") == listed("--top", 1) == ["NP -> DT NN"]
-    assert listed("--kind", "added") == ["NP -> CD"]
+    assert listed("--symbol", "DT") == ["NP -> DT NN"]
+    assert listed("--kind", "added") == listed("--top", 1) == ["NP -> CD"]
     assert listed("--kind", "removed") == []
+
+
+def test_what_decides_parses_leads_in_words(diff):
+    lines = [" ".join(line.split()) for line in diff(BEFORE, AFTER, "--top", 2).stdout.splitlines()]
+    assert lines[2:-1] == [
+        "Rules: 11 added",
+        "NP: 8 added",
+        "+ NP -> ... PP ... {if PP.first='of'} now [* 6.2] 8 uses",
+        'a PP that starts with "of" prefers an NP parent: 6 times',
+        "VP: 1 added",
+        "+ VP -> ... PP ... {if first='put' and PP.first='on'} now [* 4] 7 uses",
+        'a PP that starts with "on" prefers a VP parent that starts with "put": 4 times',
+    ]
+    found = json.loads(diff(BEFORE, AFTER, "--json").stdout)
+    assert (found["before"]["rules"], found["removed"]) == (27, 0)
+    assert found["rules"][0]["wording"] == lines[5]
+    order = [rule["rule"] for rule in found["rules"]]
+    for much_used in ("NN {if first.suffix2='er'}", "NP -> ... NN {if last.suffix1='s'}"):
+        assert order.index(much_used) > order.index("NP -> NP PP {if NP.last='mice'}")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "rule"),
+    [
+        ("NP -> NP SBAR [2]\n", "", "NP -> NP SBAR"),
+        ("JJ JJ NN [2]", "JJ JJ NN [0]", "NP -> JJ JJ NN"),
+        ("[* 2.5]", "[* 0]", "SBAR -> ... S ... {if parent='NP'}"),
+        ("[* 9]", "[* 900]", "NN {if first.suffix2='er'}"),
+        (END, f"PP {{if last='mice'}} [* 1.5]\n{END}", "PP {if last='mice'}"),
+    ],
+)
+def test_a_hand_edit_comes_before_what_was_learned(old, new, rule):
+    assert changes(BEFORE, AFTER.replace(old, new))[0][1] == rule
+
+
+def test_another_way_to_recombine_is_one_directive(diff):
+    result = diff(AFTER, AFTER.replace("horizontal=1", "right horizontal=0 classes"))
+    assert result.stdout.splitlines()[2:] == [
+        "~ %recombine left h=1 v=1 => right h=0 v=1 classes",
+        "Rules: no changes",
+    ]
 
 
 def test_a_hundred_thousand_changes_fit_a_screen():
     size = 100_000
-    rules = tuple(f"X{number % 500} -> Y{number}" for number in range(size))
-    before = Grammar(rules, np.arange(1.0, size + 1)[None], np.ones((1, size)))
-    diff = diff_grammars(before, replace(before, factors=before.factors * 2))
+    rules = [Rule(f"X{number % 500}", (Node(f"Y{number}"),)) for number in range(size)]
+    before = Grammar(RuleTable.of(rules, np.arange(1.0, size + 1)))
+    diff = diff_grammars(before, before.with_columns(factors=before.rules.factors * 2))
+    assert repr(diff) == "<GrammarDiff: 0 added, 0 removed, 100,000 reweighted, 0 directives>"
     lines = [line.plain for line in diff_lines(diff, "AB", top=12)]
-    assert len(lines) <= 30
+    assert len(lines) == 3 + 12 * 3 + 1
     assert "Y99999" in lines[4] and lines[-1].startswith("99,988 more")
 
 

@@ -1,3 +1,4 @@
+import owls
 import pytest
 
 from grammarlab.formats.rulefile import read_rules
@@ -25,6 +26,10 @@ def judged(rules, tree, **options):
     return explain(Parser(read_rules(rules), **options), sentence, intended).intended
 
 
+def rows(text):
+    return [" ".join(line.split()) for line in text.splitlines()]
+
+
 @pytest.fixture
 def explained(run, tmp_path):
     def explained(*args, rules=RULES):
@@ -37,23 +42,24 @@ def explained(run, tmp_path):
 def test_the_parse_its_rules_and_its_rival(explained):
     text = explained(WORDS).stdout
     assert "Parse (66.7% of the sentence" in text and HIGH in text
-    assert "3.00        0.8  NP -> N\n" in text
+    assert "line 4 0.4 VP -> VP PP [VP catch mice with tails]" in rows(text)
     assert "Rival 1 (33.3%" in text and "with [NP mice with tails]" in text
 
 
 def test_a_lighter_tree_is_told_by_the_rules_that_differ(explained):
     intended = judged(RULES, LOW)
     assert intended.verdict == "outweighed"
-    assert [use[:3] for use in intended.rival.own] == [("NP -> NP PP", pytest.approx(1), 0.2)]
+    assert [(use.rule, *use[1:4]) for use in intended.rival.own] == [("NP -> NP PP", 1, 0.2, 3)]
     assert [use.rule for use in intended.rival.of_parse] == ["VP -> VP PP"]
     text = explained(WORDS, "--intended", LOW).stdout
     assert "the parse weighs 2 times as much" in text
     assert explained(f"( {LOW.replace('(NP', '(NP-SBJ', 1)} )").stdout == text
 
 
-def test_a_condition_is_named():
+def test_a_pattern_is_named():
     intended = judged(RULES + "NP -> NP PP {if second='with'} [* 9]", HIGH)
-    assert intended.rival.of_parse[0][:3] == ("NP -> NP PP {if second='with'}", 1, 9)
+    use = intended.rival.of_parse[0]
+    assert (use.rule, use.times, use.weight) == ("NP -> NP PP {if second='with'}", 1, 9)
 
 
 @pytest.mark.parametrize(
@@ -86,13 +92,68 @@ def test_a_condition_is_named():
 )
 def test_verdicts(explained, rules, tree, verdict, causes):
     intended = judged(rules, tree)
-    assert (intended.verdict, intended.causes) == (verdict, causes)
+    assert intended.verdict == verdict
+    assert tuple(str(cause.subject) for cause in intended.causes) == causes
     text = explained(tree, rules=rules).stdout.partition("The intended tree")[2]
     assert text and all(cause in text for cause in causes)
 
 
+def test_each_phrase_has_its_lines(explained):
+    def row(start, rest):
+        return f"line {owls.line_of(owls.AFTER, start)} {rest}"
+
+    text = explained("owls catch grey small mice and mice of water", rules=owls.AFTER).stdout
+    lines = rows(text)
+    at = lines.index(
+        row("NP -> NP PP [", "0.112 NP -> NP PP [NP grey small mice and mice of water]")
+    )
+    assert lines[at + 1 : at + 4] == [
+        row("NP -> ... PP", "* 6.2 NP -> ... PP ... {if PP.first='of'}"),
+        row("NP -> NP PP {", "* 0.5 NP -> NP PP {if NP.last='mice'}"),
+        "NP -> JJ JJ NN CC NN (recombined) [NP grey small mice and mice]",
+    ]
+    assert set(lines[at + 4 : at + 6]) == {
+        row("NP -> DT JJ NN CC", "0.028 from NP -> DT JJ NN CC NN"),
+        row("NP -> JJ JJ NN", "0.0187 from NP -> JJ JJ NN"),
+    }
+    assert row("NN {", "* 9 1 NN {if first.suffix2='er'}") in lines
+    assert row("VP -> VB NP PP", "0.25 1 VP -> VB NP PP") in rows(text.partition("Rival 1")[2])
+    assert not any(sign in text for sign in ("(...)", "...}", "^", "voice")) and len(lines) < 50
+
+
+def test_weaker_patterns_are_summed_up(explained):
+    text = explained("owls catch the mice of water", "--patterns", 1, rules=owls.AFTER).stdout
+    assert "{if PP.first='of'}  (and 1 more: * 0.5)" in text
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "ban"),
+    [
+        ("PP [12]", "PP [0]", "NP -> NP PP [0]"),
+        ("[* 6.2]", "[* 0]", "NP -> ... PP ... {if PP.first='of'} [* 0]"),
+    ],
+)
+def test_a_ban_is_named_by_its_line(explained, old, new, ban):
+    rules = owls.AFTER.replace(old, new)
+    text = explained(owls.LOW, rules=rules).stdout
+    assert f"is banned by\n  line {owls.line_of(rules, ban)}: {ban}\n" in text
+
+
+def test_fragments_are_listed_for_the_whole_parse(explained):
+    text = explained(WORDS, rules=RULES + "VP -> (V 'catch') NP [10]").stdout
+    assert "rests on" in text and "line 9 0.5 0.62 VP -> (V 'catch') NP" in rows(text)
+
+
+def test_an_explanation_prints_in_a_line():
+    sentence = read_tree(LOW).sentence()
+    text = repr(explain(Parser(read_rules(RULES)), sentence, read_tree(LOW)))
+    assert text == f"<Explanation of {HIGH}: 1 rival, intended tree outweighed>"
+
+
 def test_the_beam_is_blamed_and_a_wider_one_helps():
-    rules = RULES.replace("NP PP [2]", "NP PP [1e-5]") + "NP {if length='3'} [* 1e9]"
+    tests = "length='3'", "last='tails'", "after=''"
+    rules = RULES.replace("NP PP [2]", "NP PP [1e-3]")
+    rules += "".join(f"NP {{if first='mice' and {test}}} [* 19]\n" for test in tests)
     assert judged(rules, LOW).verdict == "pruned"
     assert judged(rules, LOW, beam=20).verdict == "chosen"
 

@@ -2,12 +2,15 @@ import json
 import math
 
 import numpy as np
+import owls
 import pytest
 
 from grammarlab.formats.load import dump
+from grammarlab.formats.rulefile import read_rule
 from grammarlab.formats.treebank.brackets import read_tree
-from grammarlab.grammar import Backbone, Grammar
-from grammarlab.society import Agent, Genes, Knowledge, Record, Society
+from grammarlab.grammar import Backbone, Grammar, Provenance
+from grammarlab.grammar.table import RuleTable
+from grammarlab.society import Agent, Genes, Record, Society
 from grammarlab.workbench.inspection import describe_society, lineage
 from grammarlab.workbench.rule_search import mentioning
 
@@ -34,14 +37,13 @@ def society():
     """0, 1 and 2 are founders. 3 is the child of 0 and 1, and 4 of 3 and 0."""
 
     def knows(**factors):
-        rules = tuple(f"TOP -> {label}" for label in factors)
-        ones = np.ones(len(rules))
-        return Knowledge(rules, ones, np.array(list(factors.values()), float), ones)
+        rules = [read_rule(f"TOP -> {label}") for label in factors]
+        return RuleTable.of(rules, factors=list(factors.values()), usage=1.0)
 
     plain, other = Genes(Backbone()), Genes(Backbone("right", 1))
     trees = tuple(read_tree(f"(TOP ({tag} w))") for tag in "ABCA")
     return Society(
-        Grammar(("TOP -> A",), np.ones((1, 1)), np.ones((1, 1)), steps=("induce",), trees=trees),
+        Grammar(knows(A=1), provenance=Provenance(("induce",)), trees=trees),
         owners=np.array([0, 1, 2, 0]),
         held_out=np.array([False, False, False, True]),
         agents=(
@@ -56,7 +58,7 @@ def society():
             for generation, scores in ((1, {0: 70, 1: 80, 2: 60}), (2, {0: 75, 1: 74, 3: 85}))
             for agent, fitness in scores.items()
         ),
-        steps=("evolve --seed 7",),
+        provenance=Provenance(("evolve --seed 7",)),
     )
 
 
@@ -82,6 +84,38 @@ def test_rules_are_listed_most_used_first(run):
     assert run("inspect", "--word", "absent", stdin=RULES).stdout == "0 rules\n"
 
 
+def test_patterns_come_with_uses_words_and_examples(run, tmp_path):
+    (tmp_path / "trees.mrg").write_text(f"{owls.LOW}\n{owls.HIGH}\n")
+    line = "NP {if before='OF'} [* 1.3]  # 10 uses"
+    expected = [
+        "1 rule",
+        "  NP {if before='of'}  [* 1.3]  10 uses",
+        '      an NP is 1.3 times more likely when it follows "of"',
+        "        feathers of [water]",
+    ]
+    given = run("inspect", "--rule", line, "--treebank", tmp_path / "trees.mrg", stdin=owls.AFTER)
+    carried = run("inspect", "--rule", line, stdin=f"{owls.AFTER}%trees\n{owls.LOW}\n%end trees\n")
+    assert given.stdout.splitlines() == carried.stdout.splitlines() == expected
+    assert run("inspect", "--rule", line, stdin=owls.AFTER).stdout.splitlines() == expected[:3]
+    absent = run("inspect", "--rule", "NP {if before='off'}", stdin=owls.AFTER)
+    assert absent.code == 2 and "has no line NP {if before='off'}" in absent.stderr
+
+
+def test_patterns_are_listed_by_their_uses(run):
+    trees = "".join(f"(S (NP (NN {word})) (VP (VB put)))\n" for word in ("as", "as", "bs", "cs"))
+    grammar = f"{owls.AFTER}%trees\n{trees}%end trees\n"
+    found = json.loads(
+        run("inspect", "--patterns", "--examples", 2, "--json", stdin=grammar).stdout
+    )
+    first, second, *_ = found["rules"]
+    assert (found["matches"], first["uses"], second["uses"]) == (11, 2000, 300)
+    assert [example["words"] for example in first["examples"]] == [["as"], ["bs"]]
+    assert (
+        second["wording"] == 'a word is 9 times more likely to be tagged NN when it ends in "-er"'
+    )
+    assert second["line"] == owls.line_of(grammar, "NN {")
+
+
 @pytest.mark.parametrize(
     ("rule", "symbols", "words", "found"),
     [
@@ -94,6 +128,7 @@ def test_rules_are_listed_most_used_first(run):
         (r"X -> \'\' PRP$", ["''", "PRP$"], [], True),
         ("X {if before.tag='IN'}", ["IN"], [], True),
         ("X {if before.tag='IN'}", [], ["in"], False),
+        ("X {if parent='S'}", ["S"], [], True),
         ("X {if before='in'}", [], ["In"], True),
         ("X {if before='in'}", ["if"], [], False),
         ("X -> \"o'in'\"", [], ["in"], False),
@@ -101,7 +136,7 @@ def test_rules_are_listed_most_used_first(run):
     ],
 )
 def test_symbols_and_words_match_whole(rule, symbols, words, found):
-    assert mentioning([rule], symbols, words).tolist() == [found]
+    assert mentioning([read_rule(rule)], symbols, words).tolist() == [found]
 
 
 def test_lineage_and_fitness(society):
@@ -128,6 +163,8 @@ def test_a_society_through_a_pipe(run, society):
     assert ["4", "2", "3", "+", "0", "0,", "1"] in rows
     facts = json.loads(run("inspect", "--json", stdin=dump(society)).stdout)
     assert (facts["kind"], facts["steps"]) == ("society", ["induce", "evolve --seed 7"])
+    assert facts["agents"][0]["genes"]["step"] == 0.5
+    assert repr(describe_society(society)) == "<SocietyFacts: 3 agents, 2 generations>"
 
 
 def test_agents_by_id(run, society):

@@ -2,6 +2,7 @@ import json
 from importlib.resources import files
 
 import pytest
+from owls import AFTER, BEFORE, END, HIGH, LOW
 
 from grammarlab.formats.rulefile import write_rules
 from grammarlab.formats.treebank import read_treebank
@@ -67,3 +68,25 @@ def test_the_same_grammar_changes_no_parse(diff_on_toy, rules):
     result = diff_on_toy(rules, rules)
     assert result.code == 0
     assert "Sentences: 7 unchanged" in result.stdout
+
+
+@pytest.mark.parametrize("ban", [f"{DOUBLE} [0]", "VP -> ... NP NP [* 0]"])
+def test_a_weight_of_0_is_responsible(diff_on_toy, rules, ban):
+    line = f"{DOUBLE} [4]"
+    after = rules.replace(line, ban if DOUBLE in ban else f"{line}\n{ban}")
+    found = json.loads(diff_on_toy(rules, after, "--json").stdout)
+    assert causes(found["on"]) == {(ban.partition(" [")[0],)}
+
+
+def test_changes_are_ranked_by_the_parses_that_they_move(run, tmp_path):
+    edit = "PP {if last='mice'}"
+    (tmp_path / "before.rules").write_text(BEFORE)
+    (tmp_path / "dev.mrg").write_text(f"{LOW}\n{HIGH}\n{LOW}\n")
+    after = AFTER.replace(END, f"{edit} [* 50]\n{END}")
+    command = "diff", tmp_path / "before.rules", "-"
+    assert json.loads(run(*command, "--json", stdin=after).stdout)["rules"][0]["rule"] == edit
+    command += "--on", tmp_path / "dev.mrg"
+    first, *rest = json.loads(run(*command, "--json", stdin=after).stdout)["rules"]
+    assert (first["rule"], first["moved"]) == ("NP -> ... PP ... {if PP.first='of'}", {"better": 2})
+    assert [rule["moved"] for rule in rest if rule["rule"] == edit] == [{}]
+    assert "6 times (moved 2 parses: 2 better)" in run(*command, stdin=after).stdout

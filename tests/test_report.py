@@ -2,7 +2,6 @@ import json
 import os
 import shutil
 import subprocess
-from dataclasses import replace
 from html.parser import HTMLParser
 from importlib.resources import files
 
@@ -37,7 +36,7 @@ class Page(HTMLParser):
 def society(run):
     rules = run("induce", EXAMPLES / "train.mrg", "--model", "pcfg").data
     evolved = loads(run("evolve", "--generations", 3, stdin=rules).data)
-    return dump(replace(evolved, steps=(*evolved.steps, HOSTILE)))
+    return dump(evolved.logged(HOSTILE))
 
 
 @pytest.fixture(scope="module")
@@ -60,6 +59,7 @@ def test_page_agrees_with_diff(run, society, treebank, html, tmp_path):
     found, page = json.loads(diff.stdout), Page(html)
     assert f"{found['on']['before']['f1']:.2f} → {found['on']['after']['f1']:.2f}" in page.texts
     assert found["rules"][0]["rule"] in page.texts
+    assert f"{found['rules'][0]['wording']} (moved" in page.text
     assert f"Sentence {found['on']['sentences'][0]['number']}," in page.text
     assert {"Fitness", "Mean F1", "backbone", "Before", "After"} <= set(page.texts)
 
@@ -76,7 +76,7 @@ def test_users_text_stays_text(html):
     page = Page(html)
     assert "script" not in [tag for tag, _ in page.elements]
     assert "\x1b" not in html
-    assert page.texts.count(SHOWN) > 2  # The step, and a word in each drawing.
+    assert page.texts.count(SHOWN) > 2  # The log, and a word in each drawing.
 
 
 def test_bytes_repeat(run, society, treebank, html):

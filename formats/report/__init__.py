@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from importlib.resources import files
+from typing import TYPE_CHECKING
 
 import jinja2
 from markupsafe import Markup
@@ -13,15 +14,18 @@ from grammarlab.formats.report.charts import fitness_chart, lineage_chart
 from grammarlab.formats.views import inspect_text
 from grammarlab.formats.views.diff_text import (
     SIGNS,
+    by_phrase,
     change_text,
+    meaning_text,
     rule_summary,
     setting_lines,
     tally_text,
 )
 from grammarlab.formats.views.display import visible
-from grammarlab.workbench.inspection import lineage
-from grammarlab.workbench.parse_diff import ParseChange
-from grammarlab.workbench.review import Review
+
+if TYPE_CHECKING:
+    from grammarlab.workbench.parse_diff import ParseChange
+    from grammarlab.workbench.review import Review
 
 _RULES = 25
 _SENTENCES = {"better": 4, "worse": 3, "level": 1}
@@ -40,7 +44,7 @@ def render_report(review: Review, title: str, treebank_name: str = "the treebank
     environment.filters.update(cell=inspect_text.cell_text, tally=tally_text)
     template = files(__package__).joinpath("report.html").read_text("utf-8")
     facts, several_voices = review.facts, len(review.rules.compared_voices) > 1
-    graph = lineage(review.society)
+    graph = review.lineage
     return environment.from_string(template).render(
         title=title,
         treebank_name=treebank_name,
@@ -49,10 +53,11 @@ def render_report(review: Review, title: str, treebank_name: str = "the treebank
         fitness_chart=Markup(fitness_chart(facts.generations) if facts.generations else ""),
         lineage_chart=Markup(lineage_chart(graph, facts.generation) if graph.edges else ""),
         settings=[line.plain for line in setting_lines(review.rules, _RULES)],
-        changes=list(review.rules.rules.subset(slice(_RULES))),
+        groups=by_phrase(review.parses.rules[:_RULES]),
         rule_summary=rule_summary(review.rules),
         signs=SIGNS,
         numbers=lambda change: change_text(change, several_voices),
+        meaning=meaning_text,
         examples=[
             (sentence, *_drawings(sentence))
             for outcome, most in _SENTENCES.items()
@@ -62,6 +67,7 @@ def render_report(review: Review, title: str, treebank_name: str = "the treebank
 
 
 def _drawings(sentence: ParseChange) -> tuple[list[Markup], Markup]:
+    assert sentence.gold
     pair = contrast(sentence.before, sentence.after, ("Before", "After"))
     return [Markup(draw_svg([one])) for one in pair], Markup(draw_svg([Figure(sentence.gold)]))
 

@@ -6,6 +6,7 @@ import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import groupby
+from typing import TYPE_CHECKING
 
 import matplotlib.style
 import networkx as nx
@@ -14,7 +15,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from grammarlab.formats.views.display import backbone_text, visible
-from grammarlab.workbench.inspection import GenerationFacts
+
+if TYPE_CHECKING:
+    from grammarlab.workbench.inspection import GenerationFacts
 
 _STYLE = {
     "svg.fonttype": "none",
@@ -31,17 +34,17 @@ _MAX_NAMED = 35
 
 def fitness_chart(generations: tuple[GenerationFacts, ...]) -> str:
     """Fitness on the left; on the right, the two F-scores that it is made of."""
-    steps = [one.generation for one in generations]
+    numbers = [one.generation for one in generations]
     with _styled("fitness"):
         figure = Figure((_WIDTH, 3.4), layout="constrained")
         fitness, scores = figure.subplots(1, 2, sharey=True)
         worst, best = zip(*((g.worst_fitness, g.best_fitness) for g in generations), strict=True)
-        fitness.fill_between(steps, worst, best, alpha=0.15, linewidth=0, label="all agents")
-        fitness.plot(steps, best, "o-", markersize=4, label="best")
-        fitness.plot(steps, [g.mean_fitness for g in generations], ".--", c="C0", label="mean")
-        scores.plot(steps, [g.game_f1 for g in generations], "s-", c="C1", ms=4, label="games")
+        fitness.fill_between(numbers, worst, best, alpha=0.15, linewidth=0, label="all agents")
+        fitness.plot(numbers, best, "o-", markersize=4, label="best")
+        fitness.plot(numbers, [g.mean_fitness for g in generations], ".--", c="C0", label="mean")
+        scores.plot(numbers, [g.game_f1 for g in generations], "s-", c="C1", ms=4, label="games")
         validation = [g.validation_f1 for g in generations]
-        scores.plot(steps, validation, "^-", c="C2", markersize=4, label="validation")
+        scores.plot(numbers, validation, "^-", c="C2", markersize=4, label="validation")
         for axes, title in ((fitness, "Fitness"), (scores, "Mean F1")):
             _shade_mutation(axes, generations)
             axes.set(title=title, xlabel="generation")
@@ -84,9 +87,9 @@ def lineage_chart(graph: nx.DiGraph, last_generation: int) -> str:
 
 def _shade_mutation(axes: Axes, generations: tuple[GenerationFacts, ...]) -> None:
     for phase, run in groupby(generations, key=lambda one: one.phase):
-        steps = [one.generation for one in run]
+        numbers = [one.generation for one in run]
         if phase != "evolve":
-            span = steps[0] - 0.5, steps[-1] + 0.5
+            span = numbers[0] - 0.5, numbers[-1] + 0.5
             axes.axvspan(*span, color="0.93", zorder=0, label=visible(phase))
 
 

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
+from grammarlab.formats.views.wording import change_wording
 from grammarlab.grammar import Backbone
-from grammarlab.grammar.rules import left_side
-from grammarlab.workbench.diff import GrammarDiff, LoneVoice, RuleChange, RuleChanges
 
 if TYPE_CHECKING:
+    from grammarlab.workbench.diff import GrammarDiff, LoneVoice, RuleChange, RuleChanges, SetChange
     from grammarlab.workbench.parse_diff import BracketChange, ParseChange, ParseDiff
 
 
@@ -36,16 +36,18 @@ def diff_json(
             "added": list(map(_voice, diff.added_voices)),
             "removed": list(map(_voice, diff.removed_voices)),
         },
-        "pinned": diff.pinned._asdict(),
-        "forbidden": diff.forbidden._asdict(),
-        "rules": list(map(_rule, changes.subset(slice(top)))),
+        "pinned": _sets(diff.pinned),
+        "forbidden": _sets(diff.forbidden),
+        "rules": list(map(_rule, changes[:top])),
     }
 
 
 def parse_diff_json(diff: ParseDiff, top: int | None = None) -> dict[str, Any]:
     return {
-        "before": {"f1": diff.before.f1, "exact_match": diff.before.exact_match},
-        "after": {"f1": diff.after.f1, "exact_match": diff.after.exact_match},
+        **{
+            side: scores and {"f1": scores.f1, "exact_match": scores.exact_match}
+            for side, scores in (("before", diff.before), ("after", diff.after))
+        },
         **diff.tally(),
         "sentences": list(map(_sentence, diff.sentences[:top])),
     }
@@ -55,6 +57,10 @@ def _setting(value: object) -> object:
     return asdict(value) if isinstance(value, Backbone) else value
 
 
+def _sets(change: SetChange) -> dict[str, list[str]]:
+    return {kind: list(map(str, rules)) for kind, rules in change._asdict().items()}
+
+
 def _voice(lone: LoneVoice) -> dict[str, Any]:
     return {**asdict(lone.voice), "rules": lone.rules}
 
@@ -62,9 +68,12 @@ def _voice(lone: LoneVoice) -> dict[str, Any]:
 def _rule(change: RuleChange) -> dict[str, Any]:
     return {
         "rule": change.rule,
-        "left": left_side(change.rule),
+        "left": str(change.subject.left),
         "kind": change.kind,
         "impact": change.impact,
+        "wording": change_wording(change),
+        "uses": change.uses,
+        **({} if change.moved is None else {"moved": change.moved}),
         "voices": {
             voice: {"before": before and before._asdict(), "after": after and after._asdict()}
             for voice, before, after in change.voices
@@ -73,16 +82,17 @@ def _rule(change: RuleChange) -> dict[str, Any]:
 
 
 def _sentence(change: ParseChange) -> dict[str, Any]:
+    before, after = change.f1 or (None, None)
     return {
         "number": change.number,
-        "words": change.gold.sentence().words,
+        "words": change.after.sentence().words,
         "outcome": change.outcome,
-        "before": {"tree": str(change.before), "f1": change.f1[0]},
-        "after": {"tree": str(change.after), "f1": change.f1[1]},
+        "before": {"tree": str(change.before), "f1": before},
+        "after": {"tree": str(change.after), "f1": after},
         "lost": list(map(_bracket, change.lost)),
         "gained": list(map(_bracket, change.gained)),
         "causes": list(map(_rule, change.causes)),
-        "forbidden": change.forbidden._asdict(),
+        "forbidden": _sets(change.forbidden),
     }
 
 

@@ -3,25 +3,27 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from rich.cells import cell_len
 from rich.text import Text
 
-from grammarlab.formats.views.display import backbone_text, counted, line, weight_text
+from grammarlab.formats.views.display import backbone_text, line, phrase_text, weight_text
+from grammarlab.formats.views.wording import ban_wording, change_wording
+from grammarlab.frozen import counted
 from grammarlab.grammar import Backbone
-from grammarlab.grammar.rules import left_side
-from grammarlab.workbench.diff import GrammarDiff, RuleChange, RuleChanges, Value, VoiceChange
+from grammarlab.grammar.rules import Rule, spell_label
 
 if TYPE_CHECKING:
+    from grammarlab.workbench.diff import GrammarDiff, RuleChange, RuleChanges, VoiceChange
     from grammarlab.workbench.parse_diff import ParseChange, ParseDiff
+    from grammarlab.workbench.rule_search import Value
 
 SIGNS = {"added": "+", "removed": "-", "reweighted": "~"}
 _STYLES = {"added": "green", "removed": "red", "reweighted": "yellow"}
-_OUTCOME_STYLES = {"better": "bold green", "worse": "bold red", "level": "bold"}
+_OUTCOME_STYLES = {"better": "bold green", "worse": "bold red", "level": "bold", "changed": "bold"}
 _RULE_COLUMN = 44
-_PHRASE_WORDS = 8
 
 
 def diff_lines(
@@ -41,8 +43,12 @@ def diff_lines(
     changes = diff.rules if matching is None else matching
     if len(changes) < len(diff.rules):
         yield line(f"Matching the filter: {tally_text(changes.tally()) or 'none'}")
-    shown = changes.subset(slice(top))
-    yield from _group_lines(shown, changes.tally_by_left_side())
+    shown = changes[:top]
+    for label, group in by_phrase(shown).items():
+        yield line(f"{spell_label(label)}: {tally_text(changes.tally(label))}", "bold")
+        for change in group:
+            yield _rule_line(change, len(diff.compared_voices) > 1, "  ")
+            yield line(f"      {meaning_text(change)}")
     if len(shown) < len(changes):
         yield line(
             f"{len(changes) - len(shown):,} more with less impact: "
@@ -65,17 +71,20 @@ def setting_lines(diff: GrammarDiff, top: int | None = None) -> Iterator[Text]:
     for name, *values in diff.directives:
         directive = "fragments" if name == "fragment_size" else name
         yield _change("reweighted", f"%{directive} {' => '.join(map(_setting, values))}")
-    if any(old.backbone != new.backbone for old, new in diff.compared_voices):
+    if diff.respelled:
         yield line("  The backbones differ, so many rules are only spelled differently.", "dim")
     for kind, voices in (("removed", diff.removed_voices), ("added", diff.added_voices)):
         for voice, size in voices:
             about = f"{backbone_text(voice.backbone)} ({counted(size, 'rule')}, not compared)"
             yield _change(kind, f"%voice {voice.name} {about}")
     for prefix, change in (("%forbid", diff.forbidden), ("pinned", diff.pinned)):
-        for kind, texts in (("removed", change.removed), ("added", change.added)):
-            yield from (_change(kind, f"{prefix} {text}") for text in texts[:top])
-            if top is not None and len(texts) > top:
-                yield _change(kind, f"{prefix}: {len(texts) - top:,} more")
+        for kind, rules in (("removed", change.removed), ("added", change.added)):
+            for rule in rules[:top]:
+                yield _change(kind, f"{prefix} {rule}")
+                if prefix == "%forbid":
+                    yield line(f"      {ban_wording(rule, lifted=kind == 'removed')}")
+            if top is not None and len(rules) > top:
+                yield _change(kind, f"{prefix}: {len(rules) - top:,} more")
 
 
 def parse_diff_lines(
@@ -84,11 +93,15 @@ def parse_diff_lines(
     """With `top`, only so many sentences of each outcome are listed."""
     before, after, tally = diff.before, diff.after, diff.tally()
     yield line()
-    yield line(
-        f"On {name}: F1 {before.f1:.2f} => {after.f1:.2f}, "
-        f"exact match {before.exact_match:.2f} => {after.exact_match:.2f}",
-        "bold",
+    scores = (
+        before
+        and after
+        and (
+            f": F1 {before.f1:.2f} => {after.f1:.2f}, "
+            f"exact match {before.exact_match:.2f} => {after.exact_match:.2f}"
+        )
     )
+    yield line(f"On {name}{scores or ''}", "bold")
     yield line(f"Sentences: {tally_text(tally)}")
     for outcome in tally:
         sentences = [sentence for sentence in diff.sentences if sentence.outcome == outcome]
@@ -106,32 +119,37 @@ def tally_text(tally: Mapping[str, int]) -> str:
 def change_text(change: RuleChange, several_voices: bool) -> str:
     """The numbers of a change, in the voice where it matters most."""
     first, *others = change.voices
-    text = _numbers(change.rule, first)
-    if not several_voices:
-        return text
-    also = f"  (also in {', '.join(sorted(other.voice for other in others))})" if others else ""
-    return f"{first.voice}: {text}{also}"
+    text = _numbers(change.subject, first)
+    if several_voices:
+        also = ", ".join(sorted(other.voice for other in others))
+        text = f"{first.voice}: {text}{f'  (also in {also})' * bool(others)}"
+    return f"{text}  {counted(change.uses, 'use')}" if change.uses else text
 
 
-def _numbers(rule: str, change: VoiceChange) -> str:
+def meaning_text(change: RuleChange) -> str:
+    """The change in words, with the parses that it moved."""
+    if not (moved := change.moved):
+        return change_wording(change)
+    tally = "" if "changed" in moved else f": {tally_text(dict(sorted(moved.items())))}"
+    return f"{change_wording(change)} (moved {counted(moved.total(), 'parse')}{tally})"
+
+
+def by_phrase(changes: Iterable[RuleChange]) -> dict[str, list[RuleChange]]:
+    """Labels come in the order of their first change."""
+    groups = defaultdict(list)
+    for change in changes:
+        groups[change.subject.label].append(change)
+    return groups
+
+
+def _numbers(rule: Rule, change: VoiceChange) -> str:
     def spell(value: Value) -> str:
         return f"[{weight_text(rule, value.count, value.factor)}]"
 
     before, after = change.before, change.after
     if before is None or after is None:
         return f"was {spell(before)}" if before else f"now {spell(after)}" if after else ""
-    ratio = f"  weight x{after.weight / before.weight:.3g}" if before.weight else ""
-    return f"{spell(before)} => {spell(after)}{ratio}"
-
-
-def _group_lines(shown: RuleChanges, tallies: Mapping[str, Mapping[str, int]]) -> Iterator[Text]:
-    groups = defaultdict(list)
-    for change in shown:
-        groups[left_side(change.rule)].append(change)
-    for left, changes in groups.items():
-        yield line(f"{left}: {tally_text(tallies[left])}", "bold")
-        for change in changes:
-            yield _rule_line(change, len(shown.voices) > 1, "  ")
+    return f"{spell(before)} => {spell(after)}"
 
 
 def _rule_line(change: RuleChange, several_voices: bool, indent: str) -> Text:
@@ -141,18 +159,15 @@ def _rule_line(change: RuleChange, several_voices: bool, indent: str) -> Text:
 
 
 def _sentence_lines(sentence: ParseChange, several_voices: bool) -> Iterator[Text]:
-    words = sentence.gold.sentence().words
-    before, after = sentence.f1
+    words, outcome = sentence.after.sentence().words, sentence.outcome
+    scores = ": F1 {:.1f} => {:.1f}".format(*sentence.f1) if sentence.f1 else ""
     yield line()
-    yield line(
-        f"Sentence {sentence.number}, {sentence.outcome}: F1 {before:.1f} => {after:.1f}",
-        _OUTCOME_STYLES[sentence.outcome],
-    )
+    yield line(f"Sentence {sentence.number}, {outcome}{scores}", _OUTCOME_STYLES[outcome])
     yield line(f"  {' '.join(words)}")
     for kind, brackets in (("removed", sentence.lost), ("added", sentence.gained)):
         for (label, start, end), right in brackets:
-            phrase = f"[{label} {_abridged(words[start:end])}]"
-            yield _change(kind, f"{'right' if right else 'wrong'} {phrase}", "  ")
+            verdict = {True: "right ", False: "wrong ", None: ""}[right]
+            yield _change(kind, verdict + phrase_text(label, words[start:end]), "  ")
     if not sentence.causes and not any(sentence.forbidden):
         yield line("  no single rule: the totals of left sides, directives or voices moved it")
         return
@@ -161,11 +176,6 @@ def _sentence_lines(sentence: ParseChange, several_voices: bool) -> Iterator[Tex
         yield from (_change(kind, f"%forbid {pattern}", "    ") for pattern in patterns)
     for cause in sentence.causes:
         yield _rule_line(cause, several_voices, "    ")
-
-
-def _abridged(words: Sequence[str]) -> str:
-    half = _PHRASE_WORDS // 2
-    return " ".join((*words[:half], "...", *words[-half:]) if len(words) > 2 * half + 1 else words)
 
 
 def _change(kind: str, text: str, indent: str = "") -> Text:

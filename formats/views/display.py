@@ -1,11 +1,12 @@
 """Users' text and numbers as drawings, pages and listings show them."""
 
 import re
+from collections.abc import Sequence
 
 from rich.text import Text
 
 from grammarlab.grammar import Backbone
-from grammarlab.grammar.rules import is_condition
+from grammarlab.grammar.rules import Kind, Rule
 
 # Controls, marks that reverse the direction of text, and code points that XML cannot hold.
 _HIDDEN = re.compile(
@@ -22,21 +23,26 @@ def line(text: str = "", style: str = "") -> Text:
     return Text(visible(text), style)
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def rounded(number: float | None, digits: int = 1) -> str:
     return "-" if number is None else f"{number:.{digits}f}"
 
 
-def weight_text(rule: str, count: float, factor: float) -> str:
+def weight_text(rule: Rule, count: float, factor: float) -> str:
     """Much as a rule file has it between square brackets, but rounded."""
-    if is_condition(rule):
+    if rule.kind is Kind.PATTERN:
         return f"* {factor:.4g}"
     return f"{count:.7g}" if factor == 1 else f"{count:.7g} * {factor:.4g}"
 
 
 def backbone_text(backbone: Backbone) -> str:
     horizontal = "all" if backbone.horizontal is None else backbone.horizontal
-    return f"{backbone.direction} h={horizontal} v={backbone.vertical}"
+    return (
+        f"{backbone.direction} h={horizontal} v={backbone.vertical}{' classes' * backbone.classes}"
+    )
+
+
+def phrase_text(label: str, words: Sequence[str], most: int = 8) -> str:
+    """A bracket with its words, of which a long phrase shows the first and the last."""
+    half = most // 2
+    shown = (*words[:half], "...", *words[-half:]) if len(words) > most + 1 else words
+    return f"[{' '.join((label, *shown)).lstrip()}]"

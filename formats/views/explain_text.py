@@ -1,17 +1,21 @@
-"""An explanation as text that fits about one screen."""
+"""An explanation as text that fits a screen or two."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from rich.text import Text
 
-from grammarlab.formats.views.display import line
-from grammarlab.grammar.rules import is_condition
-from grammarlab.ranking import Scored
+from grammarlab.formats.views.display import line, phrase_text, weight_text
+from grammarlab.grammar.rules import Kind
 from grammarlab.tree.spans import Span
-from grammarlab.workbench.explanation import Explanation, Intended, Rival, Use
+
+if TYPE_CHECKING:
+    from grammarlab.ranking import Scored
+    from grammarlab.workbench.accounting import Phrase, Use
+    from grammarlab.workbench.explanation import Explanation, Intended, Rival
 
 _SURE = 0.9
 _SPANS = 4
@@ -27,11 +31,15 @@ _FINDINGS = {
 }
 
 
-def explanation_lines(explanation: Explanation, limit: int = 8) -> Iterator[Text]:
-    """`limit` rules are listed for the parse, and half as many for each side of a contrast."""
+def explanation_lines(
+    explanation: Explanation, limit: int = 8, patterns: int = 2
+) -> Iterator[Text]:
+    """So many `patterns` are listed for each phrase, and half of `limit` lines for each side of a
+    contrast. Where the lines belong to no one phrase, the parse gets `limit` of them.
+    """
     parse, words = explanation.parse, explanation.sentence.words
     if parse.failure:
-        yield line(f"No full parse: {parse.failure}. The best pieces:", "bold")
+        yield line(f"No full parse: {parse.failure}. The best chunks:", "bold")
     elif parse.backed_off:
         yield line("Parse (by backing off, as the grammar itself gives none)", "bold")
     else:
@@ -43,7 +51,9 @@ def explanation_lines(explanation: Explanation, limit: int = 8) -> Iterator[Text
     # The contrast with the intended tree is what was asked for, so it gets the room.
     intended = explanation.intended
     contested = intended is not None and intended.verdict != "chosen"
-    if not contested:
+    if not contested and explanation.phrases:
+        yield from _phrases(explanation, limit // 2, patterns)
+    elif not contested:
         yield from _uses("rests on", explanation.uses, limit)
     for number, rival in enumerate(explanation.rivals, 1):
         yield line()
@@ -54,6 +64,37 @@ def explanation_lines(explanation: Explanation, limit: int = 8) -> Iterator[Text
     if intended is not None:
         yield line()
         yield from _intended(intended, explanation, limit)
+
+
+def _phrases(explanation: Explanation, on_tags: int, patterns: int) -> Iterator[Text]:
+    yield line()
+    yield line("Phrase by phrase: its rule, then the strongest patterns that match it", "bold")
+    for phrase in explanation.phrases:
+        yield from _phrase(phrase, explanation.sentence.words, patterns)
+    labels = {phrase.span.label for phrase in explanation.phrases}
+    tagging = [
+        use
+        for use in explanation.uses
+        if use.guessed or (use.is_pattern and use.subject.label not in labels)
+    ]
+    yield from _uses("chose the tags", tagging, on_tags)
+
+
+def _phrase(phrase: Phrase, words: Sequence[str], most: int) -> Iterator[Text]:
+    def row(use: Use, indent: str, note: str = "") -> str:
+        return f"  {_place(use):<10} {_weight(use):>8}  {indent}{use.rule}{note}"
+
+    how = "" if phrase.rule.weight else "  (recombined)" if phrase.sources else "  (by backing off)"
+    yield line(row(phrase.rule, "", how)) + line(f"  {_span(phrase.span, words)}", "cyan")
+    yield from (line(row(source, "  from ")) for source in phrase.sources)
+    shown, rest = phrase.patterns[:most], phrase.patterns[most:]
+    for use in shown:
+        text = line(row(use, "  ", f"  ({use.times:g} times)" * (use.times > 1)))
+        if rest and use is shown[-1]:
+            together = sum(one.nats for one in rest)
+            factor = math.exp(min(together, 700.0))
+            text += line(f"  (and {len(rest)} more: * {factor:.2g})", "dim")
+        yield text
 
 
 def _intended(intended: Intended, explanation: Explanation, limit: int) -> Iterator[Text]:
@@ -67,8 +108,11 @@ def _intended(intended: Intended, explanation: Explanation, limit: int) -> Itera
     else:
         finding = _FINDINGS[verdict]
     yield line(f"The intended tree {finding}", "bold")
-    for cause in intended.causes:
-        yield line(f"  %forbid {cause}" if verdict == "forbidden" else f"  {cause}", "red")
+    for rule, number, is_forbid in intended.causes:
+        text = f"%forbid {rule}" if is_forbid else str(rule)
+        if verdict == "forbidden" and not is_forbid:
+            text += f" [{weight_text(rule, 0, float(rule.kind is not Kind.PATTERN))}]"
+        yield line(f"  {f'line {number}: ' * bool(number)}{text}", "red")
     if explanation.parse.complete:
         yield from _differences(rival, explanation.sentence.words)
     yield from _contrast(rival, "the intended tree", -(-limit // 2) + 1)
@@ -88,17 +132,27 @@ def _contrast(rival: Rival, name: str, limit: int) -> Iterator[Text]:
 
 
 def _uses(title: str, uses: Sequence[Use], limit: int) -> Iterator[Text]:
-    """Conditions are ranked apart from rules, and get up to half of the lines."""
-    conditions = [use for use in uses if is_condition(use.rule)]
-    rules = [use for use in uses if not is_condition(use.rule)]
-    rules = rules[: limit - min(len(conditions), limit // 2)]
-    shown = rules + conditions[: limit - len(rules)]
+    """Patterns are ranked apart from rules, and get up to half of the lines."""
+    patterns = [use for use in uses if use.is_pattern]
+    rules = [use for use in uses if not use.is_pattern]
+    rules = rules[: limit - min(len(patterns), limit // 2)]
+    shown = rules + patterns[: limit - len(rules)]
     if shown:
         part = f" ({len(shown)} of {len(uses)})" if len(shown) < len(uses) else ""
-        yield line(f"  {'uses':>6} {'weight':>10}  {title}{part}", "dim")
+        yield line(f"  {'':<10} {'weight':>8} {'uses':>5}  {title}{part}", "dim")
     for use in shown:
-        weight = f"{'* ' if is_condition(use.rule) else ''}{use.weight:.3g}"
-        yield line(f"  {use.times:6.2f} {weight:>10}  {use.rule}{'  (guessed)' * use.guessed}")
+        note = "  (guessed)" if use.guessed else "" if use.weight else "  (recombined)"
+        yield line(
+            f"  {_place(use):<10} {_weight(use):>8} {round(use.times, 2):5g}  {use.rule}{note}"
+        )
+
+
+def _place(use: Use) -> str:
+    return f"line {use.line}" if use.line else ""
+
+
+def _weight(use: Use) -> str:
+    return f"{'* ' * use.is_pattern}{use.weight:.3g}" if use.weight else ""
 
 
 def _numbers(scored: Scored) -> str:
@@ -115,5 +169,4 @@ def _times(gap: float) -> str:
 
 
 def _span(span: Span, words: Sequence[str]) -> str:
-    own = words[span.start : span.end]
-    return f"[{span.label} {' '.join(own if len(own) <= 6 else (*own[:3], '...', *own[-2:]))}]"
+    return phrase_text(span.label, words[span.start : span.end], 6)

@@ -1,23 +1,29 @@
-"""The facts about a grammar or a society as tables of text, for a terminal or a page."""
+"""The facts about a grammar or a society as tables of text, or as values for JSON."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rich.cells import cell_len
 from rich.text import Text
 
 from grammarlab.formats.views.display import (
     backbone_text,
-    counted,
     line,
+    phrase_text,
     rounded,
     visible,
     weight_text,
 )
-from grammarlab.workbench.inspection import AgentFacts, GrammarFacts, SocietyFacts
-from grammarlab.workbench.rule_search import Listing
+from grammarlab.formats.views.wording import line_wording
+from grammarlab.frozen import counted
+from grammarlab.grammar.rules import Kind
+
+if TYPE_CHECKING:
+    from grammarlab.workbench.inspection import AgentFacts, GrammarFacts, SocietyFacts
+    from grammarlab.workbench.rule_search import Entry, Listing
 
 _WIDEST = 50
 
@@ -32,7 +38,7 @@ class Table(NamedTuple):
 
 
 def grammar_tables(facts: GrammarFacts) -> list[Table]:
-    tables = [grammar_table(facts), voice_table(facts), step_table(facts.steps)]
+    tables = [grammar_table(facts), voice_table(facts), log_table(facts.steps)]
     return [table for table in tables if table.rows]
 
 
@@ -43,7 +49,7 @@ def society_tables(facts: SocietyFacts) -> list[Table]:
         agent_table(facts.agents),
         generation_table(facts),
         lineage_table(facts),
-        step_table(facts.steps),
+        log_table(facts.steps),
     ]
     return [table for table in tables if table.rows]
 
@@ -51,12 +57,13 @@ def society_tables(facts: SocietyFacts) -> list[Table]:
 def grammar_table(facts: GrammarFacts) -> Table:
     kinds = (
         f"{facts.plain:,} plain, {facts.lexical:,} lexical, "
-        f"{counted(facts.fragments, 'fragment')}, {counted(facts.conditions, 'condition')}"
+        f"{counted(facts.fragments, 'fragment')}, {counted(facts.conditions, 'pattern')}"
     )
     rows = {
         "model": facts.model or "hand-written",
         "start": facts.start,
         "weights": facts.weights,
+        "recombine": facts.recombine and ", ".join(backbone_text(v.backbone) for v in facts.voices),
         "rules": f"{facts.rules:,} ({kinds})",
         "left sides": f"{facts.left_sides:,}",
         "mutants": facts.mutants,
@@ -69,11 +76,14 @@ def grammar_table(facts: GrammarFacts) -> Table:
 
 def voice_table(facts: GrammarFacts) -> Table:
     rows = [(v.name, backbone_text(v.backbone), v.rules, v.reweighted) for v in facts.voices]
-    return Table("Voices", "llrr", ("voice", "backbone", "rules", "with a factor"), rows)
+    shows = len(rows) > 1 or not facts.recombine
+    return Table(
+        "Voices", "llrr", ("voice", "backbone", "rules", "with a factor"), rows if shows else []
+    )
 
 
-def step_table(steps: Iterable[str]) -> Table:
-    return Table("Made by", "l", (), [(step,) for step in steps])
+def log_table(log: Iterable[str]) -> Table:
+    return Table("Made by", "l", (), [(entry,) for entry in log])
 
 
 def society_table(facts: SocietyFacts) -> Table:
@@ -97,12 +107,12 @@ def society_table(facts: SocietyFacts) -> Table:
 
 
 def agent_table(agents: Iterable[AgentFacts]) -> Table:
-    header = ("id", "backbone", "step", "size", "keep", "rules")
+    header = ("id", "backbone", "rate", "size", "keep", "rules")
     rows = [
         (
             agent.id,
             backbone_text(agent.genes.backbone),
-            f"{agent.genes.step:.3g}",
+            f"{agent.genes.rate:.3g}",
             agent.genes.fragment_size,
             agent.genes.keep,
             agent.rules,
@@ -138,22 +148,59 @@ def lineage_table(facts: SocietyFacts) -> Table:
     return Table("Lineage of the living", "rrll", ("id", "born", "parents", "founders"), rows)
 
 
-def rule_table(listing: Listing) -> Table:
-    rows = []
-    for entry in listing.rules:
+def listing_lines(listing: Listing) -> Iterator[Text]:
+    """A rule stays on one line, to copy or `grep`. What a pattern means stands below it."""
+    title = counted(listing.matches, "rule")
+    if len(listing.rules) < listing.matches:
+        title += f"; the {len(listing.rules):,} most used (--top N or --all for more)"
+    yield line(title, "bold")
+    texts = [visible(entry.rule) for entry in listing.rules]
+    width = min(_WIDEST, max(map(cell_len, texts), default=0))
+    for entry, text in zip(listing.rules, texts, strict=True):
         weights = [
             (f"{voice}: " if listing.voices > 1 else "")
-            + weight_text(entry.rule, value.count, value.factor)
+            + weight_text(entry.subject, value.count, value.factor)
             for voice, value in entry.voices.items()
         ]
-        notes = ["pinned"] * entry.pinned + [f"mutant of: {entry.origin}"] * bool(entry.origin)
+        notes = [counted(entry.uses, "use")] * bool(entry.uses) + ["pinned"] * entry.pinned
+        notes += [f"mutant of: {entry.origin}"] * bool(entry.origin)
         if entry.comment:
             notes.append(f"# {entry.comment.strip()}")
-        rows.append((entry.rule, "  ".join([f"[{', '.join(weights)}]", *notes])))
-    title = counted(listing.matches, "rule")
-    if len(rows) < listing.matches:
-        title += f"; the {len(rows):,} most used (--top N or --all for more)"
-    return Table(title, "ll", (), rows)
+        yield line("  ".join(["", _padded(text, width, "l"), f"[{', '.join(weights)}]", *notes]))
+        if wording := _wording(entry):
+            yield line(f"      {wording}")
+        for before, words, after in entry.examples:
+            yield line(f"        {' '.join((*before, phrase_text('', words, 12), *after))}", "cyan")
+
+
+def listing_json(listing: Listing) -> dict[str, Any]:
+    rules = [
+        {
+            "rule": entry.rule,
+            "voices": {voice: value._asdict() for voice, value in entry.voices.items()},
+            **{key: getattr(entry, key) for key in ("pinned", "origin", "comment", "uses")},
+            "line": entry.line or None,
+            "wording": _wording(entry),
+            "examples": [example._asdict() for example in entry.examples],
+        }
+        for entry in listing.rules
+    ]
+    return {"matches": listing.matches, "voices": listing.voices, "rules": rules}
+
+
+def facts_json(facts: GrammarFacts | SocietyFacts) -> dict[str, Any]:
+    """Files call the gene `rate` by the name `step`."""
+    return asdict(
+        facts, dict_factory=lambda pairs: {"step" if k == "rate" else k: v for k, v in pairs}
+    )
+
+
+def _wording(entry: Entry) -> str | None:
+    """For a pattern, in the first voice that has it."""
+    factors = [value.factor for value in entry.voices.values()]
+    if entry.subject.kind is not Kind.PATTERN or not factors:
+        return None
+    return line_wording(entry.subject, factors[0], entry.on_tag)
 
 
 def _ids(numbers: Iterable[int], joint: str) -> str:

@@ -1,1 +1,1 @@
-"""The grammar engineer's tools: check, diff, explain and inspect."""
+"""The grammar engineer's tools: check, diff, explain, inspect and search."""

@@ -3,141 +3,159 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Literal, NamedTuple
 
 import networkx as nx
 import numpy as np
 
+from grammarlab.frozen import counted
 from grammarlab.grammar import Grammar
-from grammarlab.grammar.rules import Rule, left_side, spell_children, spell_label
+from grammarlab.grammar.rules import Gap, Kind, Node, Rule, spell_children, spell_label
+from grammarlab.grammar.symbols import undefined_symbols
 from grammarlab.tree import Tree
-from grammarlab.workbench.outline import REST, Outline
-from grammarlab.workbench.symbols import Finding, undefined_symbols
+from grammarlab.workbench.idle import idle_lines
+from grammarlab.workbench.outline import Outline
+
+
+class Finding(NamedTuple):
+    """Something to know about a grammar. Only an error makes it unusable."""
+
+    severity: Literal["error", "warning", "remark"]
+    kind: str
+    message: str
+    # The line that it is about, which may be a %forbid line. None is the %start line.
+    subject: Rule | None = None
+    # The label to point at in that line.
+    label: str | None = None
 
 
 def check(grammar: Grammar) -> list[Finding]:
     """Undefined, unreachable and unproductive symbols, idle lines, and unary cycles."""
-    plain = grammar.subset(~grammar.conditions) if grammar.conditions.any() else grammar
-    if not plain.rules:
-        return list(undefined_symbols(plain))
-    outline = Outline.of(plain)
     findings = [
-        *undefined_symbols(plain),
-        *_unreachable(plain, outline),
-        *_idle(grammar, outline),
+        Finding("warning" if rule else "error", "undefined", message, rule, label)
+        for message, rule, label in undefined_symbols(grammar)
     ]
+    outline = Outline(grammar)
+    if not outline.rules:
+        return findings
+    findings += _unreachable(outline)
+    for rule, (message, label, is_certain) in idle_lines(outline):
+        findings.append(
+            Finding("warning" if is_certain else "remark", "idle", message, rule, label)
+        )
 
     voices: dict[Finding, list[str]] = defaultdict(list)
-    for voice, weights in zip(plain.voices, np.nan_to_num(plain.rule_weights()), strict=True):
-        for finding in _unproductive(plain, outline, weights > 0):
-            voices[finding].append(voice.name)
-        for finding in _cycles(plain, outline, weights, voice.backbone.vertical):
+    weights = np.nan_to_num(grammar.relative_frequencies()[:, ~grammar.rules.is_pattern])
+    for number, voice in enumerate(grammar.voices):
+        cycles = _cycles(outline, weights[number], voice.backbone.vertical)
+        for finding in (*_unproductive(outline, number), *cycles):
             voices[finding].append(voice.name)
     for finding, names in voices.items():
-        whose = "" if len(names) == len(plain.voices) else f" (in voice {', '.join(names)})"
+        whose = "" if len(names) == len(grammar.voices) else f" (in voice {', '.join(names)})"
         findings.append(finding._replace(message=finding.message + whose))
     return findings
 
 
-def _first_rules(grammar: Grammar, groups: np.ndarray) -> dict[int, str]:
-    distinct, firsts = np.unique(groups, return_index=True)
-    return {g: grammar.rules[i] for g, i in zip(distinct.tolist(), firsts.tolist(), strict=True)}
-
-
-def _unreachable(grammar: Grammar, outline: Outline) -> Iterator[Finding]:
-    start = spell_label(grammar.start)
-    labels = [symbol.removesuffix(REST) for symbol in outline.symbols]
-    if start not in labels:
+def _unreachable(outline: Outline) -> Iterator[Finding]:
+    grammar, table = outline.grammar, outline.rules
+    if grammar.start not in outline.phrases:
         return
-    pairs = np.unique(outline.offers[outline.user] * len(labels) + outline.needed).tolist()
-    graph = nx.DiGraph((labels[p // len(labels)], labels[p % len(labels)]) for p in pairs)
-    graph.add_node(start)
-    reached = nx.descendants(graph, start) | {start}
+    # A node inside a fragment has its children already, so it leads to no rule of its label.
+    edges = {(r.label, n.label) for r in table for n in r.nodes() if not n.children}
+    if grammar.settings.recombine:
+        edges |= {
+            (a, c.label) for a, own in outline.children.items() for c in own if isinstance(c, Node)
+        }
+    graph = nx.DiGraph(edges)
+    graph.add_node(grammar.start)
+    reached = nx.descendants(graph, grammar.start) | {grammar.start}
 
-    names, sides = grammar.left_sides
+    lefts, sides = table.left_sides
     reported = set()
-    for side, rule in _first_rules(grammar, sides).items():
-        left = Rule.parse(names[side])
-        label = spell_label(left.label)
-        if label in reached:
-            subject, reason = names[side], _impossible_context(left, grammar, outline)
+    for left, first in zip(lefts, np.unique(sides, return_index=True)[1].tolist(), strict=True):
+        if left.label in reached:
+            subject, reason = left, _impossible_context(left, outline)
         else:
-            subject, reason = label, f"no rule leads to it from {start}"
+            subject = Rule(left.label)
+            reason = f"no rule leads to it from {spell_label(grammar.start)}"
         if reason and subject not in reported:
             reported.add(subject)
-            yield Finding("warning", "unreachable", f"{subject} is never used: {reason}", rule)
+            yield Finding(
+                "warning", "unreachable", f"{subject} is never used: {reason}", table[first]
+            )
 
 
-def _impossible_context(left: Rule, grammar: Grammar, outline: Outline) -> str | None:
-    line = [spell_label(label) for label in (left.label, *left.ancestors)]
-    siblings = [spell_children((child,)) for child in left.siblings if child is not ...]
-    backbones = [voice.backbone for voice in grammar.voices]
+def _impossible_context(left: Rule, outline: Outline) -> str | None:
+    line = [Node(label) for label in (left.label, *left.ancestors)]
+    siblings = [child for child in left.siblings if child is not Gap.REST]
+    backbones = [voice.backbone for voice in outline.grammar.voices]
     if all(len(line) > b.vertical or len(siblings) > (b.horizontal or 0) for b in backbones):
         return "no voice remembers that many ancestors or siblings"
     for child, parent in (*pairwise(line), *((sibling, line[0]) for sibling in siblings)):
-        if (parent, child) not in outline.family:
-            return f"no rule has {child} under {parent}"
+        if child not in outline.children.get(parent.label, ()):
+            return f"no rule has {spell_children((child,))} under {spell_label(parent.label)}"
     return None
 
 
-def _idle(grammar: Grammar, outline: Outline) -> Iterator[Finding]:
-    """Conditions and bans on a label that the rules never name, which is likely misspelled."""
-    known = {*outline.symbols, *(name for pair in outline.family for name in pair)}
-    bodies = {}
-    for number in np.flatnonzero(grammar.conditions)[::-1].tolist():
-        bodies[grammar.rules[number].partition(" {if ")[0]] = grammar.rules[number]
-    keys = [*bodies.items(), *((pattern, f"%forbid {pattern}") for pattern in grammar.forbidden)]
-    for body, key in keys:
-        for label in dict.fromkeys(spell_label(node.label) for node in Rule.parse(body).nodes()):
-            if label not in known:
-                message = f"no rule has the label {label}, so this line has no effect"
-                yield Finding("warning", "idle", message, key, label)
+def _unproductive(outline: Outline, voice: int) -> Iterator[Finding]:
+    grammar, table = outline.grammar, outline.rules
+    waiting = {(symbol, frozenset(needs)) for symbol, needs in outline.productions(voice)}
+    # A label without any rule is taken for a tag.
+    done: set[Hashable] = set(outline.labels - {rule.label for rule in table if not rule.siblings})
+    wanted = {grammar.start}.union(*({symbol, *needs} for symbol, needs in waiting))
+    while ready := {symbol for symbol, needs in waiting if needs <= done}:
+        done |= ready
+        waiting = {production for production in waiting if production[0] not in done}
+    stuck = wanted - done
+    if not stuck:
+        return
+    firsts: dict[Hashable, Rule] = {}
+    for rule in table:
+        firsts.setdefault((rule.label,) if rule.siblings else rule.label, rule)
+    for rule in table:
+        for label, children in rule.nodes():
+            if Gap.REST in children:
+                firsts.setdefault((label,), rule)
+    for symbol, rule in firsts.items():
+        if symbol in stuck:
+            name = "the rest of " * isinstance(symbol, tuple)
+            name += spell_label(symbol[0] if isinstance(symbol, tuple) else str(symbol))
+            message = (
+                f"{name} never ends in words: it needs a rule with a weight above 0 "
+                "whose children all do"
+            )
+            yield Finding(
+                "error" if symbol == grammar.start else "warning", "unproductive", message, rule
+            )
 
 
-def _unproductive(grammar: Grammar, outline: Outline, held: np.ndarray) -> Iterator[Finding]:
-    productive = outline.productive(held)
-    start = spell_label(grammar.start)
-    wanted = np.zeros(len(productive), bool)
-    wanted[outline.needed[held[outline.user]]] = wanted[outline.offers[held]] = True
-    wanted |= np.array(outline.symbols) == start
-    for number in np.flatnonzero(wanted & ~productive).tolist():
-        symbol = outline.symbols[number]
-        own = [*np.flatnonzero(outline.offers == number), *outline.user[outline.needed == number]]
-        message = (
-            f"{symbol} never ends in words: it needs a rule with a weight above 0 "
-            "whose children all do"
-        )
-        rule = grammar.rules[own[0]]
-        yield Finding("error" if symbol == start else "warning", "unproductive", message, rule)
-
-
-def _cycles(
-    grammar: Grammar, outline: Outline, weights: np.ndarray, vertical: int
-) -> Iterator[Finding]:
+def _cycles(outline: Outline, weights: np.ndarray, vertical: int) -> Iterator[Finding]:
     """Between left sides, since a cycle's weight depends on the ancestors that they name."""
-    names, sides = grammar.left_sides
-    held = {names[side] for side in np.unique(sides[weights > 0]).tolist()}
+    table = outline.rules
+    lefts, sides = table.left_sides
+    held = {lefts[side] for side in np.unique(sides[weights > 0]).tolist()}
     graph = nx.DiGraph()
-    for number, chain in outline.chains.items():
-        rule = grammar.rules[number]
-        left = Rule.parse(left_side(rule))
-        line = [*chain[::-1], *map(spell_label, (left.label, *left.ancestors))][:vertical]
-        targets = ("^".join(line[:size]) for size in range(len(line), 0, -1))
-        target = next((name for name in targets if name in held), None)
-        if target and weights[number] > 0:
-            if not graph.has_edge(left.left, target):
-                graph.add_edge(left.left, target, weight=0.0, rule=rule)
-            graph[left.left][target]["weight"] += weights[number]
+    for rule, weight in zip(table, weights.tolist(), strict=True):
+        if not weight or not (chain := _chain(rule)):
+            continue
+        label, *ancestors = [*chain[::-1], *rule.ancestors][:vertical]
+        targets = (Rule(label, (), (*ancestors[:n],)) for n in range(len(ancestors), -1, -1))
+        if target := next((left for left in targets if left in held), None):
+            if not graph.has_edge(rule.left, target):
+                graph.add_edge(rule.left, target, weight=0.0, rule=rule)
+            graph[rule.left][target]["weight"] += weight
 
-    for component in sorted(map(sorted, nx.strongly_connected_components(graph))):
+    components = (sorted(one, key=str) for one in nx.strongly_connected_components(graph))
+    for component in sorted(components, key=lambda one: str(one[0])):
         cycle = graph.subgraph(component)
         if not cycle.number_of_edges():
             continue
-        labels = sorted({spell_label(Rule.parse(name).label) for name in component})
+        labels = sorted({spell_label(left.label) for left in component})
         through = ", ".join(labels[:8]) + (f" and {len(labels) - 8} more" * (len(labels) > 8))
-        rule = min(rule for _, _, rule in cycle.edges(data="rule"))
+        rule = min((rule for _, _, rule in cycle.edges(data="rule")), key=str)
         if _diverges(nx.to_numpy_array(cycle)):
             message = (
                 f"unary rules cycle through {through} and weigh 1 or more, so going round is "
@@ -149,6 +167,15 @@ def _cycles(
             yield Finding("remark", "cycle", message, rule)
 
 
+def _chain(rule: Rule) -> list[str]:
+    """The labels from the top, if the rule is a chain of only children down to an open label."""
+    labels, children = [rule.label], rule.children
+    while len(children) == 1 and isinstance(children[0], Node):
+        label, children = children[0]
+        labels.append(label)
+    return [] if children else labels
+
+
 def _diverges(matrix: np.ndarray) -> bool:
     """The total weight of the paths from each node solves this system, if it is finite."""
     try:
@@ -158,7 +185,7 @@ def _diverges(matrix: np.ndarray) -> bool:
     return not ((paths > 0) & (paths < 1e12)).all()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Coverage:
     """How many trees a grammar derives, and the rules it lacks with the trees that need each."""
 
@@ -168,19 +195,25 @@ class Coverage:
     rules: list[tuple[str, int]]
     words: list[tuple[str, int]]
 
+    def __repr__(self) -> str:
+        return f"<Coverage: {self.covered:,} of {counted(self.trees, 'tree')}>"
+
 
 def coverage(grammar: Grammar, trees: Sequence[Tree]) -> Coverage:
     """The missing rules come most needed first."""
-    from grammarlab.coverage import missing_rules
+    from grammarlab.coverage import missing_nodes
 
-    missing = missing_rules(grammar, trees)
-    needs = Counter(rule for rules in missing for rule in set(rules))
-    lexical = {rule for rule in needs if Rule.parse(rule).is_lexical}
-    ranked = sorted(needs.items(), key=lambda need: (-need[1], need[0]))
+    missing = [set(map(Rule.at, nodes)) for nodes in missing_nodes(grammar, trees)]
+    needs = Counter(rule for rules in missing for rule in rules)
+    lexical = {rule for rule in needs if rule.kind is Kind.LEXICAL}
+
+    def ranked(rules: set[Rule]) -> list[tuple[str, int]]:
+        return sorted(((str(r), needs[r]) for r in rules), key=lambda need: (-need[1], need[0]))
+
     return Coverage(
         len(trees),
         sum(not rules for rules in missing),
         sum(map(lexical.issuperset, missing)),
-        [need for need in ranked if need[0] not in lexical],
-        [need for need in ranked if need[0] in lexical],
+        ranked(set(needs) - lexical),
+        ranked(lexical),
     )

@@ -2,29 +2,27 @@
 
 from __future__ import annotations
 
-import math
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from grammarlab.coverage import missing_nodes
-from grammarlab.engine.analysis import Analysis
-from grammarlab.engine.forbidding import Automaton
-from grammarlab.engine.tracing import banned_nodes, rooted
+from grammarlab.engine.tracing import rooted
 from grammarlab.errors import GrammarlabError
-from grammarlab.grammar.rules import Rule, flat_rule, is_condition, spell_label
+from grammarlab.frozen import abridged, counted
+from grammarlab.grammar.matching import Matcher
+from grammarlab.grammar.rules import Kind, Rule
 from grammarlab.kernels.forest import Forest
 from grammarlab.parser import Parse, Parser
 from grammarlab.ranking import Ranking, Scored
 from grammarlab.tree import Sentence, Tree
 from grammarlab.tree.spans import Span, unmatched
+from grammarlab.workbench.accounting import Accountant, Phrase, Use, beyond, ranked
 
 # Why the intended tree is not the parse:
-#   forbidden   a %forbid line bans it
+#   forbidden   a %forbid line or a weight of 0 bans it
 #   lacking     it needs rules that the grammar lacks
 #   untagged    the lexicon's guess or the tagger's beam does not offer one of its tags
 #   scattered   each of its rules is in some voice, but no voice has them all
@@ -43,24 +41,9 @@ Verdict = Literal[
     "decoded",
     "outweighed",
 ]
-_FAINT = 0.005
 
 
-class Use(NamedTuple):
-    """A rule or condition, its expected count, and its mean weight in the voices that have it."""
-
-    rule: str
-    times: float
-    weight: float
-    # A tag for a word that has no such rule.
-    guessed: bool = False
-
-    @property
-    def importance(self) -> float:
-        return self.times * abs(math.log(self.weight)) if is_condition(self.rule) else self.times
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Rival:
     """Another tree beside the parse: the nodes and uses that each has more of than the other."""
 
@@ -70,19 +53,34 @@ class Rival:
     own: tuple[Use, ...] = ()
     of_parse: tuple[Use, ...] = ()
 
+    def __repr__(self) -> str:
+        return f"<Rival {abridged(str(self.scored.tree))}>"
 
-@dataclass(frozen=True)
+
+class Cause(NamedTuple):
+    """A ban, a rule or a tagged word that a verdict is about. `line` is 0 if it has none."""
+
+    subject: Rule
+    line: int
+    is_forbid: bool = False
+
+
+@dataclass(frozen=True, repr=False)
 class Intended:
-    """`causes` are the patterns, rules or tagged words that the verdict is about."""
-
     rival: Rival
     verdict: Verdict
-    causes: tuple[str, ...] = ()
+    causes: tuple[Cause, ...] = ()
+
+    def __repr__(self) -> str:
+        return f"<Intended: {self.verdict}>"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Explanation:
-    """Uses come most important first. `logprob` is the sentence's, as in `Ranking`."""
+    """Uses come most important first. `logprob` is the sentence's, as in `Ranking`.
+
+    A grammar with fragments or steps has no `phrases`, as its lines cut across them.
+    """
 
     sentence: Sentence
     parse: Parse
@@ -90,8 +88,14 @@ class Explanation:
     logprob: float | None
     confidences: tuple[tuple[Span, float], ...]
     uses: tuple[Use, ...]
+    phrases: tuple[Phrase, ...]
     rivals: tuple[Rival, ...]
     intended: Intended | None
+
+    def __repr__(self) -> str:
+        verdict = f", intended tree {self.intended.verdict}" if self.intended else ""
+        tree = abridged(str(self.parse.tree), 100)
+        return f"<Explanation of {tree}: {counted(len(self.rivals), 'rival')}{verdict}>"
 
 
 def explain(
@@ -104,13 +108,16 @@ def explain(
         _check_fit(intended, sentence)
     case = _Case(parser, sentence)
     others = [one.tree for one in case.ranking.kbest(rivals + 1) if str(one.tree) != str(case.tree)]
+    phrases = case.accountant.phrases(case.tree, sentence)
     return Explanation(
         sentence,
         case.ranking.parse,
         case.scored,
         case.ranking.logprob,
         tuple(case.ranking.confidences(case.tree)),
-        tuple(sorted(_ranked(case.uses), key=_is_listed_word)),
+        tuple(sorted(ranked(case.uses.values()), key=_is_listed_word)),
+        # No rule joins the chunks of a partial parse.
+        tuple(phrases if case.ranking.parse.complete else phrases[1:]),
         tuple(map(case.rival, others[:rivals])),
         intended and case.judge(rooted(intended, parser.grammar.start)),
     )
@@ -131,106 +138,67 @@ def _check_fit(tree: Tree, sentence: Sentence) -> None:
 class _Case:
     def __init__(self, parser: Parser, sentence: Sentence) -> None:
         self.parser, self.grammar, self.sentence = parser, parser.grammar, sentence
-        self.ranking = Ranking(parser, sentence)
-        self.hearing = self.ranking.hearing
+        self.ranking, self.accountant = Ranking(parser, sentence), Accountant(parser)
+        self.tagged = self.ranking.tagged
         assert self.ranking.parse.tree is not None
         self.tree = self.ranking.parse.tree
         (self.scored,) = self.ranking.score([self.tree])
-        self.uses = self._uses(self.tree)
+        self.uses = self.accountant.uses(self.tree, sentence)
 
     def rival(self, tree: Tree) -> Rival:
-        uses = self._uses(tree)
-        comparable = bool(uses and self.uses)
+        uses = self.accountant.uses(tree, self.sentence)
         return Rival(
             self.ranking.score([tree])[0],
             tuple(unmatched(tree, self.tree).values()),
             tuple(unmatched(self.tree, tree).values()),
-            _ranked(_beyond(uses, self.uses)) if comparable else (),
-            _ranked(_beyond(self.uses, uses)) if comparable else (),
+            beyond(uses, self.uses),
+            beyond(self.uses, uses),
         )
 
     def judge(self, tree: Tree) -> Intended:
         rival = self.rival(tree)
-        same = str(tree) == str(self.tree)
-        if same and self.ranking.parse.complete:
+        if str(tree) == str(self.tree) and self.ranking.parse.complete:
             return Intended(rival, "chosen")
-        if bans := [p for p in self.grammar.forbidden if any(banned_nodes(Automaton([p]), tree))]:
-            return Intended(rival, "forbidden", tuple(bans))
-        analyses = self._weigh(tree)
+        bans = self.grammar.bans
+        if matches := list(Matcher(bans).matches(tree, self.tagged.lattice.tags)):
+            return Intended(rival, "forbidden", self._causes(bans[m.pattern] for m in matches))
+        analyses = next(self.parser.scorer.weigh([tree], self.tagged))
         if not any(analyses):
             return Intended(rival, *self._obstacle(tree))
         ours, theirs = rival.scored.logprob, self.scored.logprob
         if ours is not None and theirs is not None and ours < theirs - 1e-9:
             return Intended(rival, "outweighed")
-        forests = self.parser.analyses_by_voice(self.hearing, self.parser.beam)
+        forests = self.parser.analyses_by_voice(self.tagged, self.parser.beam)
         if self.ranking.parse.backed_off and not any(forests) and not all(analyses):
             return Intended(rival, "outvoted")
         pairs = zip(analyses, forests, strict=True)
         kept = any(one and whole and _within(one.forest, whole.forest) for one, whole in pairs)
         return Intended(rival, "decoded" if kept else "pruned")
 
-    def _obstacle(self, tree: Tree) -> tuple[Verdict, tuple[str, ...]]:
-        (missing,) = missing_nodes(self.grammar, [tree], self.parser.scales.tracers)
-        unoffered = [flat_rule(node) for node, weight in self._tags(tree) if weight is None]
-        may_guess = self.sentence.tags is not None or self.grammar.unknown is not None
-        lacking = [flat_rule(node) for node in missing if not (node.is_tag and may_guess)]
-        lacking += [r for r in unoffered if self.sentence.tags is None and r not in self._weights]
-        if lacking:
-            return "lacking", tuple(dict.fromkeys(lacking))
-        return ("untagged", tuple(dict.fromkeys(unoffered))) if unoffered else ("scattered", ())
-
-    def _weigh(self, tree: Tree) -> list[Analysis | None]:
-        return next(self.parser.scales.weigh([tree], self.hearing))
-
-    def _tags(self, tree: Tree) -> list[tuple[Tree, float | None]]:
-        """Each tag with its word, and its weight in the lattice if it is there."""
-        position, name, score, _ = self.hearing.lattice
-        places = zip(position.tolist(), name.tolist(), strict=True)
-        offered = dict(zip(places, np.exp(score).tolist(), strict=True))
-        tags = Counter(node for node in tree.subtrees() if node.is_tag)
-        words, labels = tree.sentence()
-        return [
-            (node, offered.get((i, self.parser.spelling.number.get(spell_label(label)))))
-            for i, (word, label) in enumerate(zip(words, labels or (), strict=True))
-            if (node := Tree(label, (word,))) in tags
+    def _obstacle(self, tree: Tree) -> tuple[Verdict, tuple[Cause, ...]]:
+        accountant, is_tagged = self.accountant, self.sentence.tags is not None
+        unoffered = [
+            rule for rule, weight in accountant.tags(tree, self.sentence) if weight is None
         ]
+        may_guess = is_tagged or self.grammar.settings.unknown is not None
+        (unbuilt,) = missing_nodes(self.grammar, [tree], self.parser.scorer.tracers)
+        lacking = [Rule.at(n) for n in unbuilt if not (n.is_tag and may_guess)]
+        lacking += [r for r in unoffered if not is_tagged and not accountant.use(r).weight]
+        if lacking:
+            return "lacking", self._causes(lacking)
+        return ("untagged", self._causes(unoffered)) if unoffered else ("scattered", ())
 
-    def _uses(self, tree: Tree) -> dict[str, Use]:
-        counts = self.parser.scales.mean_uses(self._weigh(tree), self.hearing)
-        uses = {rule: Use(rule, count, self._weights[rule]) for rule, count in counts.items()}
-        for node, weight in self._tags(tree) if uses else ():
-            rule = flat_rule(node)
-            if self.sentence.tags is not None:
-                uses.pop(rule, None)  # A given tag weighs 1 over any word.
-            elif weight and rule not in self._weights and self.grammar.unknown is not None:
-                uses[rule] = Use(rule, uses[rule].times + 1 if rule in uses else 1.0, weight, True)
-        return uses
-
-    @cached_property
-    def _weights(self) -> dict[str, float]:
-        weights = np.nan_to_num(self.grammar.rule_weights())
-        means = weights.sum(axis=0) / np.maximum((weights > 0).sum(axis=0), 1)
-        # A condition with the factor 0 acts as one with the least weight that the parser allows.
-        means[self.grammar.conditions] = np.maximum(means[self.grammar.conditions], 1e-300)
-        return {r: mean for r, mean in zip(self.grammar.rules, means.tolist(), strict=True) if mean}
-
-
-def _beyond(uses: dict[str, Use], others: dict[str, Use]) -> dict[str, Use]:
-    return {
-        rule: use._replace(times=use.times - others[rule].times) if rule in others else use
-        for rule, use in uses.items()
-    }
-
-
-def _ranked(uses: dict[str, Use]) -> tuple[Use, ...]:
-    """Among equals the lightest comes first, as it costs the tree most."""
-    kept = (use for use in uses.values() if use.times > _FAINT)
-    return tuple(sorted(kept, key=lambda use: (-round(use.importance, 6), use.weight, use.rule)))
+    def _causes(self, rules: Iterable[Rule]) -> tuple[Cause, ...]:
+        forbidden, use = self.grammar.forbidden, self.accountant.use
+        return tuple(
+            Cause(rule, 0 if rule in forbidden else use(rule).line, rule in forbidden)
+            for rule in dict.fromkeys(rules)
+        )
 
 
 def _is_listed_word(use: Use) -> bool:
     """A word's own rule is always light, and tells little about the parse."""
-    return not use.guessed and Rule.parse(use.rule).is_lexical
+    return not use.guessed and use.subject.kind is Kind.LEXICAL
 
 
 def _within(tree: Forest, forest: Forest) -> bool:

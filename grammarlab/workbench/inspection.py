@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from grammarlab.frozen import counted
 from grammarlab.grammar import Backbone, Grammar
-from grammarlab.grammar.rules import ARROW, CONDITION, is_word
+from grammarlab.grammar.rules import Kind, Rule
+from grammarlab.grammar.table import log_of
 from grammarlab.society import Agent, Genes, Record, Society
 
 if TYPE_CHECKING:
@@ -27,13 +29,17 @@ class VoiceFacts:
     reweighted: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class GrammarFacts:
-    """Each of the `rules` is one of `plain`, `lexical`, `fragments` and `conditions`."""
+    """Each of the `rules` is `plain`, `lexical`, a fragment or a pattern.
+
+    The fields are the keys of `inspect --json`, where patterns are `conditions` and the log `steps`.
+    """
 
     model: str | None
     start: str
     weights: str
+    recombine: bool
     rules: int
     plain: int
     lexical: int
@@ -46,6 +52,10 @@ class GrammarFacts:
     trees: int
     voices: tuple[VoiceFacts, ...]
     steps: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        rules, patterns = counted(self.rules, "rule"), counted(self.conditions, "pattern")
+        return f"<GrammarFacts ({self.model or 'hand-written'}): {rules}, with {patterns}>"
 
 
 @dataclass(frozen=True)
@@ -95,7 +105,7 @@ class Diversity:
     factor_spread: float | None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class SocietyFacts:
     """`grammar` is the one that came in."""
 
@@ -110,44 +120,45 @@ class SocietyFacts:
     diversity: Diversity
     steps: tuple[str, ...]
 
+    def __repr__(self) -> str:
+        agents, generations = (
+            counted(len(self.agents), "agent"),
+            counted(self.generation, "generation"),
+        )
+        return f"<SocietyFacts: {agents}, {generations}>"
+
 
 def describe_grammar(grammar: Grammar) -> GrammarFacts:
-    rules = [rule for rule in grammar.rules if CONDITION not in rule]
-    # In a canonical text, only a node with children puts a bracket after a space.
-    fragments = sum(" (" in rule for rule in rules)
-    right_sides = (rule.partition(ARROW)[2] for rule in rules)
-    lexical = sum(" " not in right and is_word(right) for right in right_sides)
-    known = ~np.isnan(grammar.counts)
-    sizes = zip(known.sum(axis=1), (known & (grammar.factors != 1)).sum(axis=1), strict=True)
+    table, settings = grammar.rules, grammar.settings
+    kinds = np.bincount(table.kinds, minlength=len(Kind)).tolist()
+    known = ~np.isnan(table.counts)
+    sizes = zip(known.sum(axis=1), (known & (table.factors != 1)).sum(axis=1), strict=True)
     return GrammarFacts(
-        model=grammar.model,
+        model=settings.model,
         start=grammar.start,
-        weights=grammar.weights,
-        rules=len(grammar.rules),
-        plain=len(rules) - fragments - lexical,
-        lexical=lexical,
-        fragments=fragments,
-        conditions=len(grammar.rules) - len(rules),
-        left_sides=len({rule.partition(ARROW)[0] for rule in rules}),
-        mutants=sum(rule in grammar.origins for rule in rules),
-        pinned=len(grammar.pinned),
-        forbidden=grammar.forbidden,
+        weights=settings.weights,
+        recombine=settings.recombine,
+        rules=len(table),
+        plain=kinds[Kind.PLAIN],
+        lexical=kinds[Kind.LEXICAL],
+        fragments=kinds[Kind.FRAGMENT],
+        conditions=kinds[Kind.PATTERN],
+        left_sides=len(np.unique(table.left_sides[1][~table.is_pattern])),
+        mutants=int(table.is_mutant.sum()),
+        pinned=int(table.pinned.sum()),
+        forbidden=tuple(map(str, grammar.forbidden)),
         trees=len(grammar.trees),
         voices=tuple(
             VoiceFacts(voice.name, voice.backbone, int(size), int(reweighted))
             for voice, (size, reweighted) in zip(grammar.voices, sizes, strict=True)
         ),
-        steps=grammar.steps,
+        steps=grammar.provenance.log,
     )
 
 
 def describe_society(society: Society) -> SocietyFacts:
     founders = _founders(lineage(society))
-    # Contrastive evolution leaves an agent at its best; the paper's, at its latest.
-    history = society.history
-    if society.method == "contrastive":
-        history = tuple(sorted(history, key=lambda record: record.fitness))
-    records = {record.agent: record for record in history}
+    records = society.standing()
 
     def describe(agent: Agent) -> AgentFacts:
         record = records.get(agent.id)
@@ -158,7 +169,7 @@ def describe_society(society: Society) -> SocietyFacts:
             born=agent.born,
             died=agent.died,
             genes=agent.genes,
-            rules=len(agent.knowledge.rules),
+            rules=len(agent.knowledge),
             game_f1=record.game_f1 if record else None,
             validation_f1=record.validation_f1 if record else None,
             fitness=record.fitness if record else None,
@@ -169,8 +180,8 @@ def describe_society(society: Society) -> SocietyFacts:
         grammar=describe_grammar(society.grammar),
         method=society.method,
         generation=society.generation,
-        validation_trees=len(society.validation) + int(society.held_out.sum()),
-        mutants=len(society.mutants.rules),
+        validation_trees=len(society.validation_trees),
+        mutants=len(society.mutants),
         agents=tuple(map(describe, society.agents)),
         departed=tuple(map(describe, society.departed)),
         generations=_generations(society.history),
@@ -181,7 +192,7 @@ def describe_society(society: Society) -> SocietyFacts:
             shared_rules=shared_rules,
             factor_spread=factor_spread,
         ),
-        steps=society.grammar.steps + society.steps,
+        steps=society.grammar.provenance.log + society.provenance.log,
     )
 
 
@@ -238,14 +249,13 @@ def _generations(history: tuple[Record, ...]) -> tuple[GenerationFacts, ...]:
 
 def _agreement(agents: tuple[Agent, ...]) -> tuple[float | None, float | None]:
     """Sums over rules, which give the means over pairs of agents without visiting the pairs."""
-    numbers: dict[str, int] = {}
-    known = [numbers.setdefault(rule, len(numbers)) for a in agents for rule in a.knowledge.rules]
+    numbers: dict[Rule, int] = {}
+    known = [numbers.setdefault(rule, len(numbers)) for a in agents for rule in a.knowledge]
     if len(agents) < 2 or not known:
         return None, None
     rules = np.array(known)
     knowers = np.bincount(rules)
     shared = float((knowers[rules] - 1).mean() / (len(agents) - 1))
-    factors = np.concatenate([agent.knowledge.factors for agent in agents])
-    logs = np.log(np.maximum(factors, np.finfo(float).tiny))
+    logs = log_of(np.concatenate([agent.knowledge.factors[0] for agent in agents]))
     distances = (logs - (np.bincount(rules, logs) / knowers)[rules])[knowers[rules] > 1]
     return shared, float(np.sqrt(np.mean(distances**2))) if len(distances) else None

@@ -1,110 +1,146 @@
-"""What each rule needs and offers, with words and weights left out: the ground for `checking`."""
+"""What a grammar's rules can build, with weights left out."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cache
-from itertools import count
 
 import numpy as np
 
-from grammarlab.grammar import Grammar
-from grammarlab.grammar.rules import ARROW, Rule, is_word, spell_label, split_token
+from grammarlab.grammar import Backbone, Grammar
+from grammarlab.grammar.attributes import tag_class
+from grammarlab.grammar.rules import Child, Gap, Kind, Node, Rule, open_node
 
-REST = "{...}"
+# Reading one child, or any tag of one class, leads from one state to another.
+Step = tuple[Hashable, Hashable, Hashable]
+_FIRST, _DONE = "first", "done"
 
 
-@dataclass(frozen=True)
+def tags_of(grammar: Grammar) -> set[str]:
+    """The labels that stand over single words only, or have no rules and so are given as tags."""
+    table = grammar.rules
+    phrasal = table.take(~table.is_pattern & (table.kinds != Kind.LEXICAL))
+    labels = {rule.label for rule in table.take(table.kinds == Kind.LEXICAL)}
+    labels |= {c.label for rule in phrasal for c in rule.children if isinstance(c, Node)}
+    return labels - {rule.label for rule in phrasal}
+
+
+def has_whole_rules(grammar: Grammar) -> bool:
+    """Whether its lines mean the same under any backbone."""
+    return grammar.settings.recombine or all(
+        v.backbone.horizontal is None and v.backbone.vertical == 1 for v in grammar.voices
+    )
+
+
+def shallow(children: Iterable[Child]) -> tuple[Child, ...]:
+    return tuple([open_node(c.label) if isinstance(c, Node) else c for c in children])
+
+
 class Outline:
-    """Symbols are labels in canonical spelling, and `NP{...}` for any rest of an NP.
+    """The phrases of a grammar, each one level deep, whichever rule or fragment holds them."""
 
-    Ancestors and siblings are left out of symbols: a rule that names fewer of them than its voice
-    remembers holds under all.
-    """
+    def __init__(self, grammar: Grammar) -> None:
+        self.grammar, self.tags = grammar, tags_of(grammar)
+        self.rules = grammar.rules.take(~grammar.rules.is_pattern)
+        recombine = grammar.settings.recombine
+        self._backbones = [v.backbone if recombine else Backbone() for v in grammar.voices]
+        # By label, its right sides. One that names only a part of the phrase holds Gap.REST.
+        self.phrases: dict[str, set[tuple[Child, ...]]] = {}
+        for rule in self.rules:
+            rest = (Gap.REST,) * bool(rule.siblings)
+            for label, children in rule.nodes():
+                if children:
+                    self.phrases.setdefault(label, set()).add(shallow(children) + rest)
+                rest = ()
+        self._classes = {Node(tag): ("class", tag_class(tag)) for tag in self.tags}
+        self.children = {label: set().union(*sides) for label, sides in self.phrases.items()}
+        if any(backbone.classes for backbone in self._backbones):
+            for label, sides in self.phrases.items():
+                kin = {self._classes.get(c) for side in sides if len(side) > 2 for c in side}
+                self.children[label].update(c for c, own in self._classes.items() if own in kin)
+        below = set().union(*self.children.values())
+        self.labels = {*self.phrases, *(child.label for child in below if isinstance(child, Node))}
+        self.words = {child for child in below if isinstance(child, str)}
+        self._moves, self._read = cache(self._moves_of), cache(self._after)
 
-    symbols: list[str]
-    # By rule, the symbol of its left side.
-    offers: np.ndarray
-    # Rule `user[i]` leaves the symbol `needed[i]` open.
-    user: np.ndarray
-    needed: np.ndarray
-    # By rule, the rest of its label if the rule is long enough to be cut into one, or else -1.
-    rests: np.ndarray
-    # Each (parent, child) that a rule has; a child may be a word.
-    family: set[tuple[str, str]]
-    # For each rule that is a chain of only children down to an open label, the chain's labels.
-    chains: dict[int, list[str]]
+    def steps(self, side: Sequence[Child], backbone: Backbone) -> list[Step]:
+        """A right side as the backbone generates it. Rules that share a state recombine there."""
+        items: list[Hashable] = [*side[:: 1 if backbone.direction == "right" else -1]]
+        if backbone.classes and len(side) > 2:
+            items = [self._classes.get(item, item) for item in items]  # type: ignore[arg-type]
+        kept = len(side) if backbone.horizontal is None else backbone.horizontal
+        states = [(*items[max(done - kept, 0) : done],) for done in range(1, len(side) - 1)]
+        path = [_FIRST, *states, *[("last", items[-1])] * (len(side) > 1), _DONE]
+        return list(zip(path, items, path[1:], strict=False))
 
-    @classmethod
-    def of(cls, grammar: Grammar) -> Outline:
-        """The grammar must have no conditions."""
-        names, sides = grammar.left_sides
-        lefts = [Rule.parse(name) for name in names]
-        labels = [spell_label(left.label) for left in lefts]
-        symbol: dict[str, int] = defaultdict(count().__next__)
-        offers = [symbol[a + REST * bool(b.siblings)] for a, b in zip(labels, lefts, strict=True)]
-        own_rests = np.array([symbol[label + REST] for label in labels], np.int64)
+    def builds(self, label: str, children: Sequence[Child]) -> bool:
+        """Whether a phrase may have these children, where Gap.ANY stands for any."""
+        if len(children) < 3 and not any(isinstance(child, Gap) for child in children):
+            return children in self.phrases[label]
+        # Explicit steps join up in ways that each voice's ancestors and siblings decide.
+        if not has_whole_rules(self.grammar):
+            return True
+        for backbone in self._backbones:
+            states: frozenset[Hashable] = frozenset({_FIRST})
+            for child in children[:: 1 if backbone.direction == "right" else -1]:
+                states = self._read(label, backbone, states, child)
+            if _DONE in states:
+                return True
+        return False
 
-        rights = [rule.partition(ARROW)[2] for rule in grammar.rules]
-        user = np.repeat(np.arange(len(rights)), [right.count(" ") + 1 for right in rights])
-        texts: dict[str, int] = defaultdict(count().__next__)
-        token = np.fromiter(map(texts.__getitem__, " ".join(rights).split()), np.int64)
-        parts = list(map(split_token, texts))
-        name: dict[str, int] = defaultdict(count().__next__)
-        roots = np.array([name[label] for label in labels], np.int64)[sides]
-        child = np.array([name[text] for _, text, _ in parts], np.int64)[token]
-        opens = np.array([opens for opens, _, _ in parts], bool)[token]
-        closes = np.array([closes for _, _, closes in parts], np.int64)[token]
-        depth = np.cumsum(opens - closes) - opens + closes
-        parent = _parents(child, opens, depth, roots[user])
+    def _moves_of(self, label: str, backbone: Backbone) -> dict[Hashable, set[Step]]:
+        moves = defaultdict(set)
+        for side in self.phrases[label]:
+            for step in self.steps(side, backbone):
+                moves[step[0]].add(step)
+        return moves
 
-        more = child == name["..."]
-        spelled = list(name)
-        is_label = np.array([not is_word(text) for text in spelled])[child]
-        rest_of = cache(lambda label: symbol[spelled[label] + REST])
-        needed = np.array([-1 if is_word(s) or s == "..." else symbol[s] for s in spelled])[child]
-        needed[more] = [rest_of(label) for label in parent[more].tolist()]
-        is_open = is_label & ~opens
+    def _after(self, label: str, backbone: Backbone, states: frozenset, child: Child) -> frozenset:
+        moves = self._moves(label, backbone)
+        if child is not Gap.ANY:
+            fitting = child, self._classes.get(child)  # type: ignore[arg-type]
+            return frozenset(to for s in states for _, item, to in moves[s] if item in fitting)
+        fresh = states
+        while fresh := frozenset(to for state in fresh for _, _, to in moves[state]) - states:
+            states |= fresh
+        return states
 
-        width = np.bincount(user[depth == 0], 1 + more[depth == 0], len(rights))
-        leaves = np.bincount(user[~opens], minlength=len(rights))
-        unary = user[is_open & (leaves[user] == 1)].tolist()
-        pairs = np.unique(parent * len(spelled) + child).tolist()
-        return cls(
-            list(symbol),
-            np.array(offers, np.int64)[sides],
-            user[is_open],
-            needed[is_open],
-            np.where(width > 2, own_rests[sides], -1),
-            {(spelled[pair // len(spelled)], spelled[pair % len(spelled)]) for pair in pairs},
-            {rule: [split_token(t)[1] for t in rights[rule].split(" ")] for rule in unary},
-        )
+    def sources(self, phrase: Rule) -> list[Rule]:
+        """The few listed rules, the commonest where there is a choice, that a phrase's steps are
+        from. None if it is not recombined.
+        """
+        backbone, counts = self._backbones[0], np.nan_to_num(self.rules.counts[0])
+        offers = {
+            rule: set(self.steps(rule.children, backbone))
+            for rule in self.rules.take(np.argsort(-counts, kind="stable")[: (counts > 0).sum()])
+            if rule.label == phrase.label and len(rule.children) > 2
+        }
+        wanted, found = set(self.steps(phrase.children, backbone)), []
+        if not wanted <= set().union(*offers.values()):
+            return []
+        while wanted:
+            found.append(max(offers, key=lambda rule: len(offers[rule] & wanted)))
+            wanted -= offers[found[-1]]
+        return found
 
-    def offered(self, rules: np.ndarray) -> np.ndarray:
-        """Which symbols the rules of a mask can expand."""
-        offered = np.zeros(len(self.symbols), bool)
-        offered[self.offers[rules]] = offered[self.rests[rules & (self.rests >= 0)]] = True
-        return offered
+    def productions(self, voice: int) -> Iterator[tuple[Hashable, list[Hashable]]]:
+        """Symbols, each with those that it needs in order to end in words by one rule or step.
 
-    def productive(self, rules: np.ndarray) -> np.ndarray:
-        """Which symbols have a finite tree. A label without any rule is taken for a tag."""
-        tags = ~self.offered(np.ones(len(rules), bool))
-        tags &= [not symbol.endswith(REST) for symbol in self.symbols]
-        done = tags
-        while True:
-            waiting = np.bincount(self.user[~done[self.needed]], minlength=len(rules))
-            before, done = done, tags | self.offered(rules & (waiting == 0))
-            if (done == before).all():
-                return done
-
-
-def _parents(
-    child: np.ndarray, opens: np.ndarray, depth: np.ndarray, root: np.ndarray
-) -> np.ndarray:
-    """For each token the label above it: that of the last bracket opened one level up."""
-    parent = root.copy()
-    for level in range(1, depth.max(initial=0) + 1):
-        openers, inside = np.flatnonzero(opens & (depth == level - 1)), depth == level
-        parent[inside] = child[openers[np.searchsorted(openers, np.flatnonzero(inside)) - 1]]
-    return parent
+        A symbol is a label, or a tuple for part of a phrase. Ancestors and explicit steps' siblings
+        are left out, as a rule that names fewer of them than its voice remembers holds under all.
+        """
+        table, recombine = self.rules, self.grammar.settings.recombine
+        for rule in table.take(np.nan_to_num(table.counts[voice] * table.factors[voice]) > 0):
+            needs: list[Hashable] = []
+            if recombine and len(rule.children) > 2 and rule.kind is Kind.PLAIN:
+                for state, child, after in self.steps(rule.children, self._backbones[voice]):
+                    needs = [child.label] if isinstance(child, Node) else []
+                    needs += [] if after == _DONE else [(rule.label, after)]
+                    yield rule.label if state == _FIRST else (rule.label, state), needs
+                continue
+            for label, children in rule.nodes():
+                needs += [(label,)] if Gap.REST in children else [] if children else [label]
+            yield (rule.label,) if rule.siblings else rule.label, needs
+            if len(rule.children) + (Gap.REST in rule.children) > 2:
+                yield (rule.label,), needs

@@ -1,43 +1,44 @@
-"""What a change of grammar does to the parses of a treebank, and which rules do it."""
+"""What a change of grammar does to the parses of some sentences, and which rules do it."""
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from grammarlab.engine.forbidding import Automaton
+from grammarlab.frozen import counted
 from grammarlab.grammar import Grammar
-from grammarlab.grammar.rules import whole_rule
-from grammarlab.parser import Parser
-from grammarlab.scoring import Comparison, Scores, score
-from grammarlab.tree import Tree
+from grammarlab.grammar.matching import Matcher
+from grammarlab.grammar.rules import Rule
+from grammarlab.parser import Input, Parser, as_sentence
+from grammarlab.scoring import Scores, score
+from grammarlab.tree import Sentence, Tree
 from grammarlab.tree.spans import Span, spans, unmatched
+from grammarlab.workbench.accounting import Accountant
 from grammarlab.workbench.diff import GrammarDiff, RuleChange, RuleChanges, SetChange, diff_grammars
 
-OUTCOMES = ("worse", "better", "level")
 _MAX_CAUSES = 5
 # A cause that pushes less than this share of the strongest one is not worth naming.
 _FAINT = 0.05
 
 
 class BracketChange(NamedTuple):
-    """A node that only one parse has, and whether the treebank's tree has it."""
+    """A node that only one parse has, and whether the treebank's tree has it, if there is one."""
 
     span: Span
-    right: bool
+    right: bool | None
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class ParseChange:
     """A sentence whose parse changed. `number` counts from 1; `causes` come strongest first."""
 
     number: int
-    gold: Tree
+    gold: Tree | None
     before: Tree
     after: Tree
-    f1: tuple[float, float]
+    f1: tuple[float, ...]  # before and after, if there is a `gold` tree
     lost: tuple[BracketChange, ...]
     gained: tuple[BracketChange, ...]
     causes: tuple[RuleChange, ...]
@@ -45,81 +46,109 @@ class ParseChange:
     forbidden: SetChange
 
     @property
+    def gain(self) -> float:
+        return self.f1[1] - self.f1[0] if self.f1 else 0.0
+
+    @property
     def outcome(self) -> str:
-        before, after = self.f1
-        return "level" if before == after else "better" if after > before else "worse"
+        if not self.gold:
+            return "changed"
+        return "better" if self.gain > 0 else "worse" if self.gain < 0 else "level"
+
+    def __repr__(self) -> str:
+        return f"<ParseChange: sentence {self.number}, {self.outcome}>"
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class ParseDiff:
-    """The changed sentences come in the order of how far their F-score moved."""
+    """Of `size` sentences the changed ones, those whose F-score moved most first.
 
-    before: Scores
-    after: Scores
+    The changed `rules` come in the order of how many parses they moved. Scores take trees.
+    """
+
+    size: int
+    before: Scores | None
+    after: Scores | None
     sentences: tuple[ParseChange, ...]
+    rules: RuleChanges
+
+    def __repr__(self) -> str:
+        return f"<ParseDiff: {len(self.sentences):,} of {counted(self.size, 'parse')} changed>"
 
     def tally(self) -> dict[str, int]:
-        outcomes = Counter(sentence.outcome for sentence in self.sentences)
-        unchanged = self.before.sentences - len(self.sentences)
-        return {outcome: outcomes[outcome] for outcome in OUTCOMES} | {"unchanged": unchanged}
+        found = Counter(sentence.outcome for sentence in self.sentences)
+        outcomes = ("worse", "better", "level") if self.before else ("changed",)
+        return {one: found[one] for one in outcomes} | {"unchanged": self.size - found.total()}
 
 
 def diff_parses(
     before: Grammar,
     after: Grammar,
-    treebank: Sequence[Tree],
+    treebank: Sequence[Tree] | Sequence[Input],
     diff: GrammarDiff | None = None,
     jobs: int | None = None,
 ) -> ParseDiff:
-    """Parse the treebank's words and tags with both grammars. Pass their `diff` if it is known."""
-    changes = diff or diff_grammars(before, after)
-    parsers = Parser(before), Parser(after)
-    sentences = [tree.sentence() for tree in treebank]
-    old, new = ([p.tree for p in parser.parse_all(sentences, jobs) if p.tree] for parser in parsers)
-    old_scores, new_scores = score(treebank, old), score(treebank, new)
-    changed = [
-        ParseChange(
-            number=n + 1,
-            gold=gold,
-            before=old[n],
-            after=new[n],
-            f1=(_f1(old_scores.comparisons[n]), _f1(new_scores.comparisons[n])),
-            lost=_brackets(old[n], new[n], gold),
-            gained=_brackets(new[n], old[n], gold),
-            causes=_causes(changes.rules, _added_uses(parsers, old[n], new[n])),
-            forbidden=SetChange(
-                _banning(changes.forbidden.added, old[n]),
-                _banning(changes.forbidden.removed, new[n]),
-            ),
+    """Parse sentences, or the words and tags of trees, with both grammars.
+
+    Pass their `diff` if it is known.
+    """
+    diff = diff or diff_grammars(before, after)
+    golds = [one for one in treebank if isinstance(one, Tree)]
+    sentences = [one.sentence() if isinstance(one, Tree) else as_sentence(one) for one in treebank]
+    sides = [Accountant(Parser(grammar)) for grammar in (before, after)]
+    parses = [[p.tree for p in side.parser.parse_all(sentences, jobs)] for side in sides]
+    scores = [score(golds, [*filter(None, trees)]) for trees in parses if golds]
+    changes = {change.subject: change for change in diff.rules}
+    # A tree that a ban rules out has no derivation to count uses in, so bans are matched instead.
+    bans = Matcher(ban for ban in dict.fromkeys((*before.bans, *after.bans)) if ban in changes)
+    changed, moved = [], defaultdict(Counter)  # type: ignore[var-annotated]
+    for n, (old, new) in enumerate(zip(*parses, strict=True)):
+        if not old or not new or old == new:
+            continue
+        gold, added = golds[n] if golds else None, _added_uses(sides, sentences[n], old, new)
+        for sign, tree in ((-1, old), (1, new)):
+            for match in bans.matches(tree):
+                added[bans.patterns[match.pattern]] = sign
+        change = ParseChange(
+            n + 1,
+            gold,
+            old,
+            new,
+            tuple(Scores([side.comparisons[n]]).f1 for side in scores),
+            _brackets(old, new, gold),
+            _brackets(new, old, gold),
+            _causes(changes, added),
+            SetChange(*map(_banning, diff.forbidden, (old, new))),
         )
-        for n, gold in enumerate(treebank)
-        if old[n] != new[n]
-    ]
-    changed.sort(key=lambda change: -abs(change.f1[1] - change.f1[0]))
-    return ParseDiff(old_scores, new_scores, tuple(changed))
+        changed.append(change)
+        for cause in change.causes:
+            moved[cause.subject][change.outcome] += 1
+    changed.sort(key=lambda change: -abs(change.gain))
+    old_scores, new_scores = scores or (None, None)
+    return ParseDiff(
+        len(sentences), old_scores, new_scores, (*changed,), diff.rules.ranked_by(moved)
+    )
 
 
-def _f1(comparison: Comparison) -> float:
-    return Scores([comparison]).f1
-
-
-def _brackets(parse: Tree, other: Tree, gold: Tree) -> tuple[BracketChange, ...]:
+def _brackets(parse: Tree, other: Tree, gold: Tree | None) -> tuple[BracketChange, ...]:
     # Of two equal nodes in a unary chain, the treebank may have just one.
-    spare = Counter(spans(gold)) - (Counter(spans(parse)) & Counter(spans(other)))
+    spare = Counter(spans(gold) if gold else ()) - (Counter(spans(parse)) & Counter(spans(other)))
     found = []
     for span in unmatched(parse, other).values():
-        found.append(BracketChange(span, spare[span] > 0))
+        found.append(BracketChange(span, spare[span] > 0 if gold else None))
         spare[span] -= 1
     return tuple(found)
 
 
-def _added_uses(parsers: Sequence[Parser], old: Tree, new: Tree) -> dict[str, float]:
+def _added_uses(
+    sides: Sequence[Accountant], sentence: Sentence, old: Tree, new: Tree
+) -> dict[Rule, float]:
     """How much more the new parse uses each rule than the old one does.
 
     Both parses are measured with one grammar where it derives both. Otherwise a fragment that
     merely gained weight would seem to be used more, in a part of the tree that stayed as it was.
     """
-    uses = [(parser.rule_uses(old), parser.rule_uses(new)) for parser in parsers]
+    uses = [(side.counts(old, sentence), side.counts(new, sentence)) for side in sides]
     contrasts = [pair for pair in uses if all(pair)] or [(uses[0][0], uses[1][1])]
     return {
         rule: in_new.get(rule, 0.0) - in_old.get(rule, 0.0)
@@ -128,14 +157,15 @@ def _added_uses(parsers: Sequence[Parser], old: Tree, new: Tree) -> dict[str, fl
     }
 
 
-def _causes(changes: RuleChanges, added_uses: Mapping[str, float]) -> tuple[RuleChange, ...]:
+def _causes(
+    changes: Mapping[Rule, RuleChange], added: Mapping[Rule, float]
+) -> tuple[RuleChange, ...]:
     """The rules that gained weight and are used more, or lost weight and are used less."""
-    suspects = changes.subset(sorted(changes.index[r] for r in added_uses if r in changes.index))
-    pushes = [(change.shift * added_uses[change.rule], change) for change in suspects]
-    pushes.sort(key=lambda pair: -pair[0])
-    floor = max(1e-6, _FAINT * pushes[0][0]) if pushes else 0.0
-    return tuple(change for push, change in pushes[:_MAX_CAUSES] if push > floor)
+    pushes = {changes[rule]: changes[rule].shift * added[rule] for rule in added if rule in changes}
+    floor = max(1e-6, _FAINT * max(pushes.values(), default=0.0))
+    strongest = sorted(pushes, key=lambda change: -pushes[change])[:_MAX_CAUSES]
+    return tuple(change for change in strongest if pushes[change] > floor)
 
 
-def _banning(patterns: Sequence[str], tree: Tree) -> tuple[str, ...]:
-    return tuple(p for p in patterns if not Automaton([p]).allows(whole_rule(tree)))
+def _banning(patterns: Sequence[Rule], tree: Tree) -> tuple[Rule, ...]:
+    return tuple(pattern for pattern in patterns if not Matcher([pattern]).allows(tree))

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import compress
 from typing import Literal
+
+import networkx as nx
 
 from grammarlab.selection import select
 from grammarlab.society import Society
@@ -16,6 +17,7 @@ from grammarlab.workbench.inspection import (
     SocietyFacts,
     describe_grammar,
     describe_society,
+    lineage,
 )
 from grammarlab.workbench.parse_diff import ParseDiff, diff_parses
 
@@ -25,16 +27,19 @@ _MAX_OWN_TREES = 300
 TreeSource = Literal["treebank", "validation", "held out", "training"]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Review:
     """Only trees from a `"treebank"` had no part in making the `result`."""
 
-    society: Society
+    lineage: nx.DiGraph
     facts: SocietyFacts
     result: GrammarFacts
     rules: GrammarDiff
     parses: ParseDiff
     tree_source: TreeSource
+
+    def __repr__(self) -> str:
+        return f"<Review of {self.facts!r}: {self.parses!r}>"
 
 
 def review(society: Society, treebank: Sequence[Tree] = (), jobs: int | None = None) -> Review:
@@ -42,16 +47,13 @@ def review(society: Society, treebank: Sequence[Tree] = (), jobs: int | None = N
     source, trees = _trees(society, treebank)
     rules = diff_grammars(before, after)
     parses = diff_parses(before, after, trees, rules, jobs)
-    return Review(
-        society, describe_society(society), describe_grammar(after), rules, parses, source
-    )
+    facts = describe_society(society), describe_grammar(after)
+    return Review(lineage(society), *facts, rules, parses, source)
 
 
 def _trees(society: Society, treebank: Sequence[Tree]) -> tuple[TreeSource, Sequence[Tree]]:
     if treebank:
         return "treebank", treebank
-    if society.validation:
-        return "validation", society.validation[:_MAX_OWN_TREES]
-    if held_out := list(compress(society.grammar.trees, society.held_out)):
-        return "held out", held_out[:_MAX_OWN_TREES]
+    if own := society.validation_trees:
+        return "validation" if society.validation else "held out", own[:_MAX_OWN_TREES]
     return "training", society.grammar.trees[:_MAX_OWN_TREES]

@@ -1,40 +1,58 @@
-"""Finding the rules that mention a symbol or a word."""
+"""Finding the lines of a grammar that mention a symbol or a word, with phrases that they match."""
 
 from __future__ import annotations
 
 import math
-import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+from grammarlab.errors import GrammarlabError
+from grammarlab.frozen import counted
 from grammarlab.grammar import Grammar
-from grammarlab.grammar.rules import CONDITION, PLACES, Rule, spell_label, spell_word
+from grammarlab.grammar.rules import LENGTH, PARENT, Kind, Node, Rule
+from grammarlab.tree import Tree
+from grammarlab.workbench.outline import tags_of
+from grammarlab.workbench.search import Example, examples_of
 
-# A quoted word or a label. Matching these is ten times faster than `Rule.parse`.
-_NAME = re.compile(r"""'[^']*'|"[^"]*"|\$"(?:[^"\\]|\\.)*"|(?:[^\\(){}^ ]|\\.)+""")
 
+class Value(NamedTuple):
+    """What one voice holds for a rule."""
 
-@dataclass(frozen=True)
-class Weight:
-    count: float
+    count: float  # type: ignore[assignment]
     factor: float
     weight: float
 
+    @classmethod
+    def of(cls, numbers: np.ndarray) -> Value | None:
+        return None if math.isnan(numbers[0]) else cls(*numbers.tolist())
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, repr=False)
 class Entry:
-    """A rule, with its numbers in each voice that has it."""
+    """A line, with its numbers in each voice that has it. `uses` and `line` are 0 if unknown."""
 
-    rule: str
-    voices: dict[str, Weight]
+    subject: Rule
+    voices: dict[str, Value]
     pinned: bool
     origin: str | None
     comment: str | None
+    uses: int
+    line: int
+    on_tag: bool
+    examples: tuple[Example, ...]
+
+    @property
+    def rule(self) -> str:
+        return str(self.subject)
+
+    def __repr__(self) -> str:
+        return f"<Entry {self.subject}>"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Listing:
     """Some of the `matches`, from a grammar with so many `voices`."""
 
@@ -42,52 +60,90 @@ class Listing:
     voices: int
     rules: tuple[Entry, ...]
 
+    def __repr__(self) -> str:
+        return f"<Listing: {len(self.rules):,} of {counted(self.matches, 'rule')}>"
+
 
 def find_rules(
-    grammar: Grammar, symbols: Sequence[str] = (), words: Sequence[str] = (), top: int | None = None
+    grammar: Grammar,
+    symbols: Sequence[str] = (),
+    words: Sequence[str] = (),
+    top: int | None = None,
+    *,
+    only_patterns: bool = False,
+    rule: Rule | None = None,
+    trees: Sequence[Tree] = (),
+    examples: int = 3,
 ) -> Listing:
-    """The rules that mention all of the symbols and words, the most used first."""
-    matches = np.flatnonzero(mentioning(grammar.rules, symbols, words))
-    usage = np.nan_to_num(grammar.counts[:, matches]).max(axis=0)
-    chosen = matches[np.argsort(-usage, kind="stable")][:top]
-    numbers = np.stack([grammar.counts, grammar.factors, grammar.rule_weights()]).T[chosen]
-    entries = []
-    for place, by_voice in zip(chosen.tolist(), numbers.tolist(), strict=True):
-        rule = grammar.rules[place]
-        voices = {
-            voice.name: Weight(*fields)
-            for voice, fields in zip(grammar.voices, by_voice, strict=True)
-            if not math.isnan(fields[0])
-        }
-        notes = grammar.origins.get(rule), grammar.comments.get(rule)
-        entries.append(Entry(rule, voices, rule in grammar.pinned, *notes))
+    """The lines that mention all of the symbols and words, the most used first; or one `rule`.
+
+    That rule and the patterns come with `examples` from the `trees`.
+    """
+    table = grammar.rules
+    keep = mentioning(table, symbols, words) & (table.is_pattern | (not only_patterns))
+    if rule is not None:
+        if rule not in table:
+            raise GrammarlabError(
+                f"the grammar has no line {rule}; list its lines with --symbol or --word, "
+                "or look for such phrases with `grammarlab search`"
+            )
+        keep &= np.arange(len(table)) == table.position(rule)
+    matches = np.flatnonzero(keep)
+    usage = np.maximum(np.nan_to_num(table.counts).max(axis=0), table.uses)[matches]
+    chosen = table.take(matches[np.argsort(-usage, kind="stable")][:top])
+    shown = [one for one in chosen if one.kind is Kind.PATTERN or one == rule]
+    found, tags = examples_of(shown, trees, examples), tags_of(grammar)
+    numbers = values_of(grammar, chosen)
+    entries = [
+        Entry(
+            subject=one,
+            voices={
+                voice.name: value
+                for voice, own in zip(grammar.voices, numbers[row], strict=True)
+                if (value := Value.of(own))
+            },
+            pinned=bool(chosen.pinned[row]),
+            origin=chosen.origins[row] or None,
+            comment=chosen.comments[row].beside or None,
+            uses=int(chosen.uses[row]),
+            line=int(chosen.lines[row]),
+            on_tag=one.label in tags,
+            examples=tuple(found.get(one, ())),
+        )
+        for row, one in enumerate(chosen)
+    ]
     return Listing(len(matches), len(grammar.voices), tuple(entries))
 
 
+def values_of(grammar: Grammar, rules: Iterable[Rule]) -> np.ndarray:
+    """(rules, voices, fields of Value), with NaN where a voice lacks a rule."""
+    table = grammar.rules
+    if grammar.settings.memory is None:
+        weights = grammar.relative_frequencies()
+    else:
+        from grammarlab.engine.memory import rule_weights  # The engine is slow to import.
+
+        weights = rule_weights(grammar)
+    values = np.stack([table.counts, table.factors, weights]).T
+    values[np.isnan(table.counts.T)] = np.nan
+    return np.pad(values, ((0, 1), (0, 0), (0, 0)), constant_values=np.nan)[table.positions(rules)]
+
+
 def mentioning(
-    rules: Sequence[str], symbols: Sequence[str] = (), words: Sequence[str] = ()
+    rules: Iterable[Rule], symbols: Iterable[str] = (), words: Iterable[str] = ()
 ) -> np.ndarray:
     """Which rules mention all of the symbols and words, anywhere. Words match in any case."""
-    keep = np.ones(len(rules), bool)
-    for symbol in symbols:
-        keep &= np.fromiter((_has_symbol(rule, symbol) for rule in rules), bool, len(rules))
-    for word in map(str.lower, words):
-        keep &= np.fromiter((_has_word(rule, word) for rule in rules), bool, len(rules))
-    return keep
+    wanted = {*map(Node, symbols), *map(str.lower, words)}
+    return np.array([not wanted or wanted <= _mentions(rule) for rule in rules], bool)
 
 
-def _has_symbol(rule: str, symbol: str) -> bool:
-    body, _, condition = rule.partition(CONDITION)
-    label = spell_label(symbol)
-    if label in body and label in _NAME.findall(body):
-        return True
-    return f".tag={spell_word(symbol)}" in condition
-
-
-def _has_word(rule: str, word: str) -> bool:
-    quoted, lowered = spell_word(word), rule.lower()
-    if quoted not in lowered:
-        return False
-    body, _, condition = rule.partition(CONDITION)
-    tests = Rule.parse(rule).tests if condition else ()
-    return quoted in _NAME.findall(body.lower()) or any((place, word) in tests for place in PLACES)
+def _mentions(rule: Rule) -> set[Node | str]:
+    found: set[Node | str] = set(map(Node, rule.ancestors))
+    for label, children in rule._replace(children=rule.children + rule.siblings).nodes():
+        found.update([Node(label)], (child.lower() for child in children if isinstance(child, str)))
+    for place, attribute, value, _ in rule.tests:
+        if attribute == "tag" or place == PARENT:
+            found.add(Node(value))
+        elif not attribute and place != LENGTH:
+            found.add(value)
+    return found

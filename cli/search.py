@@ -1,0 +1,73 @@
+"""`grammarlab search`: the trees that match a line of a grammar."""
+
+from typing import Annotated
+
+import typer
+
+from grammarlab.cli import console
+from grammarlab.cli.listing import write_listing
+from grammarlab.cli.options import Encoding, KeepFunctions, Lemmas, Output, SkipBad, Treebanks
+
+
+def command(
+    pattern: Annotated[
+        str, typer.Argument(metavar="PATTERN", help="A rule or a pattern, as in a rule file.")
+    ],
+    treebanks: Treebanks = None,
+    count: Annotated[bool, typer.Option("--count", "-c", help="Write only how many.")] = False,
+    phrase: Annotated[
+        bool, typer.Option("--phrase", help="Write each matching phrase, not its whole tree.")
+    ] = False,
+    located: Annotated[
+        bool,
+        typer.Option("--line-number", "-n", help="Start each line with FILE:LINE: of its tree."),
+    ] = False,
+    output: Output = None,
+    keep_functions: KeepFunctions = False,
+    lemmas: Lemmas = False,
+    skip_bad: SkipBad = False,
+    encoding: Encoding = None,
+) -> None:
+    """Write the trees that match a pattern, one a line.
+
+    Any line of a grammar can be pasted in, with its weight and comment. Trees are cleaned as
+    `trees` cleans them. On a terminal, the matching phrases are in colour.
+
+    Example:
+      grammarlab search "NP -> ... PP ... {if PP.first='of'}" train.mrg --phrase
+      grammarlab search "VP -> VBD NP NP" wsj/ --count
+    """
+    from grammarlab.formats import files
+    from grammarlab.formats.rulefile import read_rule
+    from grammarlab.formats.treebank import stream_treebank
+    from grammarlab.formats.views.display import line
+    from grammarlab.formats.views.search_text import highlighted
+    from grammarlab.workbench.search import Query
+
+    query, found = Query(read_rule(pattern)), 0
+    with files.output(output) as stream:
+        trees = stream_treebank(
+            treebanks or [],
+            encoding=encoding,
+            keep_functions=keep_functions,
+            lemmas=lemmas,
+            skip_bad=skip_bad,
+            notice=console.notice,
+        )
+        for tree, source, number in trees:
+            matches = query(tree)
+            shown = [match.node for match in matches] if phrase else [tree] * bool(matches)
+            found += len(shown)
+            place = f"{source}:{number}:" * located
+            for one in () if count else shown:
+                if stream.isatty() and not phrase:
+                    write_listing(stream, [line(place) + highlighted(tree, matches)])
+                    stream.flush()
+                else:
+                    console.write_lines(stream, [f"{place}{one}"], flush=True)
+        if count:
+            console.write_lines(stream, [str(found)])
+    if not found:
+        hint = "; function tags are dropped unless you give --keep-functions"
+        is_hinted = query.may_name_functions and not keep_functions
+        console.notice(f"no tree matches {query.pattern}{hint * is_hinted}")

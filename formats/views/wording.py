@@ -1,0 +1,262 @@
+"""A line of a grammar, or a change to one, as an English sentence.
+
+NP -> ... PP ... {if PP.first='of'} [* 6]  a PP that starts with "of" prefers an NP parent: ...
+NP -> DT ... {if before='of'} [* 0.2]      an NP with a DT as its first child is 5 times less
+                                           likely when it follows "of"
+NN {if first.suffix2='er'} [* 0]           a word is never tagged NN when it ends in "-er"
+"""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Sequence
+from itertools import groupby
+from typing import TYPE_CHECKING, NamedTuple
+
+from grammarlab.grammar.rules import LENGTH, PARENT, PHRASE, Child, Gap, Kind, Node, Rule, Test
+
+if TYPE_CHECKING:
+    from grammarlab.workbench.diff import RuleChange
+
+_VERBS = {
+    "before2": "comes two words after",
+    "before": "follows",
+    "first": "starts with",
+    "split": "has a first child that ends with",
+    "second": "has a second child that starts with",
+    "last": "ends with",
+    "after": "is followed by",
+    "after2": "comes two words before",
+}
+_AT_THE_EDGE = {
+    "before2": "has fewer than two words before it",
+    "before": "opens the sentence",
+    "after": "ends the sentence",
+    "after2": "has fewer than two words after it",
+    PARENT: "is the root",
+}
+_SHAPES = {"Xx": "capitalized", "X": "in capitals", "x": "in lower case", "9": "in digits"}
+_PARTICIPLES = {"is": "", "has": "with ", "begins": "beginning ", "ends": "ending "}
+_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth")
+# FRAG and NUM are said as words. NP, SBAR and RB are spelled out, so they start with a vowel.
+_SAID_AS_WORD = re.compile(r"(?:F[LR]?|S[CHKLMNPTW]?|[HLMNR])[AEIOUY][A-Z]")
+
+
+class _Effect(NamedTuple):
+    """What a line does, as said of a phrase, of a word and its tag, and of a child's parent."""
+
+    on_phrase: str
+    on_tag: str
+    on_parent: str
+    afterword: str = ""
+
+
+_BANNED = _Effect("never occurs", "is never tagged", "never has")
+_ALLOWED = _Effect("is no longer banned", "may again be tagged", "may again have")
+
+
+def line_wording(rule: Rule, factor: float, on_tag: bool = False) -> str:
+    """What a factor on this line means. `on_tag` says that the line's label is a tag."""
+    return _sentence(rule, _effect(factor), on_tag)
+
+
+def ban_wording(rule: Rule, lifted: bool = False) -> str:
+    return _sentence(rule, _ALLOWED if lifted else _BANNED, False)
+
+
+def change_wording(change: RuleChange) -> str:
+    """In the voice where the change matters most."""
+    rule, on_tag, (_, before, after) = change.subject, change.on_tag, change.voices[0]
+    old, new = (value and value.weight for value in (before, after))
+    if new == 0:
+        return _sentence(rule, _BANNED, on_tag)
+    if old == 0:
+        return _sentence(rule, _ALLOWED, on_tag)
+    if rule.kind is Kind.PATTERN:
+        if new is None or (new == 1 and old is not None):
+            return _sentence(rule, _lapsed(old or 1.0), on_tag)
+        was = "" if old is None else f" (it was {_likelihood(old)})"
+        return line_wording(rule, new, on_tag) + was
+    if old and new:
+        return line_wording(rule, new / old, on_tag)
+    if rule.kind is Kind.LEXICAL:
+        listed = "now" if new else "no longer"
+        return f"{_child(rule.children[0])} is {listed} listed as {_a(rule.label)}"
+    return f"there is {'a new' if new else 'no longer a'} rule for {_subject(rule)}"
+
+
+def _effect(factor: float) -> _Effect:
+    if factor == 0:
+        return _BANNED
+    likely = f"is {_likelihood(factor)}"
+    if factor == 1:
+        return _Effect(likely, f"{likely} to be tagged", f"{likely} to have")
+    times = _times(max(factor, 1 / factor))
+    verb, degree = ("prefers", times) if factor > 1 else ("avoids", _likelihood(factor))
+    return _Effect(likely, f"{likely} to be tagged", verb, f": {degree}")
+
+
+def _lapsed(factor: float) -> _Effect:
+    if factor >= 1:
+        return _Effect("is no longer favoured", "no longer prefers the tag", "no longer prefers")
+    return _Effect("is no longer disfavoured", "no longer avoids the tag", "no longer avoids")
+
+
+def _likelihood(factor: float) -> str:
+    if factor == 1:
+        return "neither more nor less likely"
+    return f"{_times(factor)} more likely" if factor > 1 else f"{_times(1 / factor)} less likely"
+
+
+def _times(ratio: float) -> str:
+    if ratio < 1.05:
+        return "slightly"
+    if ratio >= 1e7:
+        return f"10^{min(math.log10(ratio), 308):.0f} times"
+    return f"{ratio:,.0f} times" if ratio >= 4.95 else f"{ratio:.2g} times"
+
+
+def _sentence(rule: Rule, effect: _Effect, on_tag: bool) -> str:
+    own = [test for test in rule.tests if test.child == PHRASE]
+    if not rule.ancestors and not rule.siblings:
+        match rule.children:
+            case (Gap.ANY, Node(label, ()), Gap.ANY):
+                inner = [test for test in rule.tests if test.child != PHRASE]
+                child = _a(label) + _clause(" that ", inner)
+                parent = f"{_a(rule.label)} parent{_clause(' that ', own)}"
+                return f"{child} {effect.on_parent} {parent}{effect.afterword}"
+            case (str(word),):
+                return _of_word(rule.label, _child(word), own, effect)
+            case () if on_tag:
+                return _of_word(rule.label, "a word", own, effect)
+    clauses = [_clause("it ", own)] if own else []
+    for place, tests in groupby(rule.tests, lambda test: test.child):
+        if place != PHRASE:
+            clauses.append(_clause(f"{_child_name(rule, place)} ", list(tests)))
+    when = " when " + (", and " if len(own) > 1 else " and ").join(clauses) if clauses else ""
+    return f"{_subject(rule)} {effect.on_phrase}{when}"
+
+
+def _of_word(tag: str, word: str, tests: list[Test], effect: _Effect) -> str:
+    """Under a tag, the first word and the last are the word itself."""
+    predicates = []
+    for test in tests:
+        if test.place not in ("first", "last"):
+            predicates.append(_predicate(test))
+        elif test.attribute or word != "a word":
+            predicates.append(_property(test))
+        else:
+            word = _child(test.value)
+    when = f" when it {_listed(predicates)}" if predicates else ""
+    return f"{word} {effect.on_tag} {_label(tag)}{when}"
+
+
+def _clause(opening: str, tests: Sequence[Test]) -> str:
+    return opening + _listed([_predicate(test) for test in tests]) if tests else ""
+
+
+def _predicate(test: Test) -> str:
+    place, attribute, value, _ = test
+    if place == LENGTH:
+        words = value.replace("-", " to ").replace("+", " or more")
+        return "is one word long" if value == "1" else f"is {words} words long"
+    if not value:
+        return _AT_THE_EDGE.get(place) or f"{_VERBS[place]} nothing"
+    if place == PARENT:
+        return f"stands under {_a(value)}"
+    if attribute in ("", "tag"):
+        return f"{_VERBS[place]} {_a(value) if attribute else _quoted(value)}"
+    if attribute == "shape" and value == "Xx":
+        return f"{_VERBS[place]} a capitalized word"
+    # A participle, since a relative clause would swallow the tests that follow.
+    verb, _, rest = _property(test).partition(" ")
+    return f"{_VERBS[place]} a word {_PARTICIPLES[verb]}{rest}"
+
+
+def _property(test: Test) -> str:
+    """What a test says of the one word that it looks at."""
+    value = test.value
+    match test.attribute:
+        case "":
+            return f"is {_quoted(value)}"
+        case "tag":
+            return f"looks most like {_a(value)}"
+        case "class":
+            return f"has a tag of the class {_label(value)}"
+        case "shape":
+            return f"is {_SHAPES.get(value) or f'shaped like {_quoted(value)}'}"
+        case "prefix":
+            return f"begins with {_quoted(value + '-' * value.isalpha())}"
+    return f"ends in {_quoted('-' * value.isalpha() + value)}"
+
+
+def _subject(rule: Rule) -> str:
+    phrase = " under ".join(map(_a, (rule.label, *rule.ancestors)))
+    if rule.siblings:
+        side = "after" if rule.siblings[-1] is Gap.REST else "before"
+        known = [_child(child) for child in rule.siblings if child is not Gap.REST]
+        phrase = f"the part of {phrase} {side} {_listed(known)}" if known else f"part of {phrase}"
+    return f"{phrase} {_make_up(rule.children)}".rstrip()
+
+
+def _make_up(children: Sequence[Child]) -> str:
+    runs = [[*run] for is_gap, run in groupby(children, lambda c: c is Gap.ANY) if not is_gap]
+    if not runs:
+        return ""
+    if Gap.ANY not in children:
+        return f"made of {'just ' * (len(children) == 1)}{_listed([*map(_child, children)])}"
+    parts = []
+    for number, run in enumerate(runs):
+        names = [_child(child) for child in run]
+        noun = "child" if len(run) == 1 else "children"
+        if number == 0 and children[0] is not Gap.ANY:
+            parts.append(f"{_listed(names)} as its first {noun}")
+        elif number == len(runs) - 1 and children[-1] is not Gap.ANY:
+            parts.append(f"{_listed(names)} as its last {noun}")
+        else:
+            where = " further on" if number else " among its children"
+            parts.append((" right before ".join(names)) + where)
+    return f"with {_listed(parts)}"
+
+
+def _child(child: Child) -> str:
+    match child:
+        case str():
+            return f"the word {_quoted(child)}"
+        case Node(label, (str(word),)):
+            return f"the {_label(label)} {_quoted(word)}"
+        case Node(label, children):
+            return f"{_a(label)} ({inside})" if (inside := _make_up(children)) else _a(label)
+    return "further children"
+
+
+def _child_name(rule: Rule, place: int) -> str:
+    labels = [child.label if isinstance(child, Node) else "" for child in rule.children]
+    label, nth = labels[place], labels[:place].count(labels[place])
+    if labels.count(label) == 1:
+        return f"the {'inner ' * (label == rule.label)}{_label(label)}"
+    if nth < len(_ORDINALS):
+        return f"the {_ORDINALS[nth]} {_label(label)}"
+    return f"{_label(label)} number {nth + 1}"
+
+
+def _a(label: str) -> str:
+    said = label.lstrip("-").upper()
+    vowel = said.startswith((*"AEIO8", "UN")) or (
+        said.startswith((*"FHLMNRSX",)) and not _SAID_AS_WORD.match(said)
+    )
+    return f"{'an' if vowel else 'a'} {_label(label)}"
+
+
+def _label(label: str) -> str:
+    """A tag such as the comma would be taken for the sentence's own punctuation."""
+    return label if any(map(str.isalnum, label)) else _quoted(label)
+
+
+def _quoted(text: str) -> str:
+    return f"'{text}'" if '"' in text else f'"{text}"'
+
+
+def _listed(parts: Sequence[str]) -> str:
+    return " and ".join(filter(None, (", ".join(parts[:-1]), parts[-1])))

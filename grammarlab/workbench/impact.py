@@ -1,0 +1,59 @@
+"""Which changes to a grammar are likely to move the most parses, judged without parsing."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+import numpy as np
+
+from grammarlab.grammar.rules import LENGTH, PARENT, Kind, Node, Rule
+from grammarlab.grammar.table import RuleTable, log_of
+
+# Beyond this shift, in nats, a line decides whatever it takes part in.
+_DECISIVE = 7.0
+_FAINT = 0.5
+_ON_TAG = 0.1
+# How often a test holds of which the counts say nothing, such as one of a suffix.
+_SOMETIMES = 0.1
+
+
+def estimate(
+    lines: RuleTable, values: np.ndarray, on_tag: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The shifts and impacts by line and voice, from `values` by line, voice, side and field."""
+    counts, _, weights = np.moveaxis(values, -1, 0)
+    is_pattern = lines.is_pattern
+    # To lack a rule is to give it the weight 0; to lack a pattern, the factor 1.
+    logs = log_of(np.where(np.isnan(counts), is_pattern[:, None, None], weights))
+    shifts = np.clip(logs[..., 1] - logs[..., 0], -_DECISIVE, _DECISIVE)
+    # A mutant is a guess, which evolution keeps too light to decide much.
+    sizes = np.minimum(np.abs(shifts), np.where(lines.is_mutant, 1.0, _DECISIVE)[:, None])
+    times = np.where(is_pattern, lines.uses, np.nan_to_num(counts).max(axis=(1, 2)))
+    unknown = is_pattern & (times == 0)
+    times[unknown] = _by_chance(lines.take(unknown), lines, times)
+    impacts = np.sqrt(times)[:, None] * sizes**2 / (sizes + _FAINT)
+    return shifts, impacts * np.where(on_tag, _ON_TAG, 1.0)[:, None]
+
+
+def _by_chance(patterns: RuleTable, lines: RuleTable, counts: np.ndarray) -> list[float]:
+    """How often each pattern would match in the counted trees, were its parts independent."""
+    seen: Counter[object] = Counter()
+    shallow = np.isin(lines.kinds, (Kind.PLAIN, Kind.LEXICAL)) & bool(patterns)
+    for rule, count in zip(lines.take(shallow), counts[shallow].tolist(), strict=True):
+        keys: list[object] = [rule.label, *((rule.label, child) for child in {*rule.children})]
+        if isinstance(word := rule.children[0], str):
+            keys += [None, ("", word.lower()), ("tag", rule.label)]
+        for key in keys:
+            seen[key] += count
+
+    def expected(pattern: Rule) -> float:
+        times = phrases = seen[pattern.label] + 1.0
+        for child in pattern.children:
+            if isinstance(child, Node):
+                times *= (seen[pattern.label, Node(child.label)] + 1) / phrases
+        for place, attribute, value, _ in pattern.tests:
+            is_counted = value and attribute in ("", "tag") and place not in (LENGTH, PARENT)
+            times *= (seen[attribute, value] + 1) / (seen[None] + 10) if is_counted else _SOMETIMES
+        return times
+
+    return list(map(expected, patterns))
