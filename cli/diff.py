@@ -39,9 +39,7 @@ def command(
     ] = None,
     on: Annotated[
         Path | None,
-        typer.Option(
-            metavar="FILE", help="Parse these trees or sentences, and rank by the effect."
-        ),
+        typer.Option(metavar="FILE", help="Parse these trees or sentences; rank by the effect."),
     ] = None,
     kind: Annotated[
         Input | None, typer.Option("--input", help="What --on holds. [default: as it looks]")

@@ -38,13 +38,14 @@ def command(
       grammarlab search "VP -> VBD NP NP" wsj/ --count
     """
     from grammarlab.formats import files
-    from grammarlab.formats.rulefile import read_rule
+    from grammarlab.formats.rulefile import read_alternatives
     from grammarlab.formats.treebank import stream_treebank
     from grammarlab.formats.views.display import line
     from grammarlab.formats.views.search_text import highlighted
     from grammarlab.workbench.search import Query
 
-    query, found = Query(read_rule(pattern)), 0
+    lines = read_alternatives(pattern)
+    query, found = Query(*lines), 0
     with files.output(output) as stream:
         trees = stream_treebank(
             treebanks or [],
@@ -68,6 +69,7 @@ def command(
         if count:
             console.write_lines(stream, [str(found)])
     if not found:
+        # Cleaning cuts a label at its hyphen, so a query for NP-SBJ would fail without a word.
+        named = any("-" in node.label.strip("-") for one in lines for node in one.nodes())
         hint = "; function tags are dropped unless you give --keep-functions"
-        is_hinted = query.may_name_functions and not keep_functions
-        console.notice(f"no tree matches {query.pattern}{hint * is_hinted}")
+        console.notice(f"no tree matches {lines[0]}{hint * (named and not keep_functions)}")

@@ -51,10 +51,10 @@ __all__ = [*_PUBLIC, "search"]
 
 def search(pattern: "str | Rule", trees: "Iterable[Tree]") -> "Iterator[Hit]":
     """The trees that hold a pattern, which is written as in a rule file."""
-    from grammarlab.formats.rulefile import read_rule
-    from grammarlab.workbench import search
+    from grammarlab.formats.rulefile import read_alternatives
+    from grammarlab.workbench.search import Query
 
-    return search.search(read_rule(pattern) if isinstance(pattern, str) else pattern, trees)
+    return Query(*read_alternatives(pattern) if isinstance(pattern, str) else [pattern]).hits(trees)
 
 
 def __getattr__(name: str) -> Any:

@@ -64,8 +64,8 @@ def test_each_kind_of_fault_is_found_alone(text, expected):
 
 
 @pytest.mark.parametrize("model", ["patterns", "fragments", "pcfg", "pmpg"])
-def test_an_induced_grammar_gets_no_warning(model):
-    assert [f for f in check(induce(TREES, model)) if f.severity != "remark"] == []
+def test_an_induced_grammar_gets_no_finding(model):
+    assert check(induce(TREES, model)) == []
 
 
 @pytest.mark.parametrize("name", ["consensus", "fragments", "pmpg"])

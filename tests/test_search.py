@@ -3,6 +3,7 @@ import io
 import pytest
 from owls import HIGH, LOW
 
+import grammarlab as gl
 from grammarlab.cli.listing import write_listing
 from grammarlab.formats.rulefile import read_rule
 from grammarlab.formats.treebank.brackets import read_tree
@@ -40,6 +41,7 @@ def found(run):
         ("VB -> 'catch' [20]", [LOW]),
         ("PP -> (IN 'on') NP [a: 3]", [HIGH]),
         ("NP^VP -> DT NN [3]", [HIGH]),
+        ("VB -> 'put' [0.5] | 'hide' [0.25] | 'catch' [0.25]", [LOW, HIGH]),
         ("PP", [LOW, HIGH]),
     ],
 )
@@ -85,6 +87,11 @@ def test_no_match_is_no_failure(run):
 def test_trouble(run, line, stdin, says):
     result = run("search", line, stdin=stdin)
     assert (result.code, result.stdout) == (2, "") and says in result.stderr
+
+
+def test_from_python():
+    (hit,) = gl.search("VP -> ... PP | VB NP PP", map(read_tree, [LOW, HIGH]))
+    assert (hit.number, [(match.start, match.end) for match in hit.matches]) == (1, [(1, 6)])
 
 
 def test_colour_marks_only_the_match(monkeypatch):

@@ -19,6 +19,7 @@ __all__ = [
     "RuleFile",
     "RuleFileError",
     "locate",
+    "read_alternatives",
     "read_rule",
     "read_rules",
     "read_spelled",
@@ -64,16 +65,24 @@ def read_rules(
 
 
 def read_rule(text: str, dots: Gap = Gap.ANY) -> Rule:
-    """One rule or pattern as typed. A weight, a comment or a `%forbid` before it is ignored."""
+    """One rule or pattern as typed."""
+    rule, *others = read_alternatives(text, dots)
+    if others:
+        raise InputError(f"expected one rule, without |, but found {text.strip()}")
+    return rule
+
+
+def read_alternatives(text: str, dots: Gap = Gap.ANY) -> list[Rule]:
+    """The rules of a line. A weight, a comment or a `%forbid` before it is ignored."""
     blanked = re.sub(r"^\s*%forbid\b", lambda match: " " * len(match[0]), text)
     try:
         rules = read_line(blanked, Dialect(dots=dots))[0]
-        if len(rules) != 1:
+        if not rules:
             raise Fault("expected one rule or pattern, such as NP -> ... PP ...")
     except Fault as fault:
         line = text.split("\n")[fault.line - 1]
         raise InputError(fault.message, None, None, fault.column, line) from None
-    return rules[0]
+    return list(rules)
 
 
 def read_spelled(texts: Sequence[str], dots: Gap = Gap.ANY) -> list[Rule]:

@@ -33,7 +33,7 @@ class VoiceFacts:
 class GrammarFacts:
     """Each of the `rules` is `plain`, `lexical`, a fragment or a pattern.
 
-    The fields are the keys of `inspect --json`, where patterns are `conditions` and the log `steps`.
+    As keys of `inspect --json`, patterns are `conditions` and the log is `steps`.
     """
 
     model: str | None

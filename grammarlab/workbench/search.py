@@ -9,10 +9,9 @@ from typing import NamedTuple
 from grammarlab.errors import GrammarlabError
 from grammarlab.frozen import abridged
 from grammarlab.grammar.matching import MARGIN, Match, Matcher
-from grammarlab.grammar.rules import PARENT, Rule, Test, in_order, spell_word
+from grammarlab.grammar.rules import PARENT, Rule, Test, in_order
 from grammarlab.tree import Tree
-from grammarlab.tree.cleaning import category
-from grammarlab.workbench.contradictions import impossible_value
+from grammarlab.workbench.contradictions import impossible_value, spell_test
 
 
 class Hit(NamedTuple):
@@ -35,36 +34,28 @@ class Example(NamedTuple):
 
 
 class Query:
-    """One line of a grammar, ready to be looked for in any number of trees."""
+    """The alternatives on one line of a grammar, ready to be looked for in any number of trees."""
 
-    def __init__(self, line: Rule) -> None:
-        self.pattern = _on_ordinary_trees(line)
-        if self.pattern.is_step or self.pattern.ancestors:
-            raise GrammarlabError(
-                f"{line} speaks of a backbone, which trees do not show; write ... for children "
-                "that may be anything, and {if parent='S'} for the phrase above"
-            )
-        for test in line.tests:
-            if reason := impossible_value(test):
-                raise GrammarlabError(f"{test.name}={spell_word(test.value)} never holds: {reason}")
-        self._matcher = Matcher([self.pattern])
-
-    @property
-    def may_name_functions(self) -> bool:
-        labels = [node.label for node in self.pattern.nodes()]
-        labels += [test.value for test in self.pattern.tests if test.place == PARENT]
-        return any(category(label) != label for label in labels)
+    def __init__(self, *lines: Rule) -> None:
+        self._matcher = Matcher(map(_on_ordinary_trees, lines))
+        for line, pattern in zip(lines, self._matcher.patterns, strict=True):
+            if pattern.is_step or pattern.ancestors:
+                raise GrammarlabError(
+                    f"{line} speaks of a backbone, which trees do not show; write ... for children "
+                    "that may be anything, and {if parent='S'} for the phrase above"
+                )
+            for test in line.tests:
+                if reason := impossible_value(test):
+                    raise GrammarlabError(f"{spell_test(line, test)} never holds: {reason}")
 
     def __call__(self, tree: Tree) -> tuple[Match, ...]:
-        """Left to right, and a phrase before those inside it."""
-        found = list(self._matcher.matches(tree))[::-1]
-        return tuple(sorted(found, key=lambda match: (match.start, -match.end)))
+        """Each matching phrase once: left to right, and a phrase before those inside it."""
+        found = {(id(match.node), match.start): match for match in self._matcher.matches(tree)}
+        return tuple(sorted(found.values(), key=lambda match: (-match.start, match.end)))[::-1]
 
-
-def search(pattern: Rule, trees: Iterable[Tree]) -> Iterator[Hit]:
-    """The trees with a phrase that matches a rule or a pattern, each as soon as it is found."""
-    query = Query(pattern)
-    return (Hit(tree, n, found) for n, tree in enumerate(trees) if (found := query(tree)))
+    def hits(self, trees: Iterable[Tree]) -> Iterator[Hit]:
+        """The trees with a matching phrase, each as soon as it is found."""
+        return (Hit(tree, n, found) for n, tree in enumerate(trees) if (found := self(tree)))
 
 
 def examples_of(
