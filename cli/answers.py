@@ -56,7 +56,9 @@ def json_line(parser: Parser, sentence: Sentence, k: int | None = None) -> Answe
     ranking = Ranking(parser, sentence)
     parse = ranking.parse
     record: dict[str, Any] = {"words": sentence.words}
-    record |= _tree_fields(ranking.score([parse.tree])[0] if parse.tree else None)
+    best = ranking.kbest(k) if k else []
+    listed = [scored for scored in best if str(scored.tree) == str(parse.tree)]
+    record |= _tree_fields((listed or ranking.score([parse.tree]))[0] if parse.tree else None)
     record |= {
         "sentence_logprob": _rounded(ranking.logprob),
         "complete": parse.tree is not None and parse.complete,
@@ -68,7 +70,7 @@ def json_line(parser: Parser, sentence: Sentence, k: int | None = None) -> Answe
         ],
     }
     if k is not None:
-        record["kbest"] = [_tree_fields(scored) for scored in ranking.kbest(k)]
+        record["kbest"] = list(map(_tree_fields, best))
     return Answer(json.dumps(record, ensure_ascii=False), parse.failure, parse.backed_off)
 
 

@@ -15,6 +15,7 @@ import typer
 from grammarlab.cli import console
 from grammarlab.cli.options import Encoding, Jobs, Output
 from grammarlab.cli.running import Scheduler
+from grammarlab.cli.waiting import Waiting
 from grammarlab.errors import GrammarlabError
 from grammarlab.formats import files
 
@@ -89,7 +90,7 @@ def command(
       echo "The cook stirred the sauce ." | grammarlab parse best.rules
       grammarlab parse best.rules test.mrg --input trees | grammarlab evaluate test.mrg
     """
-    from grammarlab.formats.load import load_grammar
+    from grammarlab.cli.stages import read_grammar
     from grammarlab.formats.sentences import read_sentences
     from grammarlab.parser import BEAM, Parser
     from grammarlab.workers import open_workers
@@ -102,7 +103,7 @@ def command(
         raise GrammarlabError("--count gives only a number; leave out --kbest and --format")
     tally = _Tally("sentence" if kind == Input.trees else "line")
     with files.output(output) as stream, open_workers(jobs, scheduler) as workers:
-        rules = replace(load_grammar(grammar, encoding, console.warning, trees=False), trees=())
+        rules = replace(read_grammar(grammar, encoding, jobs), trees=())
         parser: Shared = workers.keep(Parser, rules, decode.value, beam or BEAM)
         if count:
             from grammarlab.counting import TreeCounter
@@ -113,8 +114,9 @@ def command(
         if files.is_standard(sentences) and sys.stdin is not None and sys.stdin.isatty():
             console.notice("Type one sentence a line. Ctrl-D ends.")
         given = read_sentences(sentences, kind.value, encoding, console.notice)
-        answers = workers.stream(_task(count, form, kbest), parser, given)
-        console.write_lines(stream, tally.texts(answers), flush=True)
+        with Waiting(tally.unit, lambda: tally.seen) as waiting:
+            answers = workers.stream(_task(count, form, kbest), parser, waiting.watch(given))
+            console.write_lines(stream, tally.texts(answers), flush=True)
     for message in tally.summary():
         console.notice(message)
 

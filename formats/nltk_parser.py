@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import nltk
 from nltk.parse import ParserI
 
-from grammarlab.errors import GrammarlabError
 from grammarlab.formats.interop import from_nltk_grammar, to_nltk_tree
 from grammarlab.grammar import Grammar
-from grammarlab.parser import Decoding, Parser
+from grammarlab.parser import Decoding, Input, Parser
 from grammarlab.ranking import Ranking, Scored
-from grammarlab.tree import Sentence
 
 
 class NltkParser(ParserI):
@@ -33,25 +31,13 @@ class NltkParser(ParserI):
         """The grammar as it was given."""
         return self._grammar
 
-    def parse(self, sent: Sequence[str] | Sequence[tuple[str, str]]) -> Iterator[nltk.Tree]:
+    def parse(self, sent: Input) -> Iterator[nltk.Tree]:
         """`sent` is a list of words, or of (word, tag) pairs as `nltk.pos_tag` gives them."""
-        ranking = Ranking(self.parser, _sentence(sent))
+        ranking = Ranking(self.parser, sent)
         if self._kbest is not None:
             return map(_converted, ranking.kbest(self._kbest))
         parse = ranking.parse
         return map(_converted, ranking.score([parse.tree] if parse.tree and parse.complete else []))
-
-
-def _sentence(tokens: Sequence[str] | Sequence[tuple[str, str]]) -> Sentence:
-    if isinstance(tokens, str):
-        raise GrammarlabError("give the sentence as a list of words, as in text.split()")
-    listed = list(tokens)
-    words = tuple(token for token in listed if isinstance(token, str))
-    if len(words) == len(listed):
-        return Sentence(words)
-    if words:
-        raise GrammarlabError("give every word a tag, or none")
-    return Sentence(tuple(pair[0] for pair in listed), tuple(pair[1] for pair in listed))
 
 
 def _converted(scored: Scored) -> nltk.Tree:

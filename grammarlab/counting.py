@@ -10,9 +10,11 @@ from functools import lru_cache
 import networkx as nx
 import numpy as np
 
+from grammarlab.engine.chart import ChartGrammar
 from grammarlab.engine.determinization import COMPLETE, Determinizer, Variant
 from grammarlab.engine.voice import TaggedSentence, VoiceParser
 from grammarlab.errors import LimitError
+from grammarlab.kernels.cky import Guards
 from grammarlab.kernels.counting import MODULUS_BITS, Steps, count_trees
 from grammarlab.limits import MAX_CHART_BYTES
 from grammarlab.parser import Input, Parser, as_sentence, has_stand_ins
@@ -47,42 +49,57 @@ class TreeCounter:
 
 class _VoiceCounter:
     def __init__(self, voice: VoiceParser, is_deep: np.ndarray) -> None:
-        self._voice, self._determinizer = voice, Determinizer(voice.engine, is_deep)
-        self._steps_for = lru_cache(maxsize=16)(self._steps)
+        self._voice, self._is_deep = voice, is_deep
+        self._determinizer = lru_cache(maxsize=16)(self._determinize)
+        self._steps_for = lru_cache(maxsize=16)(_steps)
 
-    def _steps(self, special: frozenset[Variant]) -> tuple[dict[Variant, int], Steps, list[int]]:
-        """The steps for sentences with these leaves besides the usual ones, and the roots."""
-        numbers, rows = self._determinizer.split(special)
-        parent, left, right = rows[rows[:, 2] >= 0].T
-        order = np.argsort(left, kind="stable")
-        of_left = np.searchsorted(left[order], np.arange(len(numbers) + 1))
-        steps = Steps(of_left, right[order], parent[order], _bottom_up(rows[rows[:, 2] < 0, :2]))
-        start = self._voice.engine.chart.start
-        return numbers, steps, [n for (s, own), n in numbers.items() if s == start and 0 in own]
+    def _determinize(self, chart: ChartGrammar) -> Determinizer:
+        return Determinizer(self._voice.engine, chart.rules, self._is_deep)
 
     def count(self, tagged: TaggedSentence) -> int | float:
-        words, (leaves, _) = len(tagged.names), self._voice.leaves(tagged)
+        grammar = self._voice.grammar_for(tagged)
+        words, leaves, determinizer = (
+            len(tagged.names),
+            grammar.leaves,
+            self._determinizer(grammar.chart),
+        )
         positions = np.repeat(np.arange(words), np.diff(leaves.first))
         over_word = defaultdict(list)
         for i, symbol, step in np.column_stack((positions, leaves.symbol, leaves.step)).tolist():
             over_word[i, symbol].append(step)
-        tags = [
-            (i, (symbol, self._determinizer.leaf(own))) for (i, symbol), own in over_word.items()
-        ]
-        numbers, steps, roots = self._steps_for(frozenset(v for _, v in tags if v[1] != COMPLETE))
+        tags = [(i, (symbol, determinizer.leaf(own))) for (i, symbol), own in over_word.items()]
+        special = frozenset(variant for _, variant in tags if variant[1] != COMPLETE)
+        numbers, steps = self._steps_for(determinizer, special)
         if 4 * words * (words + 1) * len(numbers) > MAX_CHART_BYTES:
             raise LimitError(
                 f"counting the parses of {words} words needs a chart of over "
                 f"{MAX_CHART_BYTES / 1e9:.1f} GB with this grammar; split the sentence"
             )
         rows = np.array([(i, numbers[variant]) for i, variant in tags], np.int64).reshape(-1, 2)
-        size = np.logaddexp.reduce(count_trees(steps, rows, words, 0.0)[roots], initial=-np.inf)
+        roots = [n for (symbol, own), n in numbers.items() if symbol == grammar.root and 0 in own]
+        guard, allowed = grammar.guards
+        symbols = np.array([symbol for symbol, _ in numbers], int)
+        guard = guard[symbols] if len(guard) else np.full(len(symbols), -1, np.int32)
+
+        def trees(modulus: int) -> np.ndarray:
+            return count_trees(steps, Guards(guard, allowed), rows, words, float(modulus))[roots]
+
+        size = np.logaddexp.reduce(trees(0), initial=-np.inf)
         if math.isinf(size):
             return math.inf if size > 0 else 0
-        return _from_remainders(
-            size,
-            lambda m: int(np.maximum(count_trees(steps, rows, words, float(m))[roots], 0).sum()),
-        )
+        return _from_remainders(size, lambda modulus: int(np.maximum(trees(modulus), 0).sum()))
+
+
+def _steps(
+    determinizer: Determinizer, special: frozenset[Variant]
+) -> tuple[dict[Variant, int], Steps]:
+    """For sentences with these leaves besides the usual ones."""
+    numbers, rows = determinizer.split(special)
+    parent, left, right = rows[rows[:, 2] >= 0].T
+    order = np.argsort(left, kind="stable")
+    of_left = np.searchsorted(left[order], np.arange(len(numbers) + 1))
+    unary = _bottom_up(rows[rows[:, 2] < 0, :2])
+    return numbers, Steps(of_left, right[order], parent[order], unary)
 
 
 def _bottom_up(unary: np.ndarray) -> np.ndarray:

@@ -5,3 +5,6 @@ MAX_DEPTH = 200
 MAX_CHILDREN = 500
 MAX_AGENTS = 1000
 MAX_CHART_BYTES = 1_600_000_000
+# In the chart: the ways in which a pattern's first children are told apart, and the steps in all.
+MAX_WAYS = 12
+MAX_REFINED_STEPS = 500_000

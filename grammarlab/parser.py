@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Any, Literal
 
 import numpy as np
 
 from grammarlab.engine.analysis import Analysis, by_brackets, by_viterbi
 from grammarlab.engine.backoff import loosen
+from grammarlab.engine.chart_patterns import ChartPatterns
 from grammarlab.engine.compiled import UNLISTED, Engine
 from grammarlab.engine.conditions import FeatureIndex, hashable
 from grammarlab.engine.encoding import encode
@@ -21,6 +23,8 @@ from grammarlab.engine.weighing import TreeScorer
 from grammarlab.errors import GrammarlabError, LimitError
 from grammarlab.frozen import abridged
 from grammarlab.grammar import Grammar
+from grammarlab.grammar.attributes import tag_class
+from grammarlab.grammar.rules import open_node
 from grammarlab.grammar.table import log_of
 from grammarlab.limits import MAX_WORDS
 from grammarlab.tree import Sentence, Tree
@@ -74,17 +78,20 @@ class Parser:
         self.grammar, self.decode, self.beam = grammar, decode, beam
         self.encoding = encoding = encode(grammar)
         self.features = FeatureIndex()
-        patterns = np.flatnonzero(grammar.rules.is_pattern)
-        patterns = patterns[hashable([grammar.rules[i] for i in patterns.tolist()])]
-        keys = self.features.encode([grammar.rules[i] for i in patterns.tolist()])
-        present = ~np.isnan(grammar.rules.counts[:, patterns])
-        logs = log_of(np.where(present, grammar.rules.factors[:, patterns], 1.0))
-        self.voices = [
-            VoiceParser(
-                Engine(grammar, voice, encoding), self.features, keys[own], logs[voice, own]
+        is_hashed = grammar.rules.is_pattern.copy()
+        is_hashed[is_hashed] = hashable(list(compress(grammar.rules, is_hashed.tolist())))
+        keys = self.features.encode(list(compress(grammar.rules, is_hashed.tolist())))
+        present = ~np.isnan(grammar.rules.counts[:, is_hashed])
+        logs = log_of(np.where(present, grammar.rules.factors[:, is_hashed], 1.0))
+        self.voices = []
+        for voice, own in enumerate(present):
+            engine = Engine(grammar, voice, encoding)
+            in_chart = ChartPatterns(grammar, voice, engine, is_hashed)
+            # The tagger applies the strong patterns on tags too, as it has a beam of its own.
+            weak = own & ~in_chart.taken[is_hashed]
+            self.voices.append(
+                VoiceParser(engine, in_chart, self.features, keys[weak], logs[voice, weak])
             )
-            for voice, own in enumerate(present)
-        ]
         # The voices share one tagger, with the mean of their lexical weights and tag patterns.
         lexical = LexicalRules.of(grammar, encoding)
         tags, words = encoding.label, encoding.tokens.name[encoding.tokens.first[:-1]]
@@ -108,7 +115,7 @@ class Parser:
 
     @property
     def is_plain(self) -> bool:
-        """Whether the chart knows every weight: one voice, no fragments and no patterns."""
+        """Whether the chart knows every weight: one voice, no fragments and no weak patterns."""
         return len(self.voices) == 1 and self.voices[0].is_exact
 
     def read(self, sentence: Sentence) -> TaggedSentence:
@@ -132,7 +139,7 @@ class Parser:
     def analyses_by_voice(self, tagged: TaggedSentence, beam: float) -> list[Analysis | None]:
         """None where a voice finds no parse. If none finds one in this beam, a wider is tried."""
         found = [voice.analyse(tagged, beam) for voice in self.voices]
-        if not any(found):
+        if not any(found) and not all(voice.engine.is_exact for voice in self.voices):
             found = [voice.analyse(tagged, 3 * self.beam) for voice in self.voices]
         return found if self.has_quorum(found) else [None] * len(found)
 
@@ -159,32 +166,69 @@ class Parser:
         beam = EXACT_BEAM if self.decode == "viterbi" and self.is_plain else self.beam
         try:
             tagged = self.read(sentence)
+            if foreign := self._foreign_tags(sentence):
+                return Parse(self._joined([(0, len(sentence.words), None)], sentence), foreign)
             if analyses := self.analyses(tagged, beam):
                 tree = self.under_start(self._decode(analyses, sentence))
                 if has_stand_ins(sentence, tagged):
                     return Parse(tree, backed_off=True)
                 if self._may_stray and not any(next(self.scorer.weigh([tree], tagged))):
                     tree = self.under_start(by_viterbi(analyses, sentence))
-                return Parse(tree)
+                return self._unbanned(Parse(tree), sentence)
             if self.grammar.settings.backoff and (
                 analyses := self.loose.analyses(self.loose.read(sentence), self.beam)
             ):
                 tree = self.under_start(DECODERS[self.decode](analyses, sentence))
-                return Parse(tree, backed_off=True)
-            cover, failure = self.voices[0].chunks(tagged, beam), self.why_not(sentence)
-            tags = sentence.tags or tagged.lattice.tags
+                return self._unbanned(Parse(tree, backed_off=True), sentence)
+            cover = self.voices[0].chunks(tagged, beam)
+            return Parse(self._joined(cover, sentence, tagged.lattice.tags), self.why_not(sentence))
         except LimitError as error:
-            cover, failure = [(0, len(sentence.words), None)], str(error)
-            tags = sentence.tags or [""] * len(sentence.words)
+            return Parse(self._joined([(0, len(sentence.words), None)], sentence), str(error))
+
+    def _unbanned(self, parse: Parse, sentence: Sentence) -> Parse:
+        """Tests saw the likeliest tags. If the tree's own fall under a ban, they are tried too."""
+        tree = parse.tree
+        if tree and self._bans_test_tags and not sentence.tags and self.scorer.is_banned(tree):
+            tags = tree.sentence().tags
+            return self.parse(sentence._replace(tags=tags)) if tags else parse
+        return parse
+
+    @cached_property
+    def _bans_test_tags(self) -> bool:
+        tests = (test for ban in self.grammar.bans for test in ban.tests)
+        return any(test.attribute in ("tag", "class") for test in tests)
+
+    def _joined(
+        self,
+        cover: list[tuple[int, int, Analysis | None]],
+        sentence: Sentence,
+        likeliest: Sequence[str] = (),
+    ) -> Tree:
+        """Chunks under the root, with tagged words where there is no analysis."""
+        words, tags = sentence.words, sentence.tags or likeliest or [""] * len(sentence.words)
         children: list[Tree | str] = []
         for start, end, analysis in cover:
             if analysis:
                 children.append(self._decode([analysis], sentence))
             else:
-                children += [
-                    Tree(tags[i] or UNKNOWN_TAG, (sentence.words[i],)) for i in range(start, end)
-                ]
-        return Parse(Tree(self.grammar.start, tuple(children)), failure)
+                children += [Tree(tags[i] or UNKNOWN_TAG, (words[i],)) for i in range(start, end)]
+        return Tree(self.grammar.start, tuple(children))
+
+    def _foreign_tags(self, sentence: Sentence) -> str | None:
+        """A complaint if most tags are unknown, and two do not even have a known tag's class."""
+        number, lexicon = self.encoding.number, self.tagger.lexicon
+        unknown = [tag for tag in sentence.tags or () if open_node(tag) not in number]
+        if 2 * len(unknown) <= len(sentence.words) or not lexicon.tags:
+            return None
+        classes = set(map(tag_class, lexicon.tags))
+        foreign = [tag for tag in dict.fromkeys(unknown) if tag_class(tag) not in classes]
+        if len(foreign) < 2:
+            return None
+        own = [lexicon.tags[tag] for tag in np.argsort(-lexicon.totals, kind="stable")[:4].tolist()]
+        return (
+            f"the tags ({' '.join(foreign[:4])}) are of another tag set than the grammar's "
+            f"({' '.join(own)}); convert them, or give the words without tags"
+        )
 
     def parse_all(self, sentences: Iterable[Input], jobs: int | None = None) -> Iterator[Parse]:
         """In order, each as soon as it is ready."""
@@ -222,8 +266,7 @@ class Parser:
         tree = DECODERS[self.decode](analyses, sentence)
         # A likely cycle makes its brackets likely, yet the tree is likelier without it. Only where
         # rules see no context is the shorter tree sure to be a parse too.
-        grammar = self.grammar
-        context_free = not grammar.bans and grammar.voices[0].backbone.vertical == 1
+        context_free = not self.voices[0].in_chart and self.voices[0].engine.backbone.vertical == 1
         if self.decode == "brackets" and self.is_plain and context_free:
             return _without_cycles(tree)
         return tree
@@ -240,6 +283,8 @@ class Parser:
 
     def why_not(self, sentence: Sentence) -> str:
         """The cause, for a sentence that the grammar does not derive."""
+        if foreign := self._foreign_tags(sentence):
+            return foreign
         tagged = self.read(sentence)
         lost = [
             i

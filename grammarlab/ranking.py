@@ -82,32 +82,39 @@ class Ranking:
         return float(np.mean([a.expectations.total for a in self._by_voice if a]))
 
     def score(self, trees: Sequence[Tree]) -> list[Scored]:
-        """Trees over this sentence's words. One that no voice derives has no numbers."""
+        """Distinct trees over this sentence's words. One that no voice derives has no numbers."""
         if self.logprob is None:
             return [Scored(tree) for tree in trees]
-        scored = []
-        for tree, analyses in zip(trees, self.parser.scorer.weigh(trees, self.tagged), strict=True):
-            shares = [
-                (part.expectations.total if part else -math.inf) - whole.expectations.total
-                for part, whole in zip(analyses, self._by_voice, strict=True)
-                if whole
+        logs, total = [], 0.0
+        for analyses in self.parser.scorer.weigh(trees, self.tagged):
+            pairs = [(a, whole) for a, whole in zip(analyses, self._by_voice, strict=True) if whole]
+            found = [
+                (a.expectations.total - whole.expectations.total - math.log(len(pairs)), a, whole)
+                for a, whole in pairs
+                if a
             ]
-            share = float(np.logaddexp.reduce(shares)) - math.log(len(shares))
-            # The beam may have left a tree out of the total that it is a share of.
-            numbers = (self.logprob + share, math.exp(min(share, 0.0)))
-            scored.append(Scored(tree, *numbers) if share > -math.inf else Scored(tree))
-        return scored
+            logs.append(float(np.logaddexp.reduce([log for log, _, _ in found], initial=-np.inf)))
+            lost = [log for log, a, whole in found if not whole.holds(a)]
+            # A tree that a voice's beam has left out adds to the total that it is a share of.
+            total = np.logaddexp.reduce(lost, initial=total)
+        total = max(total, np.logaddexp.reduce(logs, initial=-np.inf))
+        return [
+            Scored(tree, self.logprob + log, math.exp(log - total))
+            if log > -math.inf
+            else Scored(tree)
+            for tree, log in zip(trees, logs, strict=True)
+        ]
 
     def kbest(self, k: int) -> list[Scored]:
         """Up to k distinct full parses, the heaviest first. Exact if the parser `is_plain`."""
         if self.parse.tree is None or not self.parse.complete:
             return []
         if self.parser.is_plain and self.has_weights:
-            scored = self.score(self._exactly(k))
+            scored = [one for one in self.score(self._exactly(k)) if one.logprob is not None]
         else:
             scored = self._candidates(self.parse.tree, k)
         scored.sort(key=lambda one: math.inf if one.logprob is None else -round(one.logprob, 9))
-        return scored[:k]
+        return self.score([one.tree for one in scored[:k]])
 
     def _candidates(self, parse: Tree, k: int) -> list[Scored]:
         """The parse and each voice's likeliest trees, less those that no fragments make up."""
@@ -171,16 +178,9 @@ def phrase_spans(tree: Tree) -> list[Span]:
 
 
 def _analyse(voice: VoiceParser, tagged: TaggedSentence, beam: float) -> Analysis | None:
-    if not voice.is_exact:
-        return voice.analyse(tagged, beam)
-    (leaves, scores), grammar, weights = (
-        voice.leaves(tagged),
-        voice.engine.chart,
-        voice.chart_weights,
-    )
-    chart = grammar.fill(weights, leaves)
-    forest = grammar.forest(weights, leaves, chart, beam, edges_per_word=EDGES_PER_WORD)
-    return voice.weigh(forest, tagged.values, scores) if forest else None
+    if voice.is_exact:
+        return voice.analyse(tagged, beam, edges_per_word=EDGES_PER_WORD)
+    return voice.analyse(tagged, beam)
 
 
 def _expected(analysis: Analysis, spans: Iterable[Span]) -> list[float]:

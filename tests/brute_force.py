@@ -7,7 +7,8 @@ from itertools import product
 import numpy as np
 
 from grammarlab.grammar import Backbone, Grammar, Voice
-from grammarlab.grammar.rules import Node, Rule
+from grammarlab.grammar.rules import Gap, Node, Rule
+from grammarlab.grammar.table import RuleTable
 from grammarlab.tree import Sentence, Tree
 
 PHRASES, TAGS, WORDS = "SAB", "XY", "ab"
@@ -32,18 +33,16 @@ def random_grammar(seed, fragments=False, forbid=False):
         ]
         return (pick(WORDS), *nodes[1:]) if size > 1 and rng.random() < 0.1 else tuple(nodes)
 
-    rules = {"X -> 'a'", "Y -> 'b'", pick(["X -> 'b'", "Y -> 'a'"])}
+    rules = {Rule(tag, (word,)) for tag, word in ("Xa", "Yb", pick(["Xb", "Ya"]))}
     for label in PHRASES:
-        rules |= {str(Rule(label, children(label, 0))) for _ in range(4)}
-        rules |= {str(Rule(label, children(label, 2))) for _ in range(4 * fragments)}
+        rules |= {Rule(label, children(label, 0)) for _ in range(4)}
+        rules |= {Rule(label, children(label, 2)) for _ in range(4 * fragments)}
     counts = rng.integers(1, 9, (1, len(rules))).astype(float)
     return Grammar(
-        tuple(sorted(rules)),
-        counts,
-        rng.uniform(0.5, 2, counts.shape),
+        RuleTable.of(sorted(rules, key=str), counts, factors=rng.uniform(0.5, 2, counts.shape)),
         "S",
         (Voice(backbone=Backbone(pick(["left", "right"]))),),
-        forbidden=("S -> ... (A X ...)",) if forbid else (),
+        forbidden=(Rule("S", (Gap.ANY, Node("A", (Node("X"), Gap.ANY)))),) if forbid else (),
     )
 
 
@@ -60,9 +59,8 @@ def is_banned(tree):
 def all_trees(grammar, words):
     """For each tree its summed weight, and each rule's expected count in its derivations."""
     rules = defaultdict(list)
-    for text, weight in zip(grammar.rules, grammar.rule_weights()[0], strict=True):
-        rule = Rule.parse(text)
-        rules[rule.label].append((text, weight, rule.children))
+    for rule, weight in zip(grammar.rules, grammar.relative_frequencies()[0], strict=True):
+        rules[rule.label].append((str(rule), weight, rule.children))
 
     @cache
     def one(item, start, end):

@@ -6,14 +6,17 @@ fragments to weights.
 
 import math
 from collections import Counter, defaultdict
+from dataclasses import replace
 from functools import cache
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
-from grammarlab.grammar import Backbone, Grammar, Voice
-from grammarlab.grammar.rules import spell_label, spell_word
+from grammarlab.grammar import Backbone, Grammar, Settings, Voice
+from grammarlab.grammar.attributes import attributes, length_name
+from grammarlab.grammar.rules import ATTRIBUTES, Gap, Node, Rule, Test, in_order
+from grammarlab.grammar.table import RuleTable
 from grammarlab.tree import Tree
 
 
@@ -159,36 +162,155 @@ def relative(counts):
     return {fragment: count / totals[fragment.label] for fragment, count in counts.items()}
 
 
-def text(fragment):
-    """A fragment as a rule."""
-
+def rule(fragment):
     def symbol(node):
         return node.label if isinstance(node.label, Symbol) else Symbol(node.label)
 
+    def children(node):
+        return tuple(item for one in node.children for item in child(one))
+
     def child(node):
         if isinstance(node, str):
-            return spell_word(node)
-        below = " ".join(map(child, node.children))
+            return [node]
         if symbol(node).siblings:
-            return below or "..."
-        return (
-            f"({spell_label(symbol(node).label)} {below})"
-            if below
-            else spell_label(symbol(node).label)
-        )
+            return children(node) or [Gap.REST]
+        return [Node(symbol(node).label, children(node))]
 
     label, ancestors, siblings = symbol(fragment)
-    left = "^".join(map(spell_label, (label, *ancestors)))
-    if siblings:
-        left += "{" + " ".join("..." if s is ... else spell_label(s) for s in siblings) + "}"
-    return f"{left} -> {' '.join(map(child, fragment.children))}"
+    siblings = tuple(Gap.REST if s is ... else Node(s) for s in siblings or ())
+    return Rule(label, children(fragment), ancestors, siblings)
 
 
 def as_grammar(weights, backbone=None, kind="probabilities", **settings):
-    numbers = np.array([list(weights.values())], float)
+    table = RuleTable.of(map(rule, weights), list(weights.values()))
     voices = (Voice(backbone=backbone or Backbone()),)
-    rules = tuple(map(text, weights))
-    return Grammar(rules, numbers, np.ones_like(numbers), "S", voices, kind, **settings)
+    return Grammar(table, "S", voices, Settings(kind, **settings))
+
+
+def with_lines(grammar, factors):
+    """With more rules or patterns, each of count 1."""
+    added = RuleTable.of(factors, factors=list(factors.values()))
+    return replace(grammar, rules=grammar.rules.updated(added))
+
+
+def ways(pattern, tree):
+    """In how many ways a pattern matches in a tree, by trying every one."""
+    words, tags = zip(*tagged_words(tree), strict=True)
+
+    def holds(test, start, end, parent):
+        if test.place in ("parent", "length"):
+            return test.value == (parent if test.place == "parent" else length_name(end - start))
+        places = {"before2": start - 2, "before": start - 1, "first": start}
+        i = (places | {"last": end - 1, "after": end, "after2": end + 1})[test.place]
+        seen = attributes(words[i], tags[i]) if 0 <= i < len(words) else [""] * len(ATTRIBUTES)
+        return seen[ATTRIBUTES.index(test.attribute)] == test.value
+
+    def on_child(test, place):
+        if test.place in ("split", "second"):
+            is_left = test.place == "split"
+            return place != is_left and test._replace(place="last" if is_left else "first")
+        return test.child == place and test
+
+    def one(item, node):
+        if isinstance(node, str) or isinstance(item, str):
+            return int(node == item)
+        if node.label != item.label:
+            return 0
+        return row(item.children, node.children, 0, node.label, ()) if item.children else 1
+
+    def row(items, nodes, start, label, tests, place=0):
+        if not items:
+            return int(not nodes)
+        if items[0] is Gap.ANY:
+            # Gaps side by side are one gap.
+            skips = range(1 if items[1:2] == (Gap.ANY,) else len(nodes) + 1)
+            return sum(
+                row(
+                    items[1:],
+                    nodes[i:],
+                    start + sum(map(width, nodes[:i])),
+                    label,
+                    tests,
+                    place + 1,
+                )
+                for i in skips
+            )
+        if not nodes:
+            return 0
+        end = start + width(nodes[0])
+        own = filter(None, (on_child(test, place) for test in tests))
+        if not all(holds(test, start, end, label) for test in own):
+            return 0
+        return one(items[0], nodes[0]) * row(items[1:], nodes[1:], end, label, tests, place + 1)
+
+    def below(node, start, parent):
+        found, end = 0, start + width(node)
+        own = [t for t in pattern.tests if t.child < 0 and t.place not in ("split", "second")]
+        if node.label == pattern.label and all(holds(t, start, end, parent) for t in own):
+            items = pattern.children or (Gap.ANY,)
+            found = row(items, node.children, start, node.label, pattern.tests)
+        for child in node.children:
+            found += below(child, start, node.label) if isinstance(child, Tree) else 0
+            start += width(child)
+        return found
+
+    return below(tree, 0, "")
+
+
+def tagged_words(tree):
+    for child in tree.children:
+        if isinstance(child, str):
+            yield child, tree.label if tree.is_tag else ""
+        else:
+            yield from tagged_words(child)
+
+
+def random_pattern(rng, tree, attributes_seen=("", "shape", "suffix1")):
+    """Of any shape. It matches somewhere in the tree."""
+    words, tags = zip(*tagged_words(tree), strict=True)
+    parents = {id(child): node.label for node in tree.subtrees() for child in node.children}
+    nodes = list(spans(tree))
+    node, start, end = rng.choice([n for n in nodes if not n[0].is_tag] * 4 + nodes)
+
+    def item(child, depth):
+        if isinstance(child, str):
+            return child
+        return Node(child.label, row(child, depth - 1)[0] if depth and rng.random() < 0.25 else ())
+
+    def row(own, depth):
+        items, places, at = [Gap.ANY] * (rng.random() < 0.3), {}, start
+        for child in own.children:
+            if rng.random() < 0.35:
+                items += [Gap.ANY] * (items[-1:] != [Gap.ANY])
+            else:
+                places[len(items)] = at, at + width(child), own.label
+                items.append(item(child, depth))
+                items += [Gap.ANY] * (rng.random() < 0.15)
+            at += width(child)
+        return tuple(items), places
+
+    children, places = row(node, 2) if rng.random() < 0.8 else ((), {})
+    is_pair = len(children) == len(places) == 2
+    middle = places[1][0] if is_pair else 0
+    places = {i: place for i, place in places.items() if isinstance(children[i], Node)}
+    places[-1] = start, end, parents.get(id(node), "")
+    tests = {}
+    for _ in range(rng.choice([0, 1, 1, 2, 3])):
+        child = rng.choice([-1, *places])
+        i, j, parent = places[child]
+        at = {"before2": i - 2, "before": i - 1, "first": i, "last": j - 1, "after": j}
+        at |= {"after2": j + 1} | (
+            {"split": middle - 1, "second": middle} if is_pair and child < 0 else {}
+        )
+        place, attribute = rng.choice([*at, "length", "parent", "parent"]), ""
+        if place in at:
+            k, attribute = at[place], rng.choice(attributes_seen)
+            seen = attributes(words[k], tags[k]) if 0 <= k < len(words) else None
+            value = seen[ATTRIBUTES.index(attribute)] if seen else ""
+        else:
+            value = parent if place == "parent" else length_name(j - i)
+        tests[place, attribute, child] = Test(place, attribute, value, child)
+    return Rule(node.label, children, tests=in_order(tuple(tests.values())))
 
 
 def random_grammar(rng, deep=False, cycles=False):

@@ -13,13 +13,13 @@ from oracle import as_grammar, derivations, expected, spans
 from pytest import approx
 
 from grammarlab.engine import chart
-from grammarlab.engine.compiled import Engine, spell
-from grammarlab.engine.conditions import Codebook
+from grammarlab.engine.compiled import Engine
+from grammarlab.engine.conditions import FeatureIndex
+from grammarlab.engine.encoding import encode
 from grammarlab.formats.load import load_grammar
 from grammarlab.formats.rulefile import read_rules
 from grammarlab.formats.treebank import read_treebank
 from grammarlab.grammar import Backbone
-from grammarlab.grammar.rules import whole_rule
 from grammarlab.induction import induce
 from grammarlab.kernels import lesson
 from grammarlab.kernels.cky import best_chunks
@@ -29,7 +29,7 @@ from grammarlab.tree import Sentence, Tree
 
 
 def analysis_of(parser, words, beam=30.0):
-    return parser.analyses(parser.hear(Sentence(tuple(words))), beam)[0]
+    return parser.analyses(parser.read(Sentence(tuple(words))), beam)[0]
 
 
 def binary_grammar(rng):
@@ -115,7 +115,7 @@ def test_every_cell_at_the_edges_of_the_vectors_whatever_the_buffers_held(length
         weights[Tree(parent, (Tree(left, ()), Tree(right, ())))] = rng.uniform(0.1, 0.5)
     words, parser = tuple(rng.choices("ab", k=length)), Parser(as_grammar(weights))
     voice, wanted = parser.voices[0], best_by_cky(weights, words)
-    leaves = voice.leaves(parser.hear(Sentence(words)))[0]
+    leaves = voice.leaves(parser.read(Sentence(words)))[0]
     filled = voice.engine.chart.fill(voice.chart_weights, leaves)
     for litter in (np.nan, np.inf, 5.0):
         filled.scores[:200_000] = filled.joined[:200_000] = litter
@@ -147,7 +147,7 @@ def test_chunks_are_the_best_cover():
             for (i, j), score in np.ndenumerate(best[labels[symbol]])
             if i < j
         }
-        leaves = voice.leaves(parser.hear(Sentence(words)))[0]
+        leaves = voice.leaves(parser.read(Sentence(words)))[0]
         chunks = best_chunks(grammar.fill(voice.chart_weights, leaves), priors).tolist()
         assert [chunks[0][0], chunks[-1][1]] == [0, 6]
         assert all(one[1] == two[0] for one, two in pairwise(chunks))
@@ -155,7 +155,7 @@ def test_chunks_are_the_best_cover():
         assert found == approx(max(covers(cells, 0, 6)), abs=1e-3)
 
 
-def test_a_failed_parse_keeps_its_best_steps():
+def test_a_failed_parse_keeps_its_best_chunks():
     grammar = read_rules("S -> NP V\nNP -> D A N\nD -> 'the'\nA -> 'old'\nN -> 'owl'\nV -> 'hoots'")
     parse = Parser(grammar).parse(Sentence(("the", "old", "hm", "the", "old", "owl")))
     assert str(parse.tree) == "(S (D the) (A old) (X hm) (NP (D the) (A old) (N owl)))"
@@ -217,7 +217,7 @@ def test_nltk_finds_no_better_tree():
     for seed in range(30):
         rng = Random(seed)
         weights = oracle.relative(oracle.random_grammar(rng, cycles=True))
-        text = "\n".join(f"{oracle.text(rule)} [{p:.15f}]" for rule, p in weights.items())
+        text = "\n".join(f"{oracle.rule(rule)} [{p:.15f}]" for rule, p in weights.items())
         theirs = nltk.ViterbiParser(nltk.PCFG.fromstring("%start S\n" + text))
         ours = Parser(read_rules("%start S\n" + text), "viterbi")
         for words in oracle.sentences(rng, 3, longest=9):
@@ -272,12 +272,12 @@ def test_reference_rule_files(shared):
     assert undefined.parse(Sentence(("slugs", "creep"))).failure == "unknown word: slugs"
 
 
-def classroom(seed, backbone):
+def compiled_with_trees(seed, backbone):
     rng = Random(seed)
     trees = [oracle.random_tree(rng, words="a") for _ in range(8)]
     counts = oracle.count_fragments(trees, backbone, 3)
     grammar = as_grammar(counts, backbone, "counts")
-    engine = Engine(grammar, 0, spell(grammar, list(map(whole_rule, trees))))
+    engine = Engine(grammar, 0, encode(grammar, trees))
     return trees, counts, engine
 
 
@@ -292,7 +292,7 @@ def told_forest(engine, number, beam):
 
 def test_the_narrowest_forest_holds_the_speakers_tree():
     for seed in range(10):
-        trees, _, engine = classroom(seed, Backbone("right", 0, 1))
+        trees, _, engine = compiled_with_trees(seed, Backbone("right", 0, 1))
         for number, tree in enumerate(trees):
             forest, labels = told_forest(engine, number, 0.0), engine.symbols.bracket_labels
             marked = [
@@ -311,8 +311,8 @@ def test_a_lesson_follows_the_gradient_of_the_speakers_tree(seed):
         books[:, lesson.SQUARES] = 1e12
         return lesson.Factors(np.zeros(size), books)
 
-    backbone, book, taught = Backbone("right", 0, 1), Codebook(), 0
-    trees, counts, engine = classroom(seed, backbone)
+    backbone, book, taught = Backbone("right", 0, 1), FeatureIndex(), 0
+    trees, counts, engine = compiled_with_trees(seed, backbone)
     weights, templates = oracle.relative(counts), book.templates_for(engine, np.zeros(0, np.int64))
     for number, tree in enumerate(trees):
         sentence = tree.sentence()

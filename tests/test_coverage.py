@@ -4,10 +4,10 @@ import pytest
 from brute_force import SENTENCES, all_trees, random_grammar
 
 from grammarlab.coverage import missing_rules, needs_unseen_rule
-from grammarlab.formats.rulefile import read_rules
+from grammarlab.formats.rulefile import read_rule, read_rules
 from grammarlab.formats.treebank import read_treebank
 from grammarlab.formats.treebank.brackets import read_tree
-from grammarlab.grammar.rules import flat_rule
+from grammarlab.grammar.rules import Rule
 from grammarlab.induction import induce
 
 RULES = "S -> NP VP\nNP -> N\nVP -> V | V NP\nN -> 'owls'\nV -> 'hoot'\n"
@@ -24,7 +24,7 @@ def test_plain_grammars_lack_just_the_rules_that_they_do_not_list():
         grammar, other = random_grammar(seed), random_grammar(seed + 1)
         trees = [tree for one in SENTENCES for tree in all_trees(other, one.words)][:300]
         for tree, rules in zip(trees, missing_rules(grammar, trees), strict=True):
-            assert set(rules) == set(map(flat_rule, tree.subtrees())) - set(grammar.rules)
+            assert set(rules) == set(map(str, {*map(Rule.at, tree.subtrees())} - {*grammar.rules}))
             needed += len(rules)
     assert needed
 
@@ -55,7 +55,9 @@ def test_a_markovized_voice_builds_rules_that_it_never_saw():
     plain, markov = (induce([flat(4)], "pcfg", horizontal=h) for h in (None, 1))
     assert needs_unseen_rule(plain, [flat(4), flat(6)]) == [False, True]
     assert needs_unseen_rule(markov, [flat(4), flat(6), flat(2)]) == [False, False, True]
-    assert needs_unseen_rule(replace(markov, forbidden=("NP -> N ...",)), [flat(4)]) == [True]
+    assert needs_unseen_rule(replace(markov, forbidden=(read_rule("NP -> N ..."),)), [flat(4)]) == [
+        True
+    ]
 
 
 @pytest.mark.parametrize(("counts", "lacks"), [("a: 1", []), ("a: 0", ["VP -> V"])])

@@ -11,10 +11,12 @@ from oracle import as_grammar, brackets, derivations, expected, gain, total
 from pytest import approx
 
 from grammarlab.engine.analysis import posteriors
-from grammarlab.engine.binarization import Spelling
+from grammarlab.engine.encoding import Encoding
+from grammarlab.engine.mining import mine
+from grammarlab.formats.rulefile import read_rule
 from grammarlab.grammar import Backbone, Voice
-from grammarlab.grammar.rules import Node, Rule, whole_rule
-from grammarlab.induction import induce, mine
+from grammarlab.grammar.table import RuleTable
+from grammarlab.induction import induce
 from grammarlab.parser import Parser
 from grammarlab.tree import Sentence, Tree
 
@@ -28,7 +30,7 @@ MARKOVIZED = [
 
 
 def analyse(parser, words, beam=ALL):
-    return parser.analyses(parser.hear(Sentence(words)), beam)
+    return parser.analyses(parser.read(Sentence(words)), beam)
 
 
 def agrees(grammar, cases, same_trees=True):
@@ -107,11 +109,10 @@ def test_mined_counts_equal_a_naive_count(backbone, alphabet):
     rng = Random(1)
     trees = [oracle.random_tree(rng, **alphabet) for _ in range(25)]
     trees += trees[:4]
-    rules, counts = mine(Spelling(list(map(whole_rule, trees)), trees[0].label), backbone, 4)
+    rules, counts = mine(Encoding(trees, trees[0].label), backbone, 4)
     naive = oracle.count_fragments(trees, backbone, 4)
-    assert sorted(zip(rules, counts, strict=True)) == sorted(
-        (oracle.text(fragment), count) for fragment, count in naive.items()
-    )
+    assert len(rules) == len(naive)
+    assert dict(zip(rules, counts, strict=True)) == {oracle.rule(f): n for f, n in naive.items()}
 
 
 @pytest.mark.parametrize("backbone", [*LOSSLESS, *MARKOVIZED], ids=str)
@@ -151,92 +152,14 @@ def test_a_rule_without_ancestors_joins_those_with_them():
     grammar = induce([tree], "pcfg", vertical=2)
     sentence = Sentence(("owls", "mice", "eat", "mice", "mice"))
     assert not Parser(grammar).parse(sentence).complete
-    edited = replace(
-        grammar,
-        rules=(*grammar.rules, "NP -> N N"),
-        counts=np.append(grammar.counts, 1.0)[None],
-        factors=np.append(grammar.factors, 1.0)[None],
-    )
+    edited = oracle.with_lines(grammar, {read_rule("NP -> N N"): 1.0})
     assert str(Parser(edited).parse(sentence).tree) == (
         "(S (NP (N owls) (N mice)) (VP (V eat) (NP (N mice) (N mice))))"
     )
 
 
-def contains(tree, pattern):
-    def matches(node, item):
-        if isinstance(node, str) or isinstance(item, str):
-            return node == item
-        return node.label == item.label and (not item.children or run(node.children, item.children))
-
-    def run(nodes, items):
-        if not items:
-            return not nodes
-        if items[0] is ...:
-            return any(run(nodes[i:], items[1:]) for i in range(len(nodes) + 1))
-        return bool(nodes) and matches(nodes[0], items[0]) and run(nodes[1:], items[1:])
-
-    rule = Rule.parse(pattern)
-    return any(matches(node, Node(rule.label, rule.children)) for node in tree.subtrees())
-
-
-def random_pattern(rng, node, depth=1):
-    """The right side of a pattern that the node matches."""
-    items = ["..."] * (rng.random() < 0.2)
-    for child in node.children:
-        if rng.random() < 0.25 and len(node.children) > 1:
-            items.append("...")
-        elif isinstance(child, str):
-            items.append(f"'{child}'")
-        elif depth and rng.random() < 0.4:
-            items.append(f"({child.label} {random_pattern(rng, child, depth - 1)})")
-        else:
-            items.append(child.label)
-    return " ".join(items)
-
-
-def forbid_some(rng, grammar, cases, same_trees=True):
-    """Ban two constructions that occur; return how many sentences lost some parses, but not all."""
-    trees = [oracle.unbinarize(d.tree) for _, found in cases for d in found[:20]]
-    nodes = [rng.choice(list(tree.subtrees())) for tree in rng.sample(trees, min(2, len(trees)))]
-    patterns = tuple(f"{node.label} -> {random_pattern(rng, node, 2)}" for node in nodes)
-
-    def allowed(tree):
-        return not any(contains(oracle.unbinarize(tree), pattern) for pattern in patterns)
-
-    kept = [(words, [d for d in found if allowed(d.tree)]) for words, found in cases]
-    grammar = replace(grammar, forbidden=patterns)
-    agrees(grammar, kept, same_trees)
-    parser = Parser(grammar)
-    for words, found in kept:
-        tree = parser.parse(Sentence(words)).tree
-        steps = [tree] if found else [c for c in tree.children if not c.is_tag]
-        assert all(map(allowed, steps)), patterns
-    return sum(0 < len(new[1]) < len(old[1]) for new, old in zip(kept, cases, strict=True))
-
-
-@pytest.mark.parametrize("deep", [False, True], ids=["rules", "fragments"])
-@pytest.mark.parametrize("backbone", LOSSLESS, ids=str)
-def test_forbid_removes_the_banned_trees_and_no_others(backbone, deep):
-    narrowed = 0
-    for seed in range(40):
-        rng = Random(seed)
-        weights = oracle.random_grammar(rng, deep)
-        cases = [(words, derivations(weights, words)) for words in oracle.sentences(rng, 8)]
-        narrowed += forbid_some(rng, as_grammar(weights, backbone), cases, not deep)
-    assert narrowed > 5
-
-
-@pytest.mark.parametrize("backbone", MARKOVIZED, ids=str)
-def test_forbid_in_markovized_grammars(backbone):
-    narrowed = 0
-    for seed in range(4):
-        counts, cases = treebank_cases(seed, backbone, 1 + seed % 2)
-        narrowed += forbid_some(Random(seed), as_grammar(counts, backbone, "counts"), cases)
-    assert narrowed
-
-
 def conditions_at(node, start, end, words):
-    """The texts of some conditions that hold at a node of a binarized tree."""
+    """The texts of some patterns that hold at a node of a binarized tree."""
     if node.is_tag:
         return []
 
@@ -244,7 +167,7 @@ def conditions_at(node, start, end, words):
         return words[i] if 0 <= i < len(words) else ""
 
     subject = node.label.label + "{...}" * bool(node.label.siblings)
-    children = " ".join("..." if c.label.siblings else c.label.label for c in node.children)
+    children = " ".join("(...)" if c.label.siblings else c.label.label for c in node.children)
     tests = [
         f"length='{end - start}'",
         f"before2='{word(start - 2)}'",
@@ -260,7 +183,7 @@ def conditions_at(node, start, end, words):
 
 
 @pytest.mark.parametrize("backbone", MARKOVIZED[1::2], ids=str)
-def test_conditions(backbone):
+def test_weak_patterns_on_steps(backbone):
     def holding(derivation, words):
         return [c for span in oracle.spans(derivation.tree) for c in conditions_at(*span, words)]
 
@@ -268,13 +191,8 @@ def test_conditions(backbone):
     counts, cases = treebank_cases(1, backbone, 2)
     met = sorted({c for words, found in cases for d in found for c in holding(d, words)})
     logs = {condition: rng.uniform(-1, 1) for condition in rng.sample(met, len(met) // 2)}
-    grammar = as_grammar(counts, backbone, "counts")
-    grammar = replace(
-        grammar,
-        rules=(*grammar.rules, *logs),
-        counts=np.append(grammar.counts, np.ones(len(logs)))[None],
-        factors=np.append(grammar.factors, np.exp(list(logs.values())))[None],
-    )
+    factors = {read_rule(text): math.exp(log) for text, log in logs.items()}
+    grammar = oracle.with_lines(as_grammar(counts, backbone, "counts"), factors)
 
     def weighed(d, words):
         return d._replace(log=d.log + sum(logs.get(c, 0) for c in holding(d, words)))
@@ -287,14 +205,12 @@ def test_a_consensus_averages_the_posteriors_of_its_voices():
     disagreements = 0
     for seed in range(4):
         counts, cases = zip(*(treebank_cases(seed, b, 2) for b in backbones), strict=True)
-        own = [{oracle.text(f): n for f, n in voice.items()} for voice in counts]
-        rules = tuple(sorted({rule for voice in own for rule in voice}))
+        own = [{oracle.rule(f): n for f, n in voice.items()} for voice in counts]
+        rules = tuple(sorted({rule for voice in own for rule in voice}, key=str))
         table = np.array([[voice.get(rule, np.nan) for rule in rules] for voice in own])
         grammar = replace(
             as_grammar({}, kind="counts"),
-            rules=rules,
-            counts=table,
-            factors=np.ones_like(table),
+            rules=RuleTable.of(rules, table),
             voices=tuple(map(Voice, "abc", backbones)),
         )
         parser = Parser(grammar, beam=ALL)

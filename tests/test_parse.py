@@ -4,13 +4,18 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 from itertools import count, islice
 
 import nltk
 import pytest
 
+from grammarlab.cli import console, waiting
 from grammarlab.errors import GrammarlabError
 from grammarlab.formats.nltk_parser import NltkParser
+from grammarlab.formats.rulefile import read_rules
+from grammarlab.parser import Parser
+from grammarlab.ranking import Ranking
 from grammarlab.workers.threads import batches, stream
 
 RULES = """\
@@ -171,5 +176,43 @@ def test_the_nltk_interface_agrees_with_nltks_own_parser():
     assert NltkParser(pcfg).parse_one(["bats"]) is None
     tagged = [("bats", "N"), ("eat", "V"), ("moths", "N")]
     assert NltkParser(pcfg).parse_one(tagged).pos() == tagged
+    assert parser.parse_all(LONG) == ours
     with pytest.raises(GrammarlabError, match="list of words"):
-        parser.parse(LONG)
+        parser.parse(["bats", ("eat", "V")])
+
+
+def test_a_sentence_is_a_string_or_a_list_and_values_print_briefly():
+    parser = Parser(read_rules(RULES))
+    given = [SHORT, SHORT.split(), list(zip(SHORT.split(), "NVN", strict=True))]
+    assert [str(parser.parse(sentence).tree) for sentence in given] == [TREE] * 3
+    long = SHORT + " with talons" * 30
+    values = parser, parser.parse(long), Ranking(parser, long), Ranking(parser, long).kbest(1)
+    assert all(len(repr(value)) < 250 for value in values)
+
+
+@pytest.mark.parametrize("directive", ["", "%backoff"])
+def test_another_tag_set_is_named(run, grammar, directive):
+    grammar.write_text(RULES + directive)
+    result = run("parse", grammar, "--input", "tagged", stdin="owls/NOUN catch/VERB mice/NOUN")
+    assert result.stdout == "(S (NOUN owls) (VERB catch) (NOUN mice))\n"
+    assert (
+        "line 1: the tags (NOUN VERB) are of another tag set than the grammar's (N "
+        in result.stderr
+    )
+
+
+def test_a_long_sentence_shows_that_it_is_being_parsed(run, grammar, monkeypatch):
+    """Its parse waits for the second notice, so no clock decides."""
+    notices, heard, parse = [], threading.Semaphore(0), Parser.parse
+
+    def slow(parser, sentence):
+        assert len(sentence.words) < 100 or all(heard.acquire(timeout=60) for _ in range(2))
+        return parse(parser, sentence)
+
+    monkeypatch.setattr(Parser, "parse", slow)
+    monkeypatch.setattr(console, "notice", lambda text: (notices.append(text), heard.release()))
+    monkeypatch.setattr(waiting, "PATIENCE", 0.01)
+    monkeypatch.setattr(waiting, "INTERVAL", 0.01)
+    result = run("parse", grammar, stdin=f"{SHORT}\n{SHORT}{' with talons' * 60}\n")
+    assert len(result.stdout.splitlines()) == 2 and len(notices) >= 2
+    assert all(text.startswith("line 2: still parsing 123 words") for text in notices)

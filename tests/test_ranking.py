@@ -2,7 +2,6 @@
 
 import math
 from collections import Counter
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -77,10 +76,11 @@ def test_kbest_totals_and_confidences(fragments, forbid):
 @KINDS
 def test_rule_uses_are_expected_counts(fragments, forbid):
     for parser, one, trees in cases(fragments, forbid):
-        hearing = parser.hear(one)
+        tagged = parser.read(one)
         some = list(trees)[:3]
-        for tree, analyses in zip(some, parser.scales.weigh(some, hearing), strict=True):
-            assert parser.scales.mean_uses(analyses, hearing) == pytest.approx(trees[tree][1])
+        for tree, analyses in zip(some, parser.scorer.weigh(some, tagged), strict=True):
+            uses = {str(r): n for r, n in parser.scorer.mean_uses(analyses, tagged).items()}
+            assert uses == pytest.approx(trees[tree][1])
 
 
 def test_the_beam_widens_until_the_list_is_exact(monkeypatch):
@@ -95,7 +95,7 @@ def test_the_beam_widens_until_the_list_is_exact(monkeypatch):
 @pytest.mark.parametrize(("horizontal", "vertical"), [(0, 1), (1, 2), (2, 1)])
 def test_markovized_trees_add_up(model, horizontal, vertical):
     grammar = induce(list(parse_trees(TREEBANK)), model, horizontal=horizontal, vertical=vertical)
-    parser, one = Parser(replace(grammar, unknown=None)), sentence("a b a c a c a")
+    parser, one = Parser(grammar.with_settings(unknown=None)), sentence("a b a c a c a")
     best = Ranking(parser, one).kbest(10_000)
     assert TreeCounter(parser).count(one) == len(best) > 1
     assert sum(scored.share for scored in best) == pytest.approx(1)
@@ -112,6 +112,18 @@ def test_a_consensus_averages_its_voices():
     assert best[0].tree == read_tree("(S (X w))")
 
 
+def test_posteriors_sum_to_1_at_most_where_the_voices_beams_differ(monkeypatch):
+    monkeypatch.setattr(ranking, "SMALL_GRAMMAR", 0)
+    text = "%weights counts\n%voice a left\n%voice b right\nS -> X [a: 2, b: 1] | Y [a: 1, b: 2]\n"
+    parser = Parser(read_rules(text + "X -> 'w' [1]\nY -> 'w' [1]"), beam=0.1)
+    assert [one.share for one in Ranking(parser, "w").kbest(3)] == pytest.approx([0.5, 0.5])
+    # A tree outside the beam is weighed against those within it and itself.
+    (outside,) = Ranking(Parser(parser.grammar.solo(0), beam=0.1), "w").score(
+        [read_tree("(S (Y w))")]
+    )
+    assert outside.share == pytest.approx(1 / 3)
+
+
 def test_the_best_brackets_never_make_a_tree_outside_the_grammar():
     three = ("(P (A 'a')) (P (A 'a')) (P 'a')", "(P (A 'a')) (P 'a') (P (A 'a'))")
     rules = f"S -> {' | '.join(three)} | (P 'a') (P (A 'a')) (P (A 'a'))"
@@ -119,7 +131,7 @@ def test_the_best_brackets_never_make_a_tree_outside_the_grammar():
     assert str(tree).count("(A a)") == 2
 
 
-def test_conditions_count_in_weights_and_uses():
+def test_patterns_count_in_weights_and_uses():
     parser = Parser(
         read_rules(
             "%weights counts\nS -> P P [1]\nP -> T T [1] | T [1]\nT -> 'a' [1] | 'b' [1]\n"

@@ -42,6 +42,19 @@ class Analysis:
     def brackets(self) -> np.ndarray:
         return edge_brackets(self.forest, self.symbols.shown)
 
+    @cached_property
+    def _edges(self) -> set[tuple[int, ...]]:
+        forest = self.forest
+        node = np.repeat(np.arange(len(forest.symbol)), np.diff(forest.first))
+        split = np.where(forest.left < 0, forest.symbol[node], forest.end[forest.left])
+        step = np.where(forest.left < 0, -1, forest.step)
+        columns = step, forest.start[node], split, forest.end[node]
+        return set(zip(*(column.tolist() for column in columns), strict=True))
+
+    def holds(self, other: Analysis) -> bool:
+        """Whether the forest has every edge of another by the same voice, such as one tree's."""
+        return other._edges <= self._edges
+
     def best_derivation(self) -> tuple[float, np.ndarray]:
         return viterbi(self.forest, self.matches, self.weights, self.scores)
 

@@ -2,7 +2,7 @@
 
 Each voice keeps its rules, patterns and bans, forgets siblings and ancestors, and may also build a
 phrase child by child, from any children in any order, the usual ones first. Where rules are
-recombined, such a phrase has three or more children, unless it is the root.
+recombined, such a phrase has three or more children.
 """
 
 from __future__ import annotations
@@ -36,7 +36,10 @@ def loosen(grammar: Grammar) -> Grammar:
         else rule
         for rule in table
     )
-    loose = RuleTable.of(rules, table.counts, factors=table.factors)
+    # A weight of 0 under some ancestors must not become a ban under all.
+    is_narrow = np.fromiter((bool(rule.ancestors) for rule in table), bool, len(table))
+    counts = np.where(is_narrow & (table.counts * table.factors == 0), np.nan, table.counts)
+    loose = RuleTable.of(rules, counts, factors=table.factors)
     is_flat = np.isin(table.kinds, (Kind.PLAIN, Kind.LEXICAL))
     for number, voice in enumerate(grammar.voices):
         own = np.flatnonzero(is_flat & (table.counts[number] > 0)).tolist()
@@ -70,12 +73,10 @@ def _loose_steps(
     labels, names = list(phrases), list(children)
     below_start = np.array([label != grammar.start for label in labels], bool)
     is_phrase = np.array([isinstance(n, Node) and n.label in phrases for n in names], bool)
-    root = None if open_node(grammar.start) in children else grammar.start
+    is_long = grammar.settings.recombine
     cells = _loose_counts(np.array(occurrences), below_start, is_phrase)
     for place, phrase, child, count in zip(*(column.tolist() for column in cells), strict=True):
-        label = labels[phrase]
-        is_long = grammar.settings.recombine and label != root
-        for step in _steps(place, label, names[child], onward, is_long):
+        for step in _steps(place, labels[phrase], names[child], onward, is_long):
             yield step, count
 
 

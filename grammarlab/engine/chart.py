@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from typing import Any
 
 import numpy as np
 
@@ -30,15 +31,27 @@ def _buffer(length: int) -> np.ndarray:
 
 
 class ChartGrammar:
-    """`steps` has rows of parent, left, right (-1: none) and step."""
+    """`steps` has rows of parent, left, right (-1: none) and step.
 
-    def __init__(self, symbols: Symbols, steps: np.ndarray) -> None:
-        symbol = np.union1d(steps[:, :3][steps[:, :3] >= 0], [symbols.encoding.start])
-        self._number = np.full(len(symbols) + 1, -1, np.int32)
-        self._number[symbol] = np.arange(len(symbol))
-        self.start = int(self._number[symbols.encoding.start])
-        steps = np.column_stack((self._number[steps[:, :3]], steps[:, 3]))
-        parent, left, right, step = steps[np.lexsort((steps[:, 2] < 0, steps[:, 0]))].T
+    Those of a refinement are over variants, each of some `symbol`, and have log-factors.
+    """
+
+    def __init__(
+        self,
+        symbols: Symbols,
+        steps: np.ndarray,
+        symbol: np.ndarray | None = None,
+        logs: np.ndarray | None = None,
+    ) -> None:
+        if symbol is None:
+            symbol = np.union1d(steps[:, :3][steps[:, :3] >= 0], [symbols.encoding.start])
+            self._number = np.full(len(symbols) + 1, -1, np.int32)
+            self._number[symbol] = np.arange(len(symbol))
+            self.start = int(self._number[symbols.encoding.start])
+            steps = np.column_stack((self._number[steps[:, :3]], steps[:, 3]))
+        order = np.lexsort((steps[:, 2] < 0, steps[:, 0]))
+        parent, left, right, step = steps[order].T
+        self.logs = np.zeros(len(order)) if logs is None else logs[order]
         keys = np.where(right < 0, -1, left.astype(np.int64) * len(symbol) + right)
         pairs, pair = np.unique(np.append(keys, -1), return_inverse=True)
         unary = np.flatnonzero(right < 0)
@@ -61,7 +74,7 @@ class ChartGrammar:
     def weigh(self, step_weights: np.ndarray) -> np.ndarray:
         """The rules' log-weights. A unary cycle that gains has no best tree, so it is damped."""
         with np.errstate(divide="ignore"):
-            weights = np.log(step_weights[self.rules.step]).astype(np.float32)
+            weights = (np.log(step_weights[self.rules.step]) + self.logs).astype(np.float32)
         unary = self.rules.unary
         if weights[unary].max(initial=-1) > -1e-3:
             # Bellman-Ford from everywhere: what still rises after this many rounds is on a cycle.
@@ -116,7 +129,12 @@ class ChartGrammar:
             "split it, or markovize the grammar"
         )
 
-    def forest(
+    def forest(self, *args: Any, **options: Any) -> Forest | None:
+        """`pruned`, without the rules."""
+        found = self.pruned(*args, **options)
+        return found[0] if found else None
+
+    def pruned(
         self,
         weights: np.ndarray,
         leaves: Leaves,
@@ -127,8 +145,11 @@ class ChartGrammar:
         gold: Gold = NO_GOLD,
         gold_root: int = -1,
         edges_per_word: int = 1000,
-    ) -> Forest | None:
-        """The forest within `beam` nats of the best tree, or of less if it would be too large."""
+    ) -> tuple[Forest, np.ndarray] | None:
+        """The forest within `beam` nats of the best tree, or of less if it would be too large.
+
+        With it comes the rule that built each edge, or -1 for a word.
+        """
         start, end, symbol = top = top or (0, len(leaves.first) - 1, self.start)
         beam, gold_root = float(beam), int(gold_root)  # other types would compile `prune` again
         if chart.scores[chart.rows[symbol, end - start] + start] == -np.inf:
@@ -136,11 +157,11 @@ class ChartGrammar:
         most = edges_per_word * (end - start + 10)
         room, ties = min(most, 200 * (end - start + 10)), True
         while True:
-            forest, _ = prune(
+            forest, built = prune(
                 self.rules, weights, leaves, chart, top, beam, gold, gold_root, room, not ties
             )
             if len(forest.step):
-                return forest
+                return forest, built
             if room < most or not ties:
                 room = min(most, 8 * room) if ties else 2 * room
             elif beam > 0:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -15,6 +15,7 @@ from grammarlab.engine.encoding import HIDDEN, Encoding, encode
 from grammarlab.engine.memory import rule_weights
 from grammarlab.errors import LimitError
 from grammarlab.grammar import Grammar
+from grammarlab.grammar.attributes import tag_class
 from grammarlab.kernels.binarize import Nodes
 from grammarlab.kernels.cky import Leaves
 from grammarlab.kernels.forest import Forest, Gold, count_words
@@ -44,7 +45,6 @@ class Engine:
         table, settings = grammar.rules, grammar.settings
         self.backbone, self.model = grammar.voices[voice].backbone, settings.model
         self._recombines = settings.recombine and self.backbone.horizontal is not None
-        self._bans = grammar.bans
         position = np.flatnonzero(~table.is_pattern)
         encoding = encoding or encode(grammar)
         has_classes = self._recombines and self.backbone.classes
@@ -161,6 +161,18 @@ class Engine:
         return self.chart.weigh(self.step_weights(counts, weights))
 
     @cached_property
+    def unary_ancestors(self) -> dict[str, frozenset[str]]:
+        """For each label, those that can stand above it over the same words."""
+        labels, above = self.symbols.bracket_labels, defaultdict(set)
+        for parent, child, _, _ in self.phrasal_steps[self.phrasal_steps[:, 2] < 0].tolist():
+            above[labels[child]].add(labels[parent])
+        above.pop("", None)
+        for found in above.values():
+            while more := set().union(*(above.get(label, ()) for label in found)) - found:
+                found |= more
+        return {label: frozenset(found) for label, found in above.items()}
+
+    @cached_property
     def _tree_bounds(self) -> np.ndarray:
         return np.append(0, self.gold.nodes.roots + 1)
 
@@ -204,11 +216,11 @@ class Engine:
 
 
 def _classes(encoding: Encoding, rules: int) -> dict[str, str]:
-    """For each tag that shares its start, up to a hyphen, with another: the label of that class."""
+    """For each tag that shares its class with another: the hidden label of that class."""
     label, is_lexical = encoding.label[:rules], encoding.is_lexical[:rules]
     named = np.append(label, encoding.tokens.name[: encoding.tokens.first[rules]])
     names = np.setdiff1d(named, label[~is_lexical]).tolist()
     tags = filter(None, (encoding.labels[name] for name in names))
-    classes = {tag: HIDDEN + tag[0] + tag[1:].partition("-")[0] for tag in tags}
+    classes = {tag: HIDDEN + tag_class(tag) for tag in tags}
     sizes = Counter(classes.values())
     return {tag: name for tag, name in classes.items() if sizes[name] > 1}

@@ -16,6 +16,7 @@ import numpy as np
 from grammarlab.engine.compiled import Engine
 from grammarlab.errors import LimitError
 from grammarlab.kernels.fragments import largest_above
+from grammarlab.kernels.trim import Rules
 
 MAX_STEPS = 2_000_000
 COMPLETE = frozenset({0})
@@ -24,11 +25,11 @@ Variant = tuple[int, frozenset[int]]
 
 
 class Determinizer:
-    """Works on the symbols of the engine's chart, so that `%forbid` is in force already."""
+    """Works on the symbols of a chart's `rules`, in which the bans are in force already."""
 
-    def __init__(self, engine: Engine, is_deep: np.ndarray) -> None:
+    def __init__(self, engine: Engine, rules: Rules, is_deep: np.ndarray) -> None:
         """`is_deep` says for each of the engine's entries whether its rule has several levels."""
-        fragments, rules = engine.fragments, engine.chart.rules
+        fragments = engine.fragments
         self._weights = engine.weights
         whole = _essential(engine, is_deep)
         self._whole = set(np.flatnonzero(whole).tolist())

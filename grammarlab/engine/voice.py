@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from grammarlab.engine.analysis import Analysis
+from grammarlab.engine.chart_patterns import ChartPatterns, SentenceGrammar
 from grammarlab.engine.compiled import UNLISTED, Engine
 from grammarlab.engine.conditions import FeatureIndex
 from grammarlab.engine.tagging import Lattice
-from grammarlab.kernels.cky import Leaves, best_chunks
+from grammarlab.kernels.cky import Chart, Leaves, best_chunks
 from grammarlab.kernels.conditions import score_edges
 from grammarlab.kernels.forest import Forest
 from grammarlab.kernels.fragments import match
@@ -32,16 +33,23 @@ class TaggedSentence(NamedTuple):
 
 
 class VoiceParser:
-    """`keys` and `logs` are the voice's patterns."""
+    """`in_chart` are the voice's bans and strong patterns; `keys` and `logs` are its weak ones."""
 
     def __init__(
-        self, engine: Engine, features: FeatureIndex, keys: np.ndarray, logs: np.ndarray
+        self,
+        engine: Engine,
+        in_chart: ChartPatterns,
+        features: FeatureIndex,
+        keys: np.ndarray,
+        logs: np.ndarray,
     ) -> None:
-        self.engine = engine
+        self.engine, self.in_chart = engine, in_chart
         self.chart_weights = engine.chart_weights(engine.counts, engine.weights)
         self.on_nodes, self.on_edges = features.templates_for(engine, keys)
         self.table, self.logs = index_table(keys, len(keys)), logs
         self.is_exact = engine.is_exact and not len(self.on_nodes.rows) + len(self.on_edges.rows)
+        self._is_chunk = engine.symbols.shown[engine.chart.rules.symbol] >= 0
+        self._is_chunk[engine.chart.start] = False
         # Words that rules hold though the lexicon does not: as bare children, or within fragments.
         self._unlisted: dict[int, list[tuple[int, int]]] = defaultdict(list)
         children = np.append(engine.left[~engine.is_lexical], engine.right)
@@ -58,7 +66,7 @@ class VoiceParser:
         """The chart's leaves, and the log-factor of each one's edge.
 
         The lattice says what a tag over its word weighs. The edge's factor makes the lexical rule
-        come to that, and scorer the fragments that hold the rule alike.
+        come to that, and scales the fragments that hold the rule alike.
         """
         position, symbol, weight, _ = tagged.lattice
         step = self.engine.lexical_steps(symbol, tagged.names[position])
@@ -85,42 +93,64 @@ class VoiceParser:
                     extra.append((i, symbol, step, max(lattice.score[here], default=0.0), 0.0))
         return extra
 
-    def analyse(self, tagged: TaggedSentence, beam: float) -> Analysis | None:
-        leaves, leaf_scores = self.leaves(tagged)
-        grammar = self.engine.chart
-        chart = grammar.fill(self.chart_weights, leaves)
-        forest = grammar.forest(self.chart_weights, leaves, chart, beam)
-        return self.weigh(forest, tagged.values, leaf_scores) if forest else None
-
-    def weigh(self, forest: Forest, values: np.ndarray, leaf_scores: np.ndarray) -> Analysis | None:
-        """None if the steps of the forest make up no derivation."""
-        engine = self.engine
-        scores = score_edges(
-            forest, self.on_nodes, self.on_edges, values, self.table, self.logs, leaf_scores
+    def grammar_for(self, tagged: TaggedSentence) -> SentenceGrammar:
+        chart = self.engine.chart
+        plain = SentenceGrammar(
+            chart, self.chart_weights, *self.leaves(tagged), chart.start, self._is_chunk
         )
+        if not self.in_chart:
+            return plain
+        return self.in_chart.apply(plain, tagged.words, tagged.lattice.tags)
+
+    def analyse(self, tagged: TaggedSentence, beam: float, **options: Any) -> Analysis | None:
+        """`options` are those of `ChartGrammar.pruned`."""
+        grammar = self.grammar_for(tagged)
+        top = 0, len(tagged.words), grammar.root
+        return self._under(grammar, grammar.fill(), tagged, beam, top=top, **options)
+
+    def _under(
+        self,
+        grammar: SentenceGrammar,
+        chart: Chart,
+        tagged: TaggedSentence,
+        beam: float,
+        **options: Any,
+    ) -> Analysis | None:
+        found = grammar.chart.pruned(grammar.weights, grammar.leaves, chart, beam, **options)
+        if found is None:
+            return None
+        forest, rule = found
+        scores, is_word = np.empty(len(rule)), rule < 0
+        scores[is_word] = grammar.leaf_scores[forest.right[is_word]]
+        scores[~is_word] = grammar.chart.logs[rule[~is_word]]
+        return self.weigh(forest, scores, tagged)
+
+    def weigh(self, forest: Forest, scores: np.ndarray, tagged: TaggedSentence) -> Analysis | None:
+        """`scores` are the edges' log-factors so far. None if the steps make up no derivation."""
+        engine = self.engine
+        forest, scores = self._with_weak_patterns(forest, scores, tagged)
         analysis = Analysis(
             engine.symbols, forest, match(engine.fragments, forest), engine.weights, scores
         )
         return analysis if analysis.expectations.total > -np.inf else None
 
+    def _with_weak_patterns(
+        self, forest: Forest, scores: np.ndarray, tagged: TaggedSentence
+    ) -> tuple[Forest, np.ndarray]:
+        """A forest of the same trees, whose edges' log-factors take in the weak patterns."""
+        nothing = np.zeros(forest.right.max() + 1)
+        return forest, scores + score_edges(
+            forest, self.on_nodes, self.on_edges, tagged.values, self.table, self.logs, nothing
+        )
+
     def chunks(self, tagged: TaggedSentence, beam: float) -> list[tuple[int, int, Analysis | None]]:
         """The best cover of a sentence that has no parse, as start, end and analysis."""
-        engine, grammar = self.engine, self.engine.chart
-        leaves, leaf_scores = self.leaves(tagged)
-        chart = grammar.fill(self.chart_weights, leaves)
+        engine, grammar = self.engine, self.grammar_for(tagged)
+        chart = grammar.fill()
         mass = np.bincount(engine.fragment_symbol, engine.counts, len(engine.symbols)) + 1e-9
-        symbol = grammar.rules.symbol
-        whole = (engine.symbols.shown[symbol] >= 0) & (np.arange(len(symbol)) != grammar.start)
-        priors = np.where(whole, np.log(mass[symbol] / mass.sum()) - _CHUNK_COST, -np.inf)
-        cover = []
-        for start, end, top in best_chunks(chart, priors).tolist():
-            span = start, end, top
-            forest = (
-                grammar.forest(self.chart_weights, leaves, chart, beam, top=span)
-                if top >= 0
-                else None
-            )
-            cover.append(
-                (start, end, self.weigh(forest, tagged.values, leaf_scores) if forest else None)
-            )
-        return cover
+        priors = np.log(mass[grammar.chart.rules.symbol] / mass.sum()) - _CHUNK_COST
+        cover = best_chunks(chart, np.where(grammar.is_chunk, priors, -np.inf)).tolist()
+        return [
+            (i, j, self._under(grammar, chart, tagged, beam, top=(i, j, top)) if top >= 0 else None)
+            for i, j, top in cover
+        ]

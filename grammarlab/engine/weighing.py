@@ -15,11 +15,11 @@ from grammarlab.engine.tracing import Tracer, rooted
 from grammarlab.engine.voice import TaggedSentence, VoiceParser
 from grammarlab.grammar import Grammar
 from grammarlab.grammar.matching import Matcher
-from grammarlab.grammar.rules import Rule
+from grammarlab.grammar.rules import Kind, Rule
 from grammarlab.kernels.conditions import Templates
 from grammarlab.kernels.forest import Forest
 from grammarlab.kernels.uses import holding_conditions
-from grammarlab.tree import Tree
+from grammarlab.tree import Sentence, Tree
 
 
 class TreeScorer:
@@ -39,7 +39,7 @@ class TreeScorer:
         leaves = [_Leaves(voice, tagged) for voice in self.voices]
         for given in trees:
             tree = rooted(given, self.grammar.start)
-            if any(self._bans.matches(tree, tagged.lattice.tags)):
+            if self.is_banned(tree):
                 yield [None] * len(self.voices)
                 continue
             encoding = Encoding([tree], tree.label)
@@ -47,8 +47,12 @@ class TreeScorer:
             for voice, tracer, own in zip(self.voices, self.tracers, leaves, strict=True):
                 forest, lacking, _ = tracer.trace(encoding)
                 fitted = None if lacking[forest.left >= 0].any() else own.under(forest)
-                analyses.append(fitted and voice.weigh(fitted, tagged.values, own.scores))
+                analyses.append(fitted and _weighed(voice, tree, fitted, own.scores, tagged))
             yield analyses
+
+    def is_banned(self, tree: Tree) -> bool:
+        """By the tree's own tags, which may differ from the likeliest that tests see otherwise."""
+        return not self._bans.allows(tree)
 
     def uses(self, voice: int, analysis: Analysis, tagged: TaggedSentence) -> dict[Rule, float]:
         """Each rule's and pattern's expected count in one voice's analysis of one tree."""
@@ -59,14 +63,19 @@ class TreeScorer:
         entries = np.flatnonzero(by_fragment[engine.entry_fragment] > 0)
         fragment, rule = engine.entry_fragment[entries], engine.entry_rule[entries]
         # Several rules may feed one fragment, as when one of them names no ancestors.
-        fed = self.grammar.rules.counts[voice, rule] * self.grammar.rules.factors[voice, rule]
-        fed = fed * engine.entry_share[entries]
+        factors = np.where(engine.is_recombined[rule], 1.0, rules.factors[voice, rule])
+        fed = rules.counts[voice, rule] * factors * engine.entry_share[entries]
         shares = by_fragment[fragment] * fed / np.bincount(fragment, fed, fragments)[fragment]
         for position, share in zip(rule.tolist(), shares.tolist(), strict=True):
             if share > 0:
                 uses[rules[position]] += share
         for pattern in self.features.decode(self._conditions(voice, analysis.forest, tagged)):
             uses[pattern] += 1.0
+        tree = analysis.tree(analysis.forest.gold, Sentence(tuple(tagged.words)))
+        if isinstance(tree, Tree):
+            for line, ways, _ in self.voices[voice].in_chart.matches(tree, tagged.lattice.tags):
+                if line.kind is Kind.PATTERN:
+                    uses[line] += ways
         return uses
 
     def mean_uses(
@@ -108,6 +117,17 @@ class TreeScorer:
             spans = np.column_stack((subjects[subject], forest.start, split, forest.end))[where]
             keys.append(holding_conditions(spans, rows, tagged.values, voice.table))
         return np.concatenate(keys)
+
+
+def _weighed(
+    voice: VoiceParser, tree: Tree, forest: Forest, leaf_scores: np.ndarray, tagged: TaggedSentence
+) -> Analysis | None:
+    """The factors that the chart would spread over a tree go on its root."""
+    scores, is_word = np.zeros(len(forest.step)), forest.left < 0
+    scores[is_word] = leaf_scores[forest.right[is_word]]
+    matches = voice.in_chart.matches(tree, tagged.lattice.tags)
+    scores[forest.first[-2] :] += sum(ways * log for _, ways, log in matches)
+    return voice.weigh(forest, scores, tagged)
 
 
 class _Leaves:

@@ -121,7 +121,9 @@ class Matcher:
             if len(letters) < len(node.children):
                 child = node.children[len(letters)]
                 if isinstance(child, str):
-                    letters.append(self._letter(child, {}, None))
+                    is_named = around and child in self._items
+                    view = around.view(end, end + 1, node.label) if around and is_named else None
+                    letters.append(self._letter(child, {}, view))
                     end += 1
                 else:
                     stack.append((child, end, []))

@@ -13,6 +13,9 @@ import numpy as np
 from grammarlab.frozen import counted, freeze, read_only
 from grammarlab.grammar.rules import Kind, Rule
 
+# A pattern with a factor above this, or under its inverse, acts before the beam.
+STRONG = 20.0
+
 
 class Comment(NamedTuple):
     """The comment at the end of a line and the comment lines above it, without their "#"."""
@@ -98,6 +101,11 @@ class RuleTable:
     def _positions(self) -> dict[Rule, int]:
         return dict(zip(self.rows, range(len(self.rows)), strict=True))
 
+    @property
+    def is_distinct(self) -> bool:
+        """False only for the lines of a file as they were typed."""
+        return len(self._positions) == len(self)
+
     def position(self, rule: Rule) -> int:
         """The rule's row, or -1."""
         return self._positions.get(rule, -1)
@@ -105,6 +113,12 @@ class RuleTable:
     def positions(self, rules: Iterable[Rule]) -> np.ndarray:
         find = self._positions.get
         return np.array([find(rule, -1) for rule in rules], np.int64)
+
+    def among(self, rules: Iterable[Rule]) -> np.ndarray:
+        """Which rows hold one of these rules."""
+        chosen = np.zeros(len(self) + 1, bool)  # the last is for the rules that it lacks
+        chosen[self.positions(rules)] = True
+        return chosen[:-1]
 
     @cached_property
     def kinds(self) -> np.ndarray:

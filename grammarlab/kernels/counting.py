@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from grammarlab.kernels.cky import Guards
 from grammarlab.kernels.jit import inlined, kernel
 
 MODULUS_BITS = 26
@@ -42,8 +43,16 @@ def _cell(start: int, end: int) -> int:
     return end * (end - 1) // 2 + start
 
 
+@inlined
+def _may_stand(guards: Guards, symbol: int, start: int, end: int) -> bool:
+    guard = guards.of_symbol[symbol]
+    return guard < 0 or guards.allowed[guard, end - start, start]
+
+
 @kernel
-def count_trees(steps: Steps, leaves: np.ndarray, words: int, modulus: float) -> np.ndarray:
+def count_trees(
+    steps: Steps, guards: Guards, leaves: np.ndarray, words: int, modulus: float
+) -> np.ndarray:
     """Each symbol's count over all the words. `leaves` has rows of position and symbol."""
     symbols = len(steps.of_left) - 1
     chart = np.full((_cell(0, words + 1), symbols), -np.inf)
@@ -66,8 +75,11 @@ def count_trees(steps: Steps, leaves: np.ndarray, words: int, modulus: float) ->
                         if two > -np.inf and own[parent] < np.inf:
                             both = one * two % modulus if modulus else one + two
                             own[parent] = _plus(own[parent], both, modulus)
+            for symbol in range(symbols):
+                if not _may_stand(guards, symbol, start, end):
+                    own[symbol] = -np.inf
             for parent, child, cyclic in steps.unary:
-                if own[child] > -np.inf:
+                if own[child] > -np.inf and _may_stand(guards, parent, start, end):
                     # Remainders are asked for only where no cycle reaches the root.
                     if cyclic and not modulus:
                         own[child] = np.inf
