@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import re
 import warnings
 from collections.abc import Callable
@@ -19,6 +20,7 @@ WANTED = "a grammar or a society"
 
 # The magic number and the first byte of a page: a rule file may well start with a label PAR1.
 _PARQUET = b"PAR1\x15"
+_REENCODED = tuple("\ufeffPAR1\x15".encode(code) for code in ("utf-16-le", "utf-8"))
 
 
 def load(
@@ -99,12 +101,12 @@ def is_parquet(data: bytes) -> bool:
 
 def rule_text(data: bytes, source: str, encoding: str | None = None) -> str:
     """The text of what should be a rule file. Other kinds of input are refused by name."""
-    if data.startswith("\ufeffPAR1".encode("utf-16-le")):
+    if data.startswith(_REENCODED):
         message = (
-            "this Parquet file was re-encoded as text, as PowerShell's > does; write it with -o"
+            "this Parquet file was re-encoded as text, as PowerShell's | and > do; write it with -o"
         )
         raise InputError(message, source)
-    if data.startswith(b"%format"):
+    if data.removeprefix(codecs.BOM_UTF8).startswith(b"%format"):
         return _own_text(data, source)
     text = files.decode(data, source, encoding)
     first = re.search(r"^[^\S\n]*([^#\s])", text, re.M)
@@ -128,8 +130,9 @@ def _own_text(data: bytes, source: str) -> str:
         return files.decode(data, source, "utf-8")
     except InputError as error:
         # A cut can fall inside a character.
-        lines = data.decode("ascii", "replace").split("\n")
+        lines = re.sub(r"#.*", "#", data.decode("ascii", "replace")).split("\n")
         check_frame(lines, [i for i, line in enumerate(lines) if "%" in line], source)
         cause = error.message.partition(";")[0]
-        message = f"{cause}, which a rule file with %format must be; save it as UTF-8"
+        remedy = "PowerShell's >> appends UTF-16; add lines in an editor" if b"\0" in data else ""
+        message = f"{cause}, which a rule file with %format must be; {remedy or 'save it as UTF-8'}"
         raise InputError(message, source, error.line) from None

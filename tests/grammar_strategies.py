@@ -3,7 +3,7 @@
 from dataclasses import fields, is_dataclass
 
 import numpy as np
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 
 from grammarlab.grammar import Backbone, Grammar, Provenance, Settings, Voice
@@ -21,6 +21,7 @@ def seeded(examples):
         derandomize=True,
         database=None,
         deadline=None,
+        phases=[Phase.explicit, Phase.generate],  # Shrinking a grammar takes minutes.
         suppress_health_check=list(HealthCheck),
     )
 
@@ -54,7 +55,7 @@ numbers = (
 )
 remarks = st.sampled_from(["keep", "a # b", "ends in \\", "###", "%end rules", "é", "3 uses here"])
 blocks = st.lists(remarks | st.sampled_from(["", "  indented"]), min_size=1, max_size=2).map(tuple)
-comments = st.builds(Comment, remarks) | st.builds(Comment, remarks | st.just(""), blocks)
+comments = remarks.map(Comment) | st.builds(Comment, remarks | st.just(""), blocks)
 
 backbones = st.builds(
     Backbone,

@@ -115,7 +115,8 @@ def test_any_label_goes_through_nltk_text_and_back(top, below):
         ("", "cfg", "weights"),
         ('NN -> $"6\'2\\"" [1]', "pcfg", "the word"),
         ("NP -> 'the' NN [1]", "bitpar", "a word beside"),
-        ("NN -> 'barn owl' [1]", "bitpar", "white space"),
+        ("NN -> 'barn owl' [1]", "discodop", "white space"),
+        ("NN -> 'barn\towl' [1]", "bitpar", "white space"),
         ("NP -> TOP [1]", "discodop", "start symbol"),
         ("NP -> DT [1]", "discodop", "without rules, such as DT"),
     ],
@@ -137,6 +138,18 @@ def test_bitpar_and_discodop_lines():
     )
     again = read_bitpar(*write_bitpar(grammar))
     assert contents(in_text_order(again)) == contents(in_text_order(grammar))
+
+
+def test_bitpar_files_as_its_manual_describes_them():
+    """White space parts a rule's symbols. A tag has a tab before it, and a blank or a tab after."""
+    rules = "2.5 S  TOP\tVP\n1e1\tTOP NN\n\n1 VP VB\n"
+    grammar = read_bitpar(rules, "barn owl\tNN 2\tVB\t0.5\n#\tNN 1\n")
+    assert grammar.start == "S"
+    assert grammar.rules.counts.tolist() == [[2.5, 10, 1, 2, 0.5, 1]]
+    assert write_bitpar(grammar) == (
+        "2.5\tS\tTOP\tVP\n10\tTOP\tNN\n1\tVP\tVB\n",
+        "#\tNN 1\nbarn owl\tNN 2\tVB 0.5\n",
+    )
 
 
 def test_discodop_files_are_read_with_their_fractions():

@@ -72,7 +72,10 @@ def _split(grammar: Grammar, target: str) -> tuple[list[_Production], str]:
         if not frequency:
             continue
         right = tuple(c.label if isinstance(c, Node) else str(c) for c in rule.children)
-        if not all(map(_FIELD.fullmatch, (rule.label, *right))):
+        # In BitPar's lexicon a tab ends the word, so it may hold blanks.
+        may_hold_blanks = rule.kind is Kind.LEXICAL and target == "BitPar"
+        fields = right[0].split(" ") if may_hold_blanks else right
+        if not all(map(_FIELD.fullmatch, (rule.label, *fields))):
             raise GrammarlabError(f"{target} cannot hold the white space in {rule}; respell it")
         if rule.kind is Kind.LEXICAL:
             entries[right[0]].append(f"\t{rule.label} {plain_number(frequency)}")
@@ -123,7 +126,7 @@ def read_bitpar(
     sources: tuple[str, str] = ("rules", "lexicon"),
     start: str | None = None,
 ) -> Grammar:
-    """Either program's files. The default start is TOP or ROOT, or else the first parent."""
+    """Either program's files. The default start is a root TOP or ROOT, or else the first parent."""
     counts: dict[Rule, float] = defaultdict(float)
     parents: dict[str, None] = {}
     for rule, frequency in (*_read_rules(rules, sources[0]), *_read_lexicon(lexicon, sources[1])):
@@ -131,7 +134,10 @@ def read_bitpar(
         parents[rule.label] = None
     if not counts:
         raise InputError("there are no rules here", sources[0])
-    start = start or next(label for label in ("TOP", "ROOT", *parents) if label in parents)
+    # disco-dop sorts its rules. A label on a right side, such as TOP for a topic, is no such root.
+    roots = parents.keys() - {node.label for rule in counts for node in [*rule.nodes()][1:]}
+    first = next(iter(parents))
+    start = start or next((label for label in ("TOP", "ROOT") if label in roots), first)
     if start not in parents:
         raise InputError(f"the start symbol {spell_label(start)} has no rules", sources[0])
     return Grammar(RuleTable.of(counts, [*counts.values()]), start)

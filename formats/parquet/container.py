@@ -108,6 +108,11 @@ def _digest(data: bytes | bytearray, start: int, end: int) -> bytes:
 
 def _check_seal(data: bytes, source: str) -> int:
     """The file's format."""
+    if data.endswith(b"PAR1\r\n"):
+        message = (
+            "this Parquet file was passed on as text, as PowerShell's | does; write it with -o"
+        )
+        raise InputError(message, source)
     if len(data) < 12 or not data.endswith(b"PAR1"):
         raise InputError(f"this Parquet file is cut short or damaged; {_REMEDY}", source)
     seals = _seals(data)

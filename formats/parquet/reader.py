@@ -13,6 +13,7 @@ from grammarlab.formats.parquet.container import Tables
 from grammarlab.formats.parquet.fields import from_rows, plain_type
 from grammarlab.formats.rulefile import read_spelled
 from grammarlab.formats.rulefile.header import mutations_in
+from grammarlab.formats.rulefile.meaning import Fault
 from grammarlab.formats.treebank.brackets import read_tree
 from grammarlab.grammar import Backbone, Grammar, Provenance, Settings, Voice
 from grammarlab.grammar.rules import Gap, Rule
@@ -33,7 +34,7 @@ def read_parquet(data: bytes, source: str = "Parquet", trees: bool = True) -> Gr
         return (
             reader.grammar(trees) if reader.settings["content"] == "grammar" else reader.society()
         )
-    except (pa.ArrowException, OSError) as error:
+    except (pa.ArrowException, OSError, Fault) as error:
         raise InputError(f"this Parquet file cannot be read: {error}", source) from None
 
 

@@ -15,7 +15,7 @@ from grammarlab.formats.parquet.container import Part, write_tables
 from grammarlab.formats.parquet.fields import column_types, to_columns
 from grammarlab.grammar import Backbone, Grammar, Provenance
 from grammarlab.grammar.rules import Rule
-from grammarlab.grammar.table import RuleTable
+from grammarlab.grammar.table import Comment, RuleTable
 from grammarlab.society import Genes, Record, Society
 
 _COLUMNS = {
@@ -94,7 +94,7 @@ def _grammar_parts(grammar: Grammar, society: Society | None) -> Iterator[Part]:
     yield "pinned", {"rule": sorted(map(str, compress(table, table.pinned)))}
     yield _texts("forbid", grammar.forbidden)
     yield _texts("step", grammar.provenance.log)
-    remarks = [
+    remarks: list[tuple[Rule | str, Comment]] = [
         *grammar.comments,
         *compress(zip(table, table.comments, strict=True), table.comments),
     ]

@@ -7,9 +7,9 @@ import warnings
 from collections.abc import Callable, Sequence
 
 from grammarlab.errors import InputError
-from grammarlab.formats.rulefile.fast import match_lines
+from grammarlab.formats.rulefile.lines import LineReader
 from grammarlab.formats.rulefile.meaning import Dialect, Fault
-from grammarlab.formats.rulefile.reader import RuleFile, read_line, scan_rules
+from grammarlab.formats.rulefile.reader import RuleFile, read_statement, scan_rules
 from grammarlab.formats.rulefile.writer import write_rules
 from grammarlab.grammar import Grammar
 from grammarlab.grammar.rules import Gap, Rule, spell_label
@@ -29,6 +29,7 @@ __all__ = [
 
 # How many errors or warnings are shown in full. `grammarlab check` shows them all.
 _SHOWN = 10
+_ONE_RULE = "expected one rule or pattern, such as NP -> ... PP ..."
 
 
 class RuleFileError(InputError):
@@ -64,33 +65,32 @@ def read_rules(
     return file.grammar
 
 
-def read_rule(text: str, dots: Gap = Gap.ANY) -> Rule:
-    """One rule or pattern as typed."""
-    rule, *others = read_alternatives(text, dots)
-    if others:
-        raise InputError(f"expected one rule, without |, but found {text.strip()}")
-    return rule
-
-
-def read_alternatives(text: str, dots: Gap = Gap.ANY) -> list[Rule]:
-    """The rules of a line. A weight, a comment or a `%forbid` before it is ignored."""
-    blanked = re.sub(r"^\s*%forbid\b", lambda match: " " * len(match[0]), text)
+def read_alternatives(text: str) -> list[Rule]:
+    """The rules or patterns of a line as typed. Weights, a comment and `%forbid` are ignored."""
+    text = text.strip("\r\n")
+    line = re.sub(r"^\s*%forbid\b", lambda match: " " * len(match[0]), text)
+    voices = tuple(re.findall(r"[\[,]\s*(\w+)\s*:", line))
     try:
-        rules = read_line(blanked, Dialect(dots=dots))[0]
-        if not rules:
-            raise Fault("expected one rule or pattern, such as NP -> ... PP ...")
+        if not (entries := read_statement(line, LineReader(Dialect(voices)))):
+            raise Fault(_ONE_RULE)
     except Fault as fault:
-        line = text.split("\n")[fault.line - 1]
-        raise InputError(fault.message, None, None, fault.column, line) from None
-    return list(rules)
+        shown = text.replace("\n", " ")
+        raise InputError(fault.message, column=fault.offset + 1, text=shown) from None
+    return [rule for (rule, _, _), _ in entries]
+
+
+def read_rule(text: str) -> Rule:
+    """The rule or pattern of a line without alternatives."""
+    rule, *others = read_alternatives(text)
+    if others:
+        raise InputError(_ONE_RULE, column=text.find("|") + 1, text=text)
+    return rule
 
 
 def read_spelled(texts: Sequence[str], dots: Gap = Gap.ANY) -> list[Rule]:
     """Many rules from their `str`. Format 1 spelled steps with the `dots` Gap.REST."""
-    matches = match_lines(texts, Dialect(dots=dots))
-    found = iter(matches.rules)
-    pairs = zip(texts, matches.taken.tolist(), strict=True)
-    return [next(found) if is_taken else read_rule(text, dots) for text, is_taken in pairs]
+    read = LineReader(Dialect(dots=dots)).read
+    return [read(text)[0] for text in texts]
 
 
 def locate(file: RuleFile, message: str, rule: Rule | None, label: str | None = None) -> InputError:

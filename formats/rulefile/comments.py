@@ -16,35 +16,37 @@ OPENING, CLOSING = "", "%end"
 # The writer's own lines are dropped on reading, so that they do not pile up. A text that a release
 # has written must stay known here. None holds an arrow, so that a search finds only real rules.
 _WEIGHTS = {
-    "counts": "A rule is a phrase, an arrow and its children. [12] is how often it was seen.",
-    "probabilities": "A rule is a phrase, an arrow and its children. [0.3] is its probability.",
-    "none": "A rule is a phrase, an arrow and its children. Those of a phrase weigh the same.",
+    "counts": "Rules     A phrase, an arrow and its children. [12] is how often that was seen.",
+    "probabilities": "Rules     A phrase, an arrow and its children. [0.3] is its probability.",
+    "none": "Rules     A phrase, an arrow and its children. A phrase's rules weigh the same.",
 }
-_FACTORS = "A number after * is a factor: above 1 it favours the line, and below 1 it avoids it."
+_FACTORS = "Factors   [* 2] makes a parse twice as likely each time the line applies; [* 0.5] half."
 _PATTERNS = (
-    "A pattern has only a factor, which goes to every phrase that matches it. Three dots stand for",
-    "any children. The tests in braces look at the phrase (first='of': its first word is \"of\") or",
-    "at a child (PP.first='of'). A pattern's uses are its matches in the trees that taught it.",
+    "Patterns  A factor on every phrase that matches; ... is any children, or none. Tests look",
+    "          at the phrase (first='of': it starts with \"of\") or at a child (PP.first='of'),",
+    "          and .tag at that word's tag. Uses are the matches in the trees that taught it.",
 )
-_EDITS = "Change, delete or add any line. To ban a rule give it [0]; to ban a pattern, [* 0]."
-_FRAGMENTS = "Round brackets show a child's own children, and (...) is the rest of a long phrase."
-_VOICES = "Several voices parse together. [a: 3, b: 2] gives each voice its own numbers."
+_EDITS = "Editing   Change, delete or add any line. [0] bans a rule, and [* 0] a pattern."
+_FRAGMENTS = "Brackets  Round ones show a child's own children; (...) is the rest of a long phrase."
+_VOICES = "Voices    Several parse together. [a: 3, b: 2] gives each its own numbers."
 _FORMAT_1 = (
     "RULE [count * factor]: weight = count / counts of the same left side * factor",
     "RULE [probability * factor]: weight = probability * factor",
     "The rules have no counts: those of one left side weigh the same.",
 )
-_OWN = {*_WEIGHTS.values(), _FACTORS, *_PATTERNS, _EDITS, _FRAGMENTS, _VOICES, *_FORMAT_1}
+_OWN = {
+    " ".join(text.split())
+    for text in (*_WEIGHTS.values(), _FACTORS, *_PATTERNS, _EDITS, _FRAGMENTS, _VOICES, *_FORMAT_1)
+}
 _HEADING = re.compile(r"--- (?:\S+: rules|\S+: patterns|Patterns on tags|Lexicon) ---")
-RECOMBINE = (
-    "New rules of three or more children may be put together from neighbours in listed ones."
-)
-# Written where the words go beyond ASCII: whatever re-encodes them harms this letter too.
+RECOMBINE = "Long rules may be recombined from neighbouring children."
+# Written where the text goes beyond ASCII: whatever re-encodes them harms this letter too.
 CANARY = "UTF-8 check: æ"
 
 _MUTANT = "mutant of: "
-_ORIGIN = re.compile(rf"#\s*{_MUTANT}(.*?)(?:(?<=\))\s+(#.*))?$")
-_USES = re.compile(r"#\s*([0-9]{1,15}|[0-9]{1,3}(?:,[0-9]{3}){1,4}) uses?\s*(?=#|$)")
+_ORIGIN = re.compile(rf"(?:^|#)\s*{_MUTANT}(.*?)(?:(?<=\))\s+#(.*))?$")
+_USES = re.compile(r"(?:^|#)\s*([0-9]{1,15}|[0-9]{1,3}(?:,[0-9]{3}){1,4}) uses?\s*(?:#|$)")
+_NONE = Comment()
 
 
 class Notes(NamedTuple):
@@ -77,20 +79,23 @@ def is_own(line: str) -> bool:
     return text in _OWN or bool(_HEADING.fullmatch(text))
 
 
-def read_notes(comment: str) -> Notes:
-    parts, uses, origin = [comment.rstrip()], 0, ""
+def read_notes(text: str) -> Notes:
+    """`text` is all after the first # of a rule's line."""
+    if match := _USES.fullmatch(text):  # Most are just that.
+        return Notes(_NONE, int(match[1].replace(",", "")))
+    parts, uses, origin = [text.rstrip()], 0, ""
     if match := _ORIGIN.search(parts[0]):
-        parts, origin = [comment[: match.start()], match[2] or ""], match[1]
+        parts, origin = [text[: match.start()], match[2] or ""], match[1]
     if match := _USES.search(parts[0]):
         uses = int(match[1].replace(",", ""))
         parts[:1] = parts[0][: match.start()], parts[0][match.end() :]
-    return Notes(Comment(_joined(content(part).strip() for part in parts)), uses, origin)
+    return Notes(Comment(_joined(map(str.strip, parts))), uses, origin)
 
 
-def read_beside(comment: str) -> Comment:
-    """What the user has written at the end of a directive."""
-    parts = re.split(rf"#\s*(?:{re.escape(RECOMBINE)}|{CANARY})", comment)
-    return Comment(_joined(content(part).strip() for part in parts))
+def read_beside(text: str) -> Comment:
+    """What the user has written after the first # of a directive."""
+    parts = re.split(rf"(?:^|#)\s*(?:{re.escape(RECOMBINE)}|{CANARY})\s*#?", text)
+    return Comment(_joined(map(str.strip, parts)))
 
 
 def merged(first: Comment, second: Comment) -> Comment:
@@ -107,7 +112,7 @@ def content(comment: str) -> str:
 
 def with_notes(line: str, comment: Comment, uses: int = 0, origin: str = "") -> str:
     beside = (uses and counted(uses, "use"), comment.beside, origin and _MUTANT + origin)
-    line = "  ".join([line, *(spell_comment(text) for text in beside if text)])
+    line = "  ".join([line, *(spell_comment(text) for text in beside if text)]).rstrip()
     return "\n".join([*map(spell_comment, comment.above), line])
 
 

@@ -25,7 +25,6 @@ def check_frame(lines: list[str], directives: list[int], source: str) -> int:
         match marker[1].split() if marker else None:
             case ["%format", version]:
                 _check_version(version, source, row)
-                _check_canary(lines[row], source, row)
                 framed = True
                 awaited.append("%end rules")
             case ["%trees"]:
@@ -46,6 +45,8 @@ def check_frame(lines: list[str], directives: list[int], source: str) -> int:
     opener = "%trees" if framed else "%format " if len(lines) == 1 else ""
     if lines[-1] and opener.startswith(lines[-1]):
         raise InputError(f"the rule file is cut short; {_AGAIN}", source, last)
+    for row in directives:
+        _check_canary(lines[row], source, row)
     return trees
 
 
@@ -60,7 +61,7 @@ def _check_version(version: str, source: str, row: int) -> None:
 
 
 def _check_canary(line: str, source: str, row: int) -> None:
-    if CANARY[:-1] in line and CANARY not in line:
+    if line.startswith("%format") and CANARY[:-1] in line and CANARY not in line:
         raise InputError(
             "this rule file was re-encoded and its words are damaged, as Windows PowerShell's | "
             "and > do; write it with -o FILE, and name that file in the next command",

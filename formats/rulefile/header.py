@@ -40,10 +40,10 @@ _LARGEST = 999_999_999
 class _Word(str):
     """A word of a directive, which knows where it stands."""
 
-    column: int
+    offset: int
 
     def fault(self, message: str) -> Fault:
-        return Fault(message, 1, self.column)
+        return Fault(message, offset=self.offset)
 
 
 @dataclass
@@ -71,28 +71,28 @@ class Header:
         name, *arguments = _words(text)
         match name, arguments:
             case "%format", [version]:
-                self.set("format", _integer(version, 1, FORMAT), name.column)
+                self.set("format", _integer(version, 1, FORMAT), name.offset)
             case "%weights", [kind]:
-                self.set("weights", _choice(kind, ("counts", "probabilities", "none")), name.column)
+                self.set("weights", _choice(kind, ("counts", "probabilities", "none")), name.offset)
             case "%model", [model]:
-                self.set("model", _choice(model, get_args(Model)), name.column)
+                self.set("model", _choice(model, get_args(Model)), name.offset)
             case "%recombine", options:
                 self.set("recombine", True)
                 if options:
-                    self.set("backbone", _backbone(name, options, horizontal=1), name.column)
+                    self.set("backbone", _backbone(name, options, horizontal=1), name.offset)
             case "%fragments", [size]:
-                self.set("fragment_size", _integer(size, 1, _LARGEST), name.column)
+                self.set("fragment_size", _integer(size, 1, _LARGEST), name.offset)
             case "%memory", [share]:
-                self.set("memory", _share(share), name.column)
+                self.set("memory", _share(share), name.offset)
             case "%unknown", [count]:
-                self.set("unknown", _integer(count, 0, _LARGEST), name.column)
+                self.set("unknown", _integer(count, 0, _LARGEST), name.offset)
             case "%backoff", []:
                 self.set("backoff", True)
             case "%cleaned", [_, *_]:
-                self.set("cleaning", tuple(map(str, arguments)), name.column)
+                self.set("cleaning", tuple(map(str, arguments)), name.offset)
             case "%mutants", [_, *_]:
                 counts = tuple(_integer(count, 0, _LARGEST) for count in arguments)
-                self.set("mutations", counts, name.column)
+                self.set("mutations", counts, name.offset)
             case "%voice", [voice, direction, *options]:
                 _choice(direction, get_args(Direction))
                 self._add_voice(voice, _backbone(name, [direction, *options]))
@@ -105,9 +105,9 @@ class Header:
             self._check_recombining()
         return str(name)
 
-    def set(self, name: str, value: object, column: int = 1) -> None:
+    def set(self, name: str, value: object, offset: int = 0) -> None:
         if self.fields.setdefault(name, value) != value:
-            raise Fault("an earlier line sets this otherwise; keep one of the two", 1, column)
+            raise Fault("an earlier line sets this otherwise; keep one of the two", offset=offset)
 
     def _add_voice(self, name: _Word, backbone: Backbone) -> None:
         if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]*", name):
@@ -126,7 +126,9 @@ class Header:
 
 def usage(name: str) -> str:
     if name not in _EXAMPLES:
-        return f"unknown directive {name}; choose from {', '.join(_EXAMPLES)}"
+        return (
+            f"unknown directive {name}; a comment starts with #; choose from {', '.join(_EXAMPLES)}"
+        )
     if not _EXAMPLES[name]:
         return f"{name} stands alone on its line"
     return f"expected a line such as {name}{_EXAMPLES[name]}"
@@ -174,7 +176,7 @@ def _spell_backbone(backbone: Backbone) -> str:
 def _words(text: str) -> Iterator[_Word]:
     for match in _ARGUMENT.finditer(text):
         word = _Word(match[0])
-        word.column = match.start() + 1
+        word.offset = match.start()
         yield word
 
 

@@ -1,16 +1,19 @@
-"""What a statement that lark has parsed means, under the directives of its file."""
+"""Lines that are spaced as the writer spaces them, read into values without lark.
+
+No token of such a line holds a space, so `str.partition` cuts it into its parts, and each distinct
+part is read once. Any other line raises a `Fault`. `syntax` then respells it, and it comes back.
+"""
 
 from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import NamedTuple
+from functools import cache
 
-from lark import Token
-
+from grammarlab.formats.rulefile.comments import Notes, read_notes
 from grammarlab.formats.rulefile.meaning import (
+    BETWEEN,
+    SYNTAX,
     UNTYPED,
     Dialect,
     Fault,
@@ -18,146 +21,194 @@ from grammarlab.formats.rulefile.meaning import (
     check_pattern,
     read_word,
 )
-from grammarlab.formats.rulefile.syntax import Syntax, child, fault_at, parse_statement, position
 from grammarlab.grammar.attributes import CASELESS
-from grammarlab.grammar.rules import PLACES, Child, Gap, Node, Rule, Test, in_order
+from grammarlab.grammar.rules import (
+    PHRASE,
+    PLACES,
+    Child,
+    Gap,
+    Node,
+    Rule,
+    Test,
+    in_order,
+    open_node,
+)
 from grammarlab.limits import MAX_CHILDREN, MAX_DEPTH
 
+# For each voice in turn a count and a factor, and last whether the line is pinned.
+Weight = tuple[float, ...]
+Entry = tuple[Rule, Weight, Notes]
 
-class Entry(NamedTuple):
-    """One rule as typed. The place is that of its weight, or else of its right side."""
+_LABEL, _NUMBER = (re.findall(rf"\n{name}: /(.*)/", SYNTAX)[0] for name in ("LABEL", "NUMBER"))
+_WORD = r"""'[^' ]*'|"[^" ]*"|\$"(?:[^"\\ ]|\\.)*\""""
+_LEFT = re.compile(rf"({_LABEL})(?:\{{(.+)\}})?")
+_CHILD = re.compile(rf"\(({_LABEL})(?!.)|(?:(\(\.\.\.\))|({_WORD})|({_LABEL}))(\)*)")
+_TEST = re.compile(rf"""((?:\\.|[^\\'" ])+)=({_WORD})""")
+_SHARE = re.compile(rf"(?:(\w+): )?(?=.)({_NUMBER})?(?: ?\* ({_NUMBER}))?")
+_SPACING = "expected a rule such as NP -> DT NN [12]"
 
-    rule: Rule
-    # The counts by voice, and the factors.
-    weights: list[tuple[float, ...]]
-    pinned: bool
-    line: int
-    column: int
-
-
-def read_statement(text: str, dialect: Dialect) -> tuple[list[Entry], str]:
-    """The alternatives of a rule, and its comment."""
-    statement, comment = parse_statement(text)
-    return list(_entries(statement, dialect)) if statement else [], comment
+_new = tuple.__new__  # Several times faster than calling a NamedTuple.
 
 
-def _entries(statement: Syntax, dialect: Dialect) -> Iterator[Entry]:
-    left = statement.children[0]
-    with _at(left):
-        label, *ancestors = dialect.labels(str(left.children[0]))
-    siblings = _siblings(child(left, "siblings"), dialect)
-    for part in statement.children[1:] if child(statement, "alternative") else [statement]:
-        right, tests, weight = (child(part, name) for name in ("children", "tests", "weight"))
-        children = _children(right, dialect) if right else ()
-        rule = Rule(label, children, tuple(ancestors), siblings, _tests(tests, children))
-        with _at(part):
-            check_pattern(rule)
-        pinned = bool(weight and child(weight, "PINNED"))
-        yield Entry(rule, _weights(weight, dialect), pinned, *position(weight or part))
+class LineReader:
+    def __init__(self, dialect: Dialect) -> None:
+        self.dialect = dialect
+        self.unweighted: Weight = (UNTYPED, UNTYPED) * len(dialect.voices) + (False,)
+        self.left, self.right, self.child = (
+            cache(self._left),
+            cache(self._right),
+            cache(self._child),
+        )
+        self.aim, self.weight, self.share = (
+            cache(self._aim),
+            cache(self._weight),
+            cache(self._share),
+        )
+        self.test, self.notes = cache(self._test), cache(read_notes)
+        # By their text, the tests whose meaning does not depend on the right side.
+        self.phrase_tests: dict[str, tuple[int, Test]] = {}
 
-
-@contextmanager
-def _at(part: Syntax) -> Iterator[None]:
-    """Give a place to the faults that `meaning` finds."""
-    try:
-        yield
-    except Fault as fault:
-        raise fault_at(part, fault.message) from None
-
-
-def _label(token: Token, dialect: Dialect) -> str:
-    with _at(token):
-        label, *ancestors = dialect.labels(str(token))
-    if ancestors:
-        message = r"^ names an ancestor, which only a rule's left side can; in a label, write \^"
-        raise fault_at(token, message)
-    return label
-
-
-def _children(part: Syntax, dialect: Dialect, depth: int = 1) -> tuple[Child, ...]:
-    row = _row(part, dialect, depth)
-    if Gap.REST in row:
-        with _at(part.children[row.index(Gap.REST)]):
-            dialect.check_step(row)
-    return row
-
-
-def _row(part: Syntax, dialect: Dialect, depth: int) -> tuple[Child, ...]:
-    if depth > MAX_DEPTH:
-        raise fault_at(part, f"this rule is over {MAX_DEPTH} levels deep")
-    if len(part.children) > MAX_CHILDREN:
-        raise fault_at(part, f"this node has over {MAX_CHILDREN} children; split the rule")
-    row: list[Child] = []
-    for item in part.children:
-        if not isinstance(item, Token):
-            label, below = item.children
-            row.append(Node(_label(label, dialect), _children(below, dialect, depth + 1)))
-        elif item.type == "LABEL":
-            row.append(Node(_label(item, dialect)))
-        elif item.type != "WORD":
-            row.append(dialect.dots if item.type == "DOTS" else Gap.REST)
-        elif word := _word(item):
-            row.append(word)
+    def read(self, line: str) -> Entry:
+        text, _, comment = line.partition(" #")
+        text, bracket, weight = text.partition(" [")
+        text, brace, asked = text.rstrip(" ").partition(" {if ")
+        left, _, right = text.partition(" -> ")
+        label, ancestors, siblings = self.left(left)
+        children: tuple[Child, ...]
+        if right[:1] == "'" and right.count("'") == 2 and right[-1] == "'" != right[1]:
+            children, is_step, is_open = (right[1:-1],), False, False  # Each word comes once.
         else:
-            raise fault_at(item, r"a word cannot be empty; the closing-quote tag is written \'\'")
-    return tuple(row)
+            children, is_step, is_open = self.right(right)
+        tests = self._tests(asked, right) if brace else ()
+        rule = _new(Rule, (label, children, ancestors, siblings, tests))
+        if (is_step or ancestors or siblings) and (tests or is_open):
+            check_pattern(rule)
+        return rule, self.weight(weight) if bracket else self.unweighted, self.notes(comment)
+
+    def _left(self, text: str) -> tuple[str, tuple[str, ...], tuple[Child, ...]]:
+        match = _matched(_LEFT, text)
+        label, *ancestors = self.dialect.labels(match[1])
+        siblings = self._children(match[2], Gap.REST)[0] if match[2] else ()
+        if siblings:
+            self.dialect.check_siblings(siblings)
+        return label, tuple(ancestors), siblings
+
+    def _right(self, text: str) -> tuple[tuple[Child, ...], bool, bool]:
+        """The children, whether they are those of a step, and whether those of a pattern."""
+        if not text:
+            return (), False, True
+        rows = self._children(text, self.dialect.dots)
+        if "..." not in text:
+            return rows[0], False, False
+        steps = [row for row in rows if Gap.REST in row]
+        for row in steps:
+            self.dialect.check_step(row)
+        return rows[0], bool(steps), any(Gap.ANY in row for row in rows)
+
+    def _children(self, text: str, dots: Gap) -> list[tuple[Child, ...]]:
+        """The children at the top, then those of each node below."""
+        above: list[tuple[str, list[Child]]] = []
+        row: list[Child] = []
+        rows = []
+        for label, child, closes in map(self.child, text.split(" ")):
+            if label:
+                above.append((label, row))
+                row = []
+                if len(above) >= MAX_DEPTH:
+                    raise Fault(f"this rule is over {MAX_DEPTH} levels deep; split it", "(")
+                continue
+            row.append(dots if child is None else child)
+            if closes > len(above):
+                raise Fault(_SPACING)
+            for _ in range(closes):
+                rows.append(tuple(row))
+                label, row = above.pop()
+                row.append(_new(Node, (label, rows[-1])))
+        rows.insert(0, tuple(row))
+        if above:
+            raise Fault(_SPACING)
+        if len(text) > MAX_CHILDREN and max(map(len, rows)) > MAX_CHILDREN:
+            raise Fault(f"a node has over {MAX_CHILDREN} children; split the rule")
+        return rows
+
+    def _child(self, token: str) -> tuple[str, Child | None, int]:
+        """The label of a node that opens, or a child (None for dots) and how many nodes end."""
+        opened, rest, word, label, closes = _matched(_CHILD, token).groups("")
+        if opened:
+            return self.dialect.child_label(opened), None, 0
+        if rest or label == "...":
+            return "", Gap.REST if rest else None, len(closes)
+        child = read_word(word) if word else open_node(self.dialect.child_label(label))
+        if not child:
+            raise Fault(r"a word cannot be empty; the closing-quote tag is written \'\'", word)
+        return "", child, len(closes)
+
+    def _tests(self, text: str, right: str) -> tuple[Test, ...]:
+        """`text` is all after `{if`."""
+        if text[-1:] != "}":
+            raise Fault(_SPACING)
+        tests, last, is_ordered = [], -math.inf, True
+        for part in text[:-1].split(" and "):
+            rank, test = self.phrase_tests.get(part) or self.test(part, right)
+            tests.append(test)
+            last, is_ordered = rank, is_ordered and rank > last
+        if is_ordered:
+            return tuple(tests)
+        if len({test.rank for test in tests}) < len(tests):
+            raise Fault("one thing is tested twice; give each value a line of its own", "and")
+        return in_order(tuple(tests))
+
+    def _test(self, text: str, right: str) -> tuple[int, Test]:
+        name, _, value = text.partition("='")
+        if value and value.find("'") == len(value) - 1:
+            value = value[:-1]
+        else:
+            name, word = _matched(_TEST, text).groups()
+            value = read_word(word)
+        place, attribute, child, is_caseless, rank = self.aim(name, right)
+        test = rank, _new(Test, (place, attribute, value.lower() if is_caseless else value, child))
+        if child == PHRASE and place not in BETWEEN:
+            self.phrase_tests[text] = test
+        return test
+
+    def _aim(self, name: str, right: str) -> tuple[str, str, int, bool, int]:
+        place, attribute, child = aim(name, self.right(right)[0])
+        rank = _new(Test, (place, attribute, "", child)).rank
+        return place, attribute, child, attribute in CASELESS and place in PLACES, rank
+
+    def _weight(self, text: str) -> Weight:
+        """`text` is all after the opening bracket."""
+        text, bracket, rest = text.partition("]")
+        if not bracket or rest.strip():
+            raise Fault(_SPACING)
+        if text == "pinned":
+            return *self.unweighted[:-1], True
+        voices, is_pinned = self.dialect.voices, text.endswith(" pinned")
+        shares = list(map(self.share, text.removesuffix(" pinned").split(", ")))
+        if len(shares) == 1 and not shares[0][0]:
+            return *shares[0][1] * len(voices), is_pinned
+        named = dict(shares)
+        if len(named) < len(shares) or "" in named:
+            raise Fault("a voice has a weight already; name each once", ",")
+        return *(n for voice in voices for n in named.get(voice, (math.nan, 1.0))), is_pinned
+
+    def _share(self, text: str) -> tuple[str, tuple[float, float]]:
+        """A voice, or "" for all, with its count and its factor."""
+        voice, count, factor = _matched(_SHARE, text).groups("")
+        if voice and voice not in self.dialect.voices:
+            choices = ", ".join(self.dialect.voices)
+            raise Fault(f"there is no %voice {voice}; this file has {choices}", f"{voice}:")
+        return voice, (_number(count), _number(factor))
 
 
-def _word(token: Token) -> str:
-    with _at(token):
-        return read_word(str(token))
+def _matched(pattern: re.Pattern[str], text: str) -> re.Match[str]:
+    if match := pattern.fullmatch(text):
+        return match
+    raise Fault(_SPACING, text)
 
 
-def _siblings(part: Syntax, dialect: Dialect) -> tuple[Child, ...]:
-    if part is None:
-        return ()
-    row = _row(part.children[0], dialect._replace(dots=Gap.REST), 1)
-    with _at(part):
-        dialect.check_siblings(row)
-    return row
-
-
-def _tests(part: Syntax, children: tuple[Child, ...]) -> tuple[Test, ...]:
-    tests: dict[tuple[str, str, int], Test] = {}
-    for test in part.children if part else ():
-        name, quoted = test.children
-        with _at(name):
-            place, attribute, whose = target = aim(str(name), children)
-        if target in tests:
-            raise fault_at(name, f"{name} is tested already; give each value a line of its own")
-        value = _word(quoted)
-        is_caseless = attribute in CASELESS and place in PLACES
-        tests[target] = Test(place, attribute, value.lower() if is_caseless else value, whose)
-    return in_order(tuple(tests.values()))
-
-
-def _weights(weight: Syntax, dialect: Dialect) -> list[tuple[float, ...]]:
-    named: dict[str, tuple[float, float]] = {}
-    for part in weight.children if weight else ():
-        if isinstance(part, Token):
-            continue
-        if part.data == "share":
-            named = dict.fromkeys(dialect.voices, _share(part))
-            continue
-        token, share = part.children
-        name = token[:-1].rstrip()
-        if name not in dialect.voices:
-            choices = ", ".join(dialect.voices)
-            raise fault_at(token, f"there is no %voice {name}; this file has {choices}")
-        if name in named:
-            raise fault_at(token, f"the voice {name} has a weight already")
-        named[name] = _share(share)
-    absent = (math.nan, 1.0) if named else (UNTYPED, UNTYPED)
-    return list(zip(*(named.get(name, absent) for name in dialect.voices), strict=True))
-
-
-def _share(share: Syntax) -> tuple[float, float]:
-    count, factor = child(share, "NUMBER"), child(share, "factor")
-    return _number(count) if count else UNTYPED, _number(factor.children[0]) if factor else UNTYPED
-
-
-def _number(token: Token) -> float:
-    value = float(token)
-    if math.isinf(value) or (value == 0 and re.match(r"[0.]*[1-9]", token)):
-        raise fault_at(token, "this number is out of range; keep between 1e-300 and 1e300")
+def _number(text: str) -> float:
+    value = float(text or UNTYPED)
+    if value == math.inf or (value == 0 and re.match(r"[0.]*[1-9]", text)):
+        raise Fault("this number is out of range; keep between 1e-300 and 1e300", text)
     return value

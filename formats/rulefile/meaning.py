@@ -1,9 +1,11 @@
-"""What a line may say, and what its names mean. The fast path and lark's path both ask here."""
+"""What a line may say, and what its names mean."""
 
 from __future__ import annotations
 
 import json
 import re
+from functools import lru_cache
+from pathlib import Path
 from typing import NamedTuple
 
 from grammarlab.grammar import Voice
@@ -15,17 +17,20 @@ from grammarlab.grammar.rules import (
     PLACES,
     Child,
     Gap,
-    Kind,
     Node,
     Rule,
     spell_label,
 )
 
+SYNTAX = Path(__file__).with_name("rules.lark").read_text("utf-8")
 # Stands for a count or a factor that was not typed.
 UNTYPED = -1.0
+# The places that only a phrase of two children has.
+BETWEEN = ("split", "second")
 
 _ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})|\\(.)", re.DOTALL)
 _CHARACTER = re.compile(r"\\.|.")
+_DOTS = re.compile(r"^\.\.|(?<!\\)\.\.\.$")
 _TEST_NAME = re.compile(
     rf"(?:(.+?)(?:\[([0-9]{{1,9}})\])?\.)??"
     rf"(?:({'|'.join(PLACES)})(?:\.({'|'.join(ATTRIBUTES[1:])}))?|({LENGTH}|{PARENT}))"
@@ -33,13 +38,13 @@ _TEST_NAME = re.compile(
 
 
 class Fault(Exception):
-    """A fault in one statement. Line and column count from the start of that statement."""
+    """A fault in one statement: at a known offset in its text, or else where `token` stands."""
 
-    def __init__(self, message: str, line: int = 1, column: int = 1) -> None:
+    def __init__(self, message: str, token: str = "", offset: int = 0) -> None:
         super().__init__(message)
         self.message = message
-        self.line = line
-        self.column = column
+        self.token = token
+        self.offset = offset
 
 
 class Dialect(NamedTuple):
@@ -68,8 +73,16 @@ class Dialect(NamedTuple):
             return [read_label(token)]
         names = "".join(" " if c == "^" else c for c in _CHARACTER.findall(token)).split(" ")
         if not all(names):
-            raise Fault(r"^ stands between a label and its parent; in a label, write \^")
+            raise Fault(r"^ stands between a label and its parent; in a label, write \^", token)
         return [read_label(name) for name in names]
+
+    def child_label(self, token: str) -> str:
+        label, *ancestors = self.labels(token)
+        if ancestors:
+            raise Fault(r"only a left side has a ^ and a parent; in a label, write \^", token)
+        if self.dots is Gap.ANY and _DOTS.search(token):
+            raise Fault("any children are three dots with a space on each side: ... PP ...", token)
+        return label
 
     def check_step(self, row: tuple[Child, ...]) -> None:
         """`row` is a node's children, among which is Gap.REST."""
@@ -85,11 +98,13 @@ class Dialect(NamedTuple):
             return
         if self.dots is Gap.REST:
             problem += "; for ... as any children, first run the file through `grammarlab convert`"
-        raise Fault(f"a step's {rest} {problem}")
+        else:
+            problem += "; for any children, write ... without brackets"
+        raise Fault(f"a step's {rest} {problem}", rest)
 
     def check_siblings(self, row: tuple[Child, ...]) -> None:
         if Gap.REST not in row or not _is_flat(row):
-            raise Fault("braces hold tests, as in {if before='of'}, or siblings, as in NP{DT ...}")
+            raise Fault("tests start with the word if, as in {if before='of'}", "{")
         if len(row) > 1 or not self.directions:
             self.check_step(row)
 
@@ -104,52 +119,54 @@ def read_word(token: str) -> str:
     try:
         return json.loads(token[1:]) if token[0] == "$" else token[1:-1]
     except ValueError:
-        raise Fault(r'after $ comes a JSON string, as in $"6\u00272\""') from None
+        raise Fault(r'after $ comes a JSON string, as in $"6\u00272\""', token) from None
 
 
 def aim(name: str, children: tuple[Child, ...]) -> tuple[str, str, int]:
     """The place, attribute and child at which a test such as `NP[2].first.tag` looks."""
-    match = _TEST_NAME.fullmatch(name)
-    if match is None:
-        raise Fault(
-            f"unknown test {name}; use {LENGTH}, {PARENT}, or one of {', '.join(PLACES)}, alone "
-            f"or with .{', .'.join(ATTRIBUTES[1:])}; a child's label may come first: PP.first"
-        )
-    label, nth, place, attribute, other = match.groups("")
-    if label and (other == PARENT or place in ("split", "second")):
-        raise Fault(f"{place or other} is a test on the phrase; remove the child's name before it")
-    if place in ("split", "second") and (len(children) != 2 or Gap.ANY in children):
-        raise Fault(f"{place} lies between exactly two children, as in NP -> NP PP {{if {name}=…}}")
-    child = _child(read_label(label), nth, children) if label else PHRASE
-    return place or other, attribute, child
+    label, nth, place, attribute = _parts_of(name)
+    name += "="
+    if label and place in (PARENT, *BETWEEN):
+        raise Fault(f"{place} is a test on the phrase; remove the child's name before it", name)
+    if place in BETWEEN and (len(children) != 2 or Gap.ANY in children):
+        example = f"NP -> NP PP {{if {place}='of'}}"
+        raise Fault(f"{place} lies between exactly two children, as in {example}", name)
+    return place, attribute, _child(label, nth, children, name) if label else PHRASE
 
 
-def _child(label: str, nth: str, children: tuple[Child, ...]) -> int:
-    nodes = {i: child.label for i, child in enumerate(children) if isinstance(child, Node)}
-    places, name = [i for i in nodes if nodes[i] == label], spell_label(label)
+@lru_cache(maxsize=1 << 12)
+def _parts_of(name: str) -> tuple[str, str, str, str]:
+    if match := _TEST_NAME.fullmatch(name):
+        label, nth, place, attribute, other = match.groups("")
+        return read_label(label), nth, place or other, attribute
+    if name.endswith(("!", "<", ">", "~")):
+        raise Fault("a test has only =; to favour all other values, give this one [* 0.5]", name)
+    raise Fault(
+        f"unknown test {name}; use {LENGTH}, {PARENT}, or one of {', '.join(PLACES)}, alone "
+        f"or with .{', .'.join(ATTRIBUTES[1:])}; a child's label may come first: PP.first",
+        f"{name}=",
+    )
+
+
+def _child(label: str, nth: str, children: tuple[Child, ...], test: str) -> int:
+    places = [i for i, c in enumerate(children) if isinstance(c, Node) and c.label == label]
+    if 1 <= int(nth or len(places) == 1) <= len(places):
+        return places[int(nth or 1) - 1]
+    name = spell_label(label)
     if not places:
-        others = ", ".join(Rule("", children).child_name(i) for i in nodes)
-        remedy = f"add it to the right side, as in -> ... {name} ..."
-        raise Fault(f"this pattern has no child {name}; {remedy}{others and ', or name '}{others}")
-    if nth and not 1 <= int(nth) <= len(places):
-        raise Fault(f"this pattern has no {name}[{nth}]; count from 1 to {len(places)}")
-    if not nth and len(places) > 1:
-        last = f"{name}[{len(places)}]"
-        raise Fault(
-            f"this pattern has {len(places)} children {name}; say which: {name}[1] to {last}"
-        )
-    return places[int(nth or 1) - 1]
+        problem = f"no child {name}; name one of its children, or add it: -> ... {name} ..."
+    elif nth:
+        problem = f"no {name}[{nth}]; count from 1 to {len(places)}"
+    else:
+        problem = f"{len(places)} children {name}; say which, as in {name}[1]"
+    raise Fault(f"this pattern has {problem}", test)
 
 
 def check_pattern(rule: Rule) -> None:
     """A pattern that shows the backbone is weighed on one binary step, and sees no further."""
-    if rule.kind is not Kind.PATTERN:
-        return
-    is_simple = len(rule.children) <= 2 and _is_flat(rule.children)
-    if is_simple and not (rule.ancestors or rule.siblings or Gap.REST in rule.children):
-        return
-    if (rule.ancestors or rule.is_step) and not (
-        is_simple
+    if not (
+        len(rule.children) <= 2
+        and _is_flat(rule.children)
         and Gap.ANY not in rule.children
         and 1 <= len(rule.tests) <= 2
         and all(test.child == PHRASE and test.place != PARENT for test in rule.tests)

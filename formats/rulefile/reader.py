@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, fields, replace
-from itertools import compress
-from typing import Any
+from itertools import count
+from operator import itemgetter
 
 import numpy as np
 
 from grammarlab.errors import InputError
 from grammarlab.formats.rulefile import comments
-from grammarlab.formats.rulefile.fast import match_lines
 from grammarlab.formats.rulefile.frame import check_frame
-from grammarlab.formats.rulefile.header import FORMAT, Header, mutations_in, usage
-from grammarlab.formats.rulefile.meaning import UNTYPED, Dialect, Fault
+from grammarlab.formats.rulefile.header import Header, mutations_in, usage
+from grammarlab.formats.rulefile.lines import Entry, LineReader, Weight
+from grammarlab.formats.rulefile.meaning import Fault
 from grammarlab.formats.rulefile.weights import Report, Weigher, check_sums, infer_weights
 from grammarlab.grammar import Grammar, Provenance, Settings
 from grammarlab.grammar.rules import Gap, Rule
@@ -29,6 +31,7 @@ MAX_SYNTAX_ERRORS = 200
 _CONTINUED = re.compile(r"""(?>(?:'[^']*'|\$"(?:[^"\\]|\\.)*"|"[^"]*"|\\\S|[^\\#'"])*)\\\s*""")
 # NLTK allows a space in `% start`.
 _DIRECTIVE = re.compile(r"\s*%(\s*start\b|forbid\b|step\b)?")
+_FEATURES = re.compile(r"\w\[\s*(?:[+-][A-Za-z]|\w+\s*=|\]\s*->)")
 
 
 @dataclass(frozen=True)
@@ -44,32 +47,39 @@ class RuleFile:
     warnings: list[InputError]
 
 
-def scan_rules(text: str, source: str, trees: bool = True, fast: bool = True) -> RuleFile:
-    """Read all that can be read. Only a file that is too new, cut or re-encoded raises an error.
+def scan_rules(text: str, source: str, trees: bool = True) -> RuleFile:
+    """Read all that can be read.
 
-    Without `fast` every line goes through lark, which is what the fast path is tested against.
+    Only a file that is too new, cut, re-encoded or a feature grammar raises an error.
     """
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return _Reader(text.removeprefix("\ufeff"), source, fast).read(trees)
+    return _Reader(text.removeprefix("\ufeff"), source).read(trees)
 
 
-def read_line(text: str, dialect: Dialect, fast: bool = True) -> tuple[list[Rule], bool, str]:
-    """A line's alternatives, whether it has a weight, and its comment."""
-    if fast and "\n" not in text and (matches := match_lines([text.lstrip()], dialect)).rules:
-        return matches.rules, bool((matches.weights != UNTYPED).any()), matches.comments[0]
-    from grammarlab.formats.rulefile.lines import read_statement
+def read_statement(text: str, reader: LineReader) -> list[tuple[Entry, int]]:
+    """Each alternative, however it is typed, with the offset of its weight or its right side."""
+    if "\n" not in text:
+        with suppress(Fault):
+            return [(reader.read(text.strip()), 0)]
+    # Importing lark and building its parser takes longer than reading a whole clean file.
+    from grammarlab.formats.rulefile.syntax import respell
 
-    entries, comment = read_statement(text, dialect)
-    is_weighted = any(e.pinned or (np.array(e.weights) != UNTYPED).any() for e in entries)
-    return [entry.rule for entry in entries], is_weighted, comment
+    entries, start = [], 0
+    try:
+        for line, start, offset in respell(text):  # noqa: B007 (a fault is placed after `start`)
+            entries.append((reader.read(line), offset))
+    except Fault as fault:
+        fault.offset = fault.offset or max(start, text.find(fault.token, start))
+        raise
+    return entries
 
 
 class _Reader:
     """A row is the index of a line, and a key names a directive in `Grammar.comments`."""
 
-    def __init__(self, text: str, source: str, fast: bool) -> None:
-        self.source, self.fast = source, fast
+    def __init__(self, text: str, source: str) -> None:
+        self.source = source
         self.lines = text.split("\n")
         self.header = Header()
         self.errors: list[InputError] = []
@@ -78,124 +88,119 @@ class _Reader:
         self.comments: dict[str, Comment] = defaultdict(Comment)
         self.forbidden: list[Rule] = []
         self.log: list[str] = []
+        # By its place among the typed rules, the column of a rule that is not alone on its line.
+        self.columns: dict[int, int] = {}
 
     def read(self, with_trees: bool) -> RuleFile:
-        openers = np.array([line.lstrip()[:1] for line in self.lines])
-        directives = np.flatnonzero(openers == "%").tolist()
-        is_tree = openers == "("
-        is_tree[: check_frame(self.lines, directives, self.source)] = False
-        self._read_directives(directives)
-        is_rule = (openers != "") & (openers != "#") & (openers != "%") & ~is_tree
-        typed, columns = self._read_rules(is_rule)
-        typed = self._read_comments(np.flatnonzero(openers == "#").tolist(), typed)
-        grammar = self._assemble(typed, columns)
+        rows: dict[str, list[int]] = {"": [], "#": [], "%": [], "(": []}
+        statements: list[int] = []
+        for row, line in enumerate(self.lines):
+            rows.get(line.lstrip()[:1], statements).append(row)
+        first_tree = bisect(rows["("], check_frame(self.lines, rows["%"], self.source))
+        self._read_directives(rows["%"])
+        typed = self._read_rules(sorted(statements + rows["("][:first_tree]))
+        grammar = self._assemble(self._read_comments(rows["#"], typed))
         if with_trees:
-            grammar = replace(grammar, trees=self._read_trees(np.flatnonzero(is_tree).tolist()))
+            grammar = replace(grammar, trees=self._read_trees(rows["("][first_tree:]))
         for faults in (self.errors, self.warnings):
             faults.sort(key=lambda fault: (fault.line or 0, fault.column or 0))
         places = {key: row + 1 for row, key in self.keys.items()}
         return RuleFile(self.source, self.lines, grammar, places, self.errors, self.warnings)
 
-    def _at(self, message: str, line: int, column: int) -> InputError:
-        """The column 0 stands for the weight on a line that the fast path took."""
-        text = self.lines[line - 1]
-        column = column or (text.index(" [") + 3 if " [" in text.partition(" #")[0] else 1)
-        return InputError(message, self.source, line, column, text)
+    def _at(self, message: str, row: int, offset: int) -> InputError:
+        row, offset = self._place(row, offset)
+        return InputError(message, self.source, row + 1, offset + 1, self.lines[row])
 
-    def _fail(self, fault: Fault, row: int) -> None:
-        self.errors.append(self._at(fault.message, row + fault.line, fault.column))
+    def _place(self, row: int, offset: int) -> tuple[int, int]:
+        """The row and the offset in it of an offset in a statement of several lines."""
+        while offset > len(self.lines[row]):
+            row, offset = row + 1, offset - len(self.lines[row]) - 1
+        return row, offset
 
     def _read_directives(self, rows: list[int]) -> None:
         """Settings come first, wherever they stand: the voices decide how labels are read."""
-        openings = {row: _DIRECTIVE.match(self.lines[row]) for row in rows}
-        for row in sorted(rows, key=lambda row: bool(openings[row][1])):
-            line, name, end = self.lines[row], openings[row][1], openings[row].end()
+        openings = {row: _DIRECTIVE.findall(self.lines[row])[0] for row in rows}
+        for row in sorted(rows, key=lambda row: bool(openings[row])):
+            line, name = self.lines[row], openings[row]
             try:
                 if name == "step":
-                    self.log.append(line[end:].strip())
-                    key, comment = f"%step {self.log[-1]}", ""
+                    self.log.append(line.partition(name)[2].strip())
+                    key, comment = f"%step {self.log[-1]}", Comment()
                 elif name:
-                    key, comment = self._read_labels(
-                        f"%{name.strip()}", line[end:].rjust(len(line))
-                    )
+                    text = line.partition(name)[2].rjust(len(line))
+                    key, comment = self._read_labels(f"%{name.strip()}", text)
                 else:
-                    text, mark, comment = line.partition("#")
-                    key, comment = self.header.read(text), mark + comment
+                    text, _, remark = line.partition("#")
+                    key, comment = self.header.read(text), comments.read_beside(remark)
             except Fault as fault:
-                self._fail(fault, row)
+                self.errors.append(self._at(fault.message, row, fault.offset))
                 continue
             self.keys[row] = key
-            self.comments[key] = comments.merged(self.comments[key], comments.read_beside(comment))
+            self.comments[key] = comments.merged(self.comments[key], comment)
 
-    def _read_labels(self, name: str, text: str) -> tuple[str, str]:
+    def _read_labels(self, name: str, text: str) -> tuple[str, Comment]:
         """The key and the comment of a %start or a %forbid."""
-        column = len(text) - len(text.lstrip()) + 1
-        dialect = self.header.dialect._replace(dots=Gap.ANY)
-        rules, is_weighted, comment = read_line(text, dialect, self.fast)
-        if not rules or is_weighted or (name == "%start" and rules != [Rule(rules[0].label)]):
-            raise Fault(usage(name), 1, column)
-        if any(rule.ancestors or rule.is_step for rule in rules):
-            raise Fault(r"a ban is on whole phrases, without ^, siblings or (...)", 1, column)
+        offset = len(text) - len(text.lstrip())
+        reader = LineReader(self.header.dialect._replace(dots=Gap.ANY))
+        entries = [entry for entry, _ in read_statement(text, reader)]
+        rules = [rule for rule, weight, _ in entries if weight == reader.unweighted]
         if name == "%start":
-            self.header.set("start", rules[0].label, column)
-            return name, comment
+            rules = [rule for rule in rules if rule == Rule(rule.label)]
+        if not rules or len(rules) < len(entries):
+            raise Fault(usage(name), offset=offset)
+        if any(rule.ancestors or rule.is_step for rule in rules):
+            raise Fault("a ban is on whole phrases; remove ^, siblings and (...)", offset=offset)
+        if name == "%start":
+            self.header.set("start", rules[0].label, offset)
+            return name, entries[0][2].comment
         self.forbidden += rules
-        return f"%forbid {rules[0]}", comment
+        return f"%forbid {rules[0]}", entries[0][2].comment
 
-    def _read_rules(self, is_rule: np.ndarray) -> tuple[RuleTable, np.ndarray]:
-        """The lines of a mask as they were typed, in their order, and the column of each."""
-        dialect, spans = self.header.dialect, self._continued(is_rule)
-        is_free = is_rule & self.fast
-        for first, last in spans.items():
-            is_free[first : last + 1] = is_rule[first + 1 : last + 1] = False
-        matches = match_lines(list(compress(self.lines, is_free.tolist())), dialect)
-        rows = np.flatnonzero(is_free)[matches.taken]
-        table = _table(matches.rules, matches.weights, matches.comments, lines=rows + 1)
-        is_rule[rows] = False
-        if not is_rule.any():
-            return table, np.zeros(len(table), int)
-        others, columns = self._read_statements(np.flatnonzero(is_rule).tolist(), spans, dialect)
-        both = table.followed_by(others)
-        order = np.argsort(both.lines, kind="stable")
-        return both.take(order), np.array([0] * len(table) + columns, int)[order]
-
-    def _read_statements(
-        self, rows: list[int], spans: dict[int, int], dialect: Dialect
-    ) -> tuple[RuleTable, list[int]]:
-        # Importing lark and building its parser takes longer than the fast path does for a file.
-        from grammarlab.formats.rulefile.lines import read_statement
-
-        entries, beside = [], []
-        for row in rows:
-            if len(self.errors) >= MAX_SYNTAX_ERRORS:
-                self._fail(Fault("too many errors; the rest of the file was not read"), row)
-                break
-            text = "\n".join(self.lines[row : spans.get(row, row) + 1])
+    def _read_rules(self, rows: list[int]) -> RuleTable:
+        """The rules as they were typed, in their order."""
+        reader, lines = LineReader(self.header.dialect), self.lines
+        read, rest = reader.read, iter(rows)
+        entries: list[Entry] = []
+        places = []
+        for row in rest:
             try:
-                found, comment = read_statement(text, dialect)
-            except Fault as fault:
-                self._fail(fault, row)
+                entries.append(read(lines[row]))
+                places.append(row)
                 continue
-            entries += (entry._replace(line=row + entry.line) for entry in found)
-            beside += (comment if entry is found[0] else "" for entry in found)
-        rules, weights, pinned, lines, columns = list(zip(*entries, strict=True)) or [()] * 5
-        numbers = np.array(weights).reshape(-1, 2, len(dialect.voices))
-        return _table(rules, numbers, beside, pinned=pinned, lines=lines), list(columns)
+            except Fault:
+                text = self._joined(row, rest, rows)
+            for entry, offset in self._read_statement(text, row, reader):
+                place, self.columns[len(entries)] = self._place(row, offset)
+                entries.append(entry)
+                places.append(place)
+            if len(self.errors) >= MAX_SYNTAX_ERRORS:
+                self.errors.append(self._at("too many errors; the rest was not read", row, 0))
+                break
+        return _table(entries, len(reader.dialect.voices), np.array(places, int) + 1)
 
-    def _continued(self, is_rule: np.ndarray) -> dict[int, int]:
-        """The first and last row of each statement that has a line with a final backslash."""
-        spans: dict[int, int] = {}
-        firsts: dict[int, int] = {}
-        for row in [row for row, line in enumerate(self.lines) if "\\" in line]:
-            if not is_rule[row] or not _CONTINUED.fullmatch(self.lines[row]):
-                continue
-            if row + 1 < len(is_rule) and is_rule[row + 1]:
-                firsts[row + 1] = firsts.get(row, row)
-                spans[firsts[row + 1]] = row + 1
-            else:
+    def _joined(self, row: int, rest: Iterator[int], rows: list[int]) -> str:
+        """A line with those that final backslashes join to it, which are taken out of `rest`."""
+        last = row
+        while _CONTINUED.fullmatch(self.lines[last]):
+            if rows[bisect(rows, last + 1) - 1] == last:
                 message = "this backslash continues the rule, but nothing follows; remove it"
-                self.warnings.append(self._at(message, row + 1, len(self.lines[row].rstrip())))
-        return spans
+                self.warnings.append(self._at(message, last, len(self.lines[last].rstrip()) - 1))
+                break
+            last = next(rest)
+        return "\n".join(self.lines[row : last + 1])
+
+    def _read_statement(self, text: str, row: int, reader: LineReader) -> list[tuple[Entry, int]]:
+        try:
+            return read_statement(text, reader)
+        except Fault as fault:
+            if "format" not in self.header.fields and (found := _FEATURES.search(text)):
+                message = (
+                    "this is a feature grammar (NLTK's .fcfg), and grammarlab has no features; "
+                    "spell them out in the labels, as in NP_sg -> Det_sg N_sg"
+                )
+                raise self._at(message, row, found.start() + 1) from None
+            self.errors.append(self._at(fault.message, row, fault.offset))
+            return []
 
     def _read_comments(self, rows: list[int], typed: RuleTable) -> RuleTable:
         """Give each comment line to the statement below it, or to the file's opening or end."""
@@ -216,7 +221,7 @@ class _Reader:
             blocks[key].append(comments.content(self.lines[row]))
             if re.match(r"\s*# -> '", self.lines[row]):
                 message = r"this line is a comment; the label # is written \#"
-                self.warnings.append(self._at(message, row + 1, 1))
+                self.warnings.append(self._at(message, row, 0))
         column = list(typed.comments)
         for key, block in blocks.items():
             if isinstance(key, str):
@@ -236,21 +241,28 @@ class _Reader:
                 self.errors.append(error)
         return tuple(trees)
 
-    def _assemble(self, typed: RuleTable, columns: np.ndarray) -> Grammar:
+    def _assemble(self, typed: RuleTable) -> Grammar:
         def reporter(faults: list[InputError]) -> Report:
-            return lambda message, row: faults.append(
-                self._at(message, int(typed.lines[row]), int(columns[row]))
-            )
+            def report(message: str, place: int) -> None:
+                row = int(typed.lines[place]) - 1
+                bracket = self.lines[row].partition(" #")[0].find(" [")
+                offset = self.columns.get(place) or (bracket + 2 if bracket > 0 else 0)
+                faults.append(self._at(message, row, offset))
+
+            return report
 
         given, log = self.header.fields, tuple(self.log)
-        is_declared, is_current = "weights" in given, given.get("format") == FORMAT
-        kind = given.setdefault("weights", infer_weights(typed))
+        is_declared, is_old = "weights" in given, given.get("format") == 1
+        kind = given["weights"] = given.get("weights") or infer_weights(typed)
         error, warn = reporter(self.errors), reporter(self.warnings)
-        table = Weigher(typed, kind, is_current, error, warn).table()
-        if not table and not self.errors:
+        table = Weigher(typed, kind, not is_old, error, warn).table()
+        if self.errors:
+            is_faulty = np.isin(table.lines, [fault.line or 0 for fault in self.errors])
+            table = table.take(~(is_faulty & table.is_pattern))
+        elif not table:
             message = "there are no rules here; a rule looks like NP -> DT NN"
             self.errors.append(InputError(message, self.source))
-        mutations = given.get("mutations", () if is_current else mutations_in(log))
+        mutations = given.get("mutations", mutations_in(log) if is_old else ())
         grammar = Grammar(
             table,
             given.get("start") or (table[int(table.is_pattern.argmin())].label if table else ROOT),
@@ -264,14 +276,23 @@ class _Reader:
         if kind == "probabilities" and not self.errors:
             remedy = "make that 1, or if these are counts add the line %weights counts"
             report, remedy = (warn, "they are used as they are") if is_declared else (error, remedy)
-            check_sums(grammar, lambda text, rule: report(text, typed.rows.index(rule)), remedy)
+            check_sums(grammar, lambda text, rule: report(text, typed.position(rule)), remedy)
         return grammar
 
 
-def _table(rules: Sequence[Rule], weights: np.ndarray, beside: list[str], **more: Any) -> RuleTable:
-    notes = {text: comments.read_notes(text) for text in set(beside)}
-    remarks, uses, origins = list(zip(*map(notes.__getitem__, beside), strict=True)) or [()] * 3
-    counts, factors = weights.transpose(1, 2, 0)
+def _table(entries: list[Entry], voices: int, lines: np.ndarray) -> RuleTable:
+    rules, weights, notes = (list(map(itemgetter(i), entries)) for i in range(3))
+    distinct: dict[Weight, int] = defaultdict(count().__next__)
+    which = np.fromiter(map(distinct.__getitem__, weights), int)
+    numbers = np.array([*distinct], float).reshape(-1, 2 * voices + 1)[which].T
+    remarks, uses, origins = (list(map(itemgetter(i), notes)) for i in range(3))
     return RuleTable.of(
-        rules, counts, factors=factors, comments=remarks, uses=uses, origins=origins, **more
+        rules,
+        numbers[:-1:2],
+        factors=numbers[1::2],
+        pinned=numbers[-1] > 0,
+        uses=uses,
+        lines=lines,
+        comments=remarks,
+        origins=origins,
     )

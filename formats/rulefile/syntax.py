@@ -1,101 +1,139 @@
-"""One statement of a rule file, parsed with `rules.lark`, and what to say when that fails."""
+"""A statement as typed, parsed with `rules.lark`: respelled for `lines`, or refused with advice."""
 
 from __future__ import annotations
 
 import re
 from functools import cache
-from importlib.resources import files
-from typing import Any
+from itertools import pairwise
 
-from lark import Lark, Token, UnexpectedCharacters, UnexpectedToken
+from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 
-from grammarlab.formats.rulefile.meaning import Fault
+from grammarlab.formats.rulefile.meaning import SYNTAX, Fault, read_word
+from grammarlab.grammar.rules import spell_word
 
-# A lark tree or token. Which of the two stands where is told by `rules.lark`.
-Syntax = Any
+# How the writer spells a terminal, with the space that goes before it. {} is its text.
+_SPELLINGS = {
+    **dict.fromkeys(("LABEL", "WORD", "NAME", "NUMBER", "VOICE", "AND", "PINNED"), " {}"),
+    **{"_ARROW": " ->", "_IF": " {{if", "DOTS": " ...", "REST": " (...)", "TIMES": " *"},
+    **{"LPAR": " (", "LSQB": " ["},
+}
+_OPENERS = {"LPAR", "LSQB", "LBRACE", "EQUAL"}
 
+_TEST = "as in {if before='of'}"
+_UNBRACED = re.compile(r"""[ (]if \S+ ?= ['"]""")
 _EMPTY = "this right side is empty, and empty rules are not supported; remove it, or its |"
-_NUMBER = "a weight is a finite number that is not negative"
 
 # Each: a terminal that the parser could have taken, the text at which it stopped, and advice.
 _ADVICE = (
     ("$START", r"\(", "trees belong between %trees and %end trees; a rule is A -> B C"),
-    ("$START", r"\|", "to go on from the line above, end that line with a backslash"),
+    ("$START", r"[|\[{]", "to go on from the line above, end that line with a backslash"),
     ("$START", r"['\"]", r"a rule starts with a label; a quote in a label is written \'"),
     ("$START", r"", "expected a rule such as NP -> DT NN, a %directive or a # comment"),
-    ("_ARROW", r"", "expected -> after one label, as in NP -> DT NN"),
-    ("WORD", r"['\"]", "this quote is never closed; a quote in a label is written \\'"),
+    ("_IF", r"\{", f"tests start with the word if, {_TEST}"),
+    ("_IF", r"\(if\b|if\b", f"tests stand in braces, {_TEST}"),
+    ("_ARROW", r"", "expected -> after one label, as in NP -> DT NN; a comment starts with #"),
+    ("WORD", r"['\"]", r"""this quote is never closed; write "n't" for a word, \' in a label"""),
     ("WORD", r"[‘’“”]", "these curly quotes are unclear; retype the word with straight ones"),
     ("LABEL", r"->|→", "a rule has one arrow, and each rule a line of its own"),
-    ("LABEL", r"%", r"a label that starts with % is written \%"),
-    ("NUMBER", r"[-−–]|(?i:nan|inf)", _NUMBER),
+    ("LABEL", r"%", r"a comment starts with #, and a label that starts with % is written \%"),
+    ("NUMBER", r"[-−–]|(?i:nan|inf)", "a weight is a finite number, not negative; [* 0.5] avoids"),
     ("PINNED", r"[0-9]", "write numbers with a point and no commas, as in 0.5 or 2210"),
-    ("NUMBER", r"", "expected a weight such as [3], [3 * 0.5], [a: 3, b: 2] or [pinned]"),
+    ("NUMBER", r"if\b", f"tests stand in braces, {_TEST}"),
+    ("NUMBER", r"", "expected a weight such as [3], [3 * 0.5], [* 2] or [3 pinned]"),
     ("VOICE", r"", "expected a voice and its weight, as in [a: 3, b: 2]"),
     ("RSQB", r"", "expected ] to end the weight, as in [3], [3 * 0.5] or [3 pinned]"),
-    ("NAME", r"", "expected a test, as in {if before='of'}"),
-    ("EQUAL", r"", "expected = and a quoted value, as in {if before='of'}"),
+    ("NAME", r"", f"expected a test, {_TEST}"),
+    ("EQUAL", r"", f"expected = and one quoted value, {_TEST}; a test cannot be negated"),
+    ("AND", r"or\b|\|", "there is no `or`; give each value a line of its own"),
+    ("AND", r"(?<=['\"])\w", 'a word with an apostrophe takes double quotes, as in "n\'t"'),
     ("AND", r"", "expected } or `and` with another test"),
+    (
+        "$END",
+        r"\{",
+        "one pair of braces holds all tests, before the weight: {if ... and ...} [* 2]",
+    ),
+    ("LSQB", r"[*×0-9]|\(\s*\*", "a weight stands in square brackets, as in [12] or [* 2]"),
+    (
+        "$END",
+        r"[\[*]|pinned",
+        "one pair of brackets holds the whole weight, as in [3 * 0.5 pinned]",
+    ),
 )
-
-
-def fault_at(part: Syntax, message: str) -> Fault:
-    return Fault(message, *position(part))
-
-
-def position(part: Syntax) -> tuple[int, int]:
-    """The line and column of the first token that the parser kept of a part."""
-    while not isinstance(part, Token):
-        part = part.children[0]
-    return part.line or 1, part.column or 1
-
-
-def child(part: Syntax, name: str) -> Syntax:
-    """The child that is the named rule or terminal of the syntax, or None."""
-    for candidate in part.children:
-        if (candidate.type if isinstance(candidate, Token) else candidate.data) == name:
-            return candidate
-    return None
 
 
 @cache
 def _parser() -> Lark:
-    syntax = files(__package__).joinpath("rules.lark").read_text("utf-8")
-    return Lark(syntax, parser="lalr", maybe_placeholders=False)
+    return Lark(SYNTAX, parser="lalr", keep_all_tokens=True, maybe_placeholders=False)
 
 
-def parse_statement(text: str) -> tuple[Syntax, str]:
-    """The statement's tree (None if there is only a comment) and its comment, with the #."""
+def respell(text: str) -> list[tuple[str, int, int]]:
+    """A line for each alternative, with the offsets in `text` of its start and of its weight.
+
+    The first line has the comment.
+    """
     try:
-        parts = list(_parser().parse(text).children)
+        parts: list = _parser().parse(text).children
     except (UnexpectedCharacters, UnexpectedToken) as error:
         raise _explain(text, error) from None
-    comment = str(parts.pop()) if parts and isinstance(parts[-1], Token) else ""
-    return parts[0] if parts else None, comment
+    comment = f" {parts.pop()}" if parts and isinstance(parts[-1], Token) else ""
+    if not parts:
+        return []
+    left, *rest = parts[0].children
+    is_bare = not (rest and isinstance(rest[0], Token))
+    lines: list[tuple[str, int, int]] = []
+    opening = "" if is_bare else _spelled(_tokens(left)) + " -> "
+    for part in parts if is_bare else rest[1::2]:
+        tokens = _tokens(part)
+        weight = next((b for a, b in pairwise(tokens) if a.type == "LSQB"), tokens[0])
+        line = opening + _spelled(tokens) + comment
+        if _UNBRACED.search(line.partition(" #")[0]):
+            raise Fault(f"tests stand in braces, {_TEST}", "if ")
+        lines.append((line, (tokens[0].start_pos or 0) if lines else 0, weight.start_pos or 0))
+        comment = ""
+    return lines
+
+
+def _tokens(part: Tree) -> list[Token]:
+    """Found without recursion, as a line may nest brackets without end."""
+    found = (c for tree in part.iter_subtrees() for c in tree.children if isinstance(c, Token))
+    return sorted(found, key=lambda token: token.start_pos or 0)
+
+
+def _spelled(tokens: list[Token]) -> str:
+    parts: list[str] = []
+    is_open = True
+    for token in tokens:
+        text = spell_word(read_word(token)) if token.type == "WORD" else "".join(token.split())
+        if token.type == "PINNED" and parts[-1] == ",":
+            parts.pop()
+        part = _SPELLINGS.get(token.type, "{}").format(text)
+        parts.append(part.lstrip() if is_open else part)
+        is_open = token.type in _OPENERS
+    return "".join(parts)
 
 
 def _explain(text: str, error: UnexpectedCharacters | UnexpectedToken) -> Fault:
     ended = isinstance(error, UnexpectedToken) and error.token.type == "$END"
     offset = len(text.rstrip()) if ended else error.pos_in_stream or 0
     expected = error.interactive_parser.accepts() if text[:offset].strip() else {"$START"}
-    line, column = text.count("\n", 0, offset) + 1, offset - text.rfind("\n", 0, offset)
-    return Fault(_advice(expected, text[:offset].rstrip(), text[offset:]), line, column)
+    return Fault(_advice(expected, text, offset), offset=offset)
 
 
-def _advice(expected: set[str], before: str, rest: str) -> str:
+def _advice(expected: set[str], text: str, offset: int) -> str:
+    before, rest = text[:offset].rstrip(), text[offset:]
     for terminal, pattern, advice in _ADVICE:
-        if terminal in expected and re.match(pattern, rest):
+        if terminal in expected and re.compile(pattern).match(text, offset):
             return advice
-    if "LABEL" in expected and re.match(r"$|[#|\[]", rest) and before.endswith(("->", "→", "|")):
+    if "LABEL" in expected and re.match(r"$|[#|\[{]", rest) and before.endswith(("->", "→", "|")):
         return _EMPTY + (r" (the label # is written \#)" if rest.startswith("#") else "")
     if expected == {"WORD"}:
-        return "expected a value in quotes, as in {if length='3'}"
+        return "expected one = and a value in quotes, as in {if length='3'}"
     if expected == {"LABEL"}:
-        return "expected a label"
+        return "expected a label after the bracket, as in VP -> (VBD 'said') SBAR"
     if "RPAR" in expected or "RBRACE" in expected:
         return f"expected {')' if 'RPAR' in expected else '}'} to close the bracket"
     if "LABEL" in expected and "$END" not in expected:
-        return "expected a label or a quoted word; a node without children needs no brackets"
+        return "a node without children needs no brackets; for an optional child, write two rules"
     if "LABEL" in expected or rest.startswith((")", "]", "}")):
         return f"unexpected {rest[:1]!r}; inside a label it takes a backslash before it"
     return "expected the end of the line; alternatives are parted by |, and comments start with #"

@@ -16,7 +16,7 @@ import numpy as np
 from grammarlab.formats.rulefile.comments import merged
 from grammarlab.formats.rulefile.meaning import UNTYPED
 from grammarlab.grammar import Grammar
-from grammarlab.grammar.rules import Gap, Rule
+from grammarlab.grammar.rules import Rule
 from grammarlab.grammar.table import RuleTable
 
 # NLTK allows the same slack in the sum of a left side's probabilities.
@@ -35,7 +35,7 @@ def infer_weights(typed: RuleTable) -> str:
 class Weigher:
     typed: RuleTable
     kind: str
-    # Whether the file says %format 2, in which a repeated line can amend the other.
+    # Whether a repeated line can amend the other, as it could not in format 1.
     amends: bool
     error: Report
     warn: Report
@@ -61,7 +61,7 @@ class Weigher:
         return self._merged(table, repeats) if repeats else table
 
     def _repeats(self) -> list[list[int]]:
-        if len(set(self.typed)) == len(self.typed):
+        if self.typed.is_distinct:
             return []
         rows: dict[Rule, list[int]] = defaultdict(list)
         for row, rule in enumerate(self.typed):
@@ -72,13 +72,9 @@ class Weigher:
         patterns = self.typed.is_pattern
         factors[(counts == 0) & patterns] = 0.0
         for row in np.flatnonzero((counts > 0).any(axis=0) & patterns).tolist():
-            message = "a pattern has a factor and no count: write [* 1.3], or [* 0] to ban it"
-            if not self.typed[row].tests and any(
-                Gap.ANY in (node.children[:1] + node.children[-1:])
-                for node in self.typed[row].nodes()
-            ):
-                message += "; if this is a step of a grammar of fragments, write (...) for ..."
-            self.error(message, row)
+            self.error(
+                "a pattern has a factor and no count: write [* 1.3], or [* 0] to ban it", row
+            )
         is_idle = ((counts == UNTYPED) & (factors == UNTYPED)).any(axis=0) & patterns
         for row in np.flatnonzero(is_idle).tolist():
             rule = self.typed[row]

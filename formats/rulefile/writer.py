@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import lru_cache
 
 import numpy as np
 
@@ -10,14 +11,18 @@ from grammarlab.errors import GrammarlabError
 from grammarlab.formats.rulefile import comments
 from grammarlab.formats.rulefile.header import FORMAT, spell_settings
 from grammarlab.grammar import Grammar
-from grammarlab.grammar.rules import Kind, spell_label
+from grammarlab.grammar.rules import Child, Gap, Kind, spell_children, spell_label
 from grammarlab.grammar.table import Comment
 
 _PHRASES, _TAGS, _LEXICON = range(3)
+# In a file of whole rules and patterns, the room for a line's rule and for its weight. It is
+# fixed, so that a new line never shifts the others.
+_WIDTHS = {Kind.PLAIN: 40, Kind.FRAGMENT: 40, Kind.LEXICAL: 24, Kind.PATTERN: 68}
+_WEIGHT_WIDTH = 9
 
 
 def write_rules(grammar: Grammar) -> str:
-    """One rule a line, in an order that no weight bears on."""
+    """One rule a line. Neither a line's place nor its spacing depends on other lines' factors."""
     table = grammar.rules
     is_held = ~np.isnan(table.counts)
     numbers = np.stack([table.counts, table.factors])[:, is_held]
@@ -25,23 +30,24 @@ def write_rules(grammar: Grammar) -> str:
         raise GrammarlabError("cannot write a grammar with a negative or infinite count or factor")
     if not is_held.any(axis=0).all():
         grammar = grammar.subset(is_held.any(axis=0))
-    rules, is_ascii = _rule_lines(grammar)
     trees = ["%trees", *map(str, grammar.trees), "%end trees"] if grammar.trees else []
     remarks = dict(grammar.comments)
 
     def directive(key: str, line: str) -> str:
         return comments.with_notes(line, remarks.pop(key, Comment()))
 
-    # %format comes first, so that a file cut short at any point is known to be one of ours.
-    canary = "" if is_ascii and all(map(str.isascii, trees)) else f"  # {comments.CANARY}"
+    first = remarks.pop("%format", Comment())
     opening = (*comments.legend(grammar), *remarks.pop(comments.OPENING, Comment()).above)
-    lines = [directive("%format", f"%format {FORMAT}{canary}")]
-    lines += [*map(comments.spell_comment, opening), ""]
+    lines = [*map(comments.spell_comment, opening), ""]
     lines += [directive(key, line) for key, line in _directives(grammar)]
     end = directive(comments.CLOSING, "%end rules")
     # What is left was written at a directive that the grammar no longer has, such as %fragments.
     strays = (text for c in remarks.values() for text in (*c.above, *filter(None, [c.beside])))
-    return "\n".join([*lines, *rules, "", *map(comments.spell_comment, strays), end, *trees, ""])
+    lines += [*_rule_lines(grammar), "", *map(comments.spell_comment, strays), end, *trees, ""]
+    body = "\n".join(lines)
+    # %format comes first, so that a file cut short at any point is known to be one of ours.
+    canary = "" if body.isascii() else f"  # {comments.CANARY}"
+    return f"{comments.with_notes(f'%format {FORMAT}{canary}', first)}\n{body}"
 
 
 def spell_number(number: float) -> str:
@@ -60,24 +66,27 @@ def _directives(grammar: Grammar) -> Iterator[tuple[str, str]]:
         yield f"%forbid {pattern}", f"%forbid {pattern}"
 
 
-def _rule_lines(grammar: Grammar) -> tuple[list[str], bool]:
-    """The lines in their order under their headings, and whether the rules are all ASCII."""
+def _rule_lines(grammar: Grammar) -> Iterator[str]:
+    """The lines in their order, under their headings."""
     table, texts = grammar.rules, list(map(str, grammar.rules))
-    weighted = zip(texts, _weights(grammar), strict=True)
-    own = [f"{text} [{weight}]" if weight else text for text, weight in weighted]
+    is_aligned = grammar.settings.model == "patterns"
+    widths = [_WIDTHS[kind] * is_aligned for kind in table.kinds.tolist()]
+    weights = [weight and f"[{weight}]" for weight in _weights(grammar)]
+    rows = zip(texts, widths, weights, strict=True)
+    own = [f"{text:{width}} {weight}" if weight else text for text, width, weight in rows]
     for row in np.flatnonzero(table.is_annotated | table.is_mutant | (table.uses > 0)).tolist():
         notes = table.comments[row], int(table.uses[row]), table.origins[row]
-        own[row] = comments.with_notes(own[row], *notes)
-    lines, heading = [], None
-    for title, rows in _paragraphs(grammar, texts):
-        lines += [""] if title == heading else ["", comments.spell_heading(title)]
-        lines += map(own.__getitem__, rows)
+        padding = " " * (_WEIGHT_WIDTH - len(weights[row])) * is_aligned
+        own[row] = comments.with_notes(own[row] + padding, *notes)
+    heading = None
+    for title, members in _paragraphs(grammar, texts):
+        yield from [""] if title == heading else ["", comments.spell_heading(title)]
+        yield from map(own.__getitem__, members)
         heading = title
-    return lines, all(map(str.isascii, texts))
 
 
 def _paragraphs(grammar: Grammar, texts: list[str]) -> Iterator[tuple[str, list[int]]]:
-    """Each paragraph's heading and rows: a phrase's rules, its patterns, and so on; then the tags'."""
+    """Each paragraph's heading and rows: each phrase's rules and its patterns, then the tags'."""
     table = grammar.rules
     lefts, sides = table.left_sides
     groups: dict[tuple[int, int], list[int]] = {}
@@ -93,14 +102,30 @@ def _paragraphs(grammar: Grammar, texts: list[str]) -> Iterator[tuple[str, list[
         context = left.ancestors, bool(left.siblings), str(left)
         return part, left.label != grammar.start, left.label, kind, context
 
-    def rank(row: int) -> tuple:
-        """Smaller lines first. The text then brings patterns on the same children together."""
-        return bool(table[row].children), texts[row].replace("(...)", "").count(" ("), texts[row]
+    counts = np.nansum(table.counts, axis=0).tolist()
 
+    def by_count(row: int) -> tuple:
+        """Plain rules come before ever larger fragments."""
+        return texts[row].replace("(...)", "").count(" ("), -counts[row], texts[row]
+
+    def by_shape(row: int) -> tuple:
+        """Patterns on the same children lie together, and among them those that ask the same."""
+        rule = table[row]
+        return _shape(rule.children), len(rule.tests), [t.rank for t in rule.tests], texts[row]
+
+    orders: dict[Kind, Callable] = {Kind.PLAIN: by_count, Kind.PATTERN: by_shape}
+    orders[Kind.LEXICAL] = texts.__getitem__
     for group in sorted(groups, key=place):
         part, _, label, kind, _ = place(group)
         title = f"{spell_label(label)}: {'patterns' if kind == Kind.PATTERN else 'rules'}"
-        yield (title, "Patterns on tags", "Lexicon")[part], sorted(groups[group], key=rank)
+        rows = sorted(groups[group], key=orders[Kind(kind)])
+        yield (title, "Patterns on tags", "Lexicon")[part], rows
+
+
+@lru_cache(maxsize=1 << 12)
+def _shape(children: tuple[Child, ...]) -> tuple[str, int, str]:
+    named = tuple(child for child in children if child is not Gap.ANY)
+    return spell_children(named), len(named) - len(children), spell_children(children)
 
 
 def _weights(grammar: Grammar) -> list[str]:

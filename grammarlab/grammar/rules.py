@@ -23,6 +23,8 @@ import re
 from collections.abc import Iterator
 from enum import IntEnum
 from functools import lru_cache
+from itertools import product
+from operator import attrgetter
 from typing import NamedTuple
 
 from grammarlab.tree import Tree
@@ -38,8 +40,9 @@ LENGTHS = ("1", "2", "3", "4", "5", "6-10", "11-20", "21+")
 # As `Test.child`: the test looks at the phrase itself.
 PHRASE = -1
 
-_ORDER = {place: rank for rank, place in enumerate((PARENT, LENGTH, *PLACES))}
-_SPECIAL = re.compile(r"""[\\'"‘’“”→…#|()\[\]{}^]|(?<=-)>|^%|^\.(?=\.\.$)""")
+_ORDER = [*product((PARENT, LENGTH, *PLACES), [""]), *product(PLACES, sorted(ATTRIBUTES[1:]))]
+_RANKS = {test: rank for rank, test in enumerate(_ORDER)}
+_SPECIAL = re.compile(r"""[\\'"‘’“”→…#|()\[\]{}^]|(?<=-)>|^%|^\.(?=\.)|\.(?=\.\.$)""")
 _UNSEEN = re.compile(r"[\x00-\x20\x7f-\xa0\u2028\u2029\ufeff\ud800-\udfff]|\s")
 
 
@@ -79,14 +82,15 @@ class Test(NamedTuple):
     def name(self) -> str:
         return f"{self.place}.{self.attribute}" if self.attribute else self.place
 
+    @property
+    def rank(self) -> int:
+        """Its place `in_order`. Two tests have the same rank if they look at the same thing."""
+        return self.child * len(_RANKS) + _RANKS[self.place, self.attribute]
+
 
 def in_order(tests: tuple[Test, ...]) -> tuple[Test, ...]:
     """The one order in which a rule holds its tests: the phrase's, then each child's."""
-    if len(tests) < 2:
-        return tests
-    return tuple(
-        sorted(tests, key=lambda t: (t.child, bool(t.attribute), _ORDER[t.place], t.attribute))
-    )
+    return tests if len(tests) < 2 else tuple(sorted(tests, key=attrgetter("rank")))
 
 
 class Rule(NamedTuple):
