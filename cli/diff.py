@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -106,10 +106,11 @@ def _trees_or_sentences(
 
     if kind is None and path.is_file():
         first = next(filter(None, map(str.strip, read_lines(path, encoding))), "(")
-        kind = Input.trees if first[0] in "(<#%*" else Input.words
-    if kind is None or kind == Input.trees:
+        kind = None if first[0] in "(<#%*" else Input.words
+    if kind in (None, Input.trees):
         return read_trees(path, encoding, grammar)
-    return list(read_sentences(path, kind.value, encoding, console.notice))
+    form: Any = kind
+    return list(read_sentences(path, form, encoding, console.notice))
 
 
 def _sides(

@@ -1,4 +1,6 @@
-from itertools import compress, product
+import random
+from dataclasses import replace
+from itertools import accumulate, compress, product
 from pathlib import Path
 
 import pytest
@@ -8,10 +10,16 @@ from pipelines import TREES
 from grammarlab.coverage import missing_rules
 from grammarlab.formats.load import dump
 from grammarlab.formats.rulefile import read_rules, scan_rules
+from grammarlab.grammar.matching import FROM_END, FROM_START, Surroundings
+from grammarlab.grammar.rules import ATTRIBUTES, PHRASE, Gap, Node, Rule, in_order
+from grammarlab.grammar.rules import Test as PatternTest
+from grammarlab.grammar.table import RuleTable
 from grammarlab.induction import induce
 from grammarlab.tree import Tree
+from grammarlab.tree.spans import spans
 from grammarlab.workbench.checking import check
 
+FIELDS = [*product((*FROM_START, *FROM_END), ATTRIBUTES), ("length", "")]
 MARKOV = "%weights counts\n%voice a right horizontal=1 vertical=2\n%start S\n"
 
 
@@ -183,19 +191,48 @@ def test_a_tag_is_reached_through_its_class():
     assert findings(f"%recombine classes\n{rules}") == []
 
 
-@pytest.mark.parametrize("directive", ["left", "right", "horizontal=0", "right horizontal=2"])
-def test_a_phrase_is_called_unbuilt_just_if_the_parser_lacks_it(directive):
-    rules = RULES.replace("horizontal=1", directive)
-    sides = [
-        side for size in range(1, 6) for side in product(["DT", "JJ", "NN", "CC"], repeat=size)
-    ]
+@pytest.mark.parametrize("direction", ["left", "right"])
+@pytest.mark.parametrize("rest", ["horizontal=0", "horizontal=1", "horizontal=2", "classes"])
+def test_a_phrase_is_called_unbuilt_just_if_the_parser_lacks_it(direction, rest):
+    rules = RULES.replace("horizontal=1", f"{direction} {rest}").replace("CC", "NNC")
+    words = {"DT": "the", "JJ": "grey", "NN": "owls", "NNC": "and"}
+    sides = [side for size in range(1, 6) for side in product(words, repeat=size)]
     patterns = "".join(f"NP -> {' '.join(side)} {{if after='x'}} [* 2]\n" for side in sides)
     idle = {tuple(c.label for c in f.subject.children) for f in faults(rules + patterns + END)}
-    words = {"DT": "the", "JJ": "grey", "NN": "owls", "CC": "and"}
     verb = Tree("VP", (Tree("VB", ("put",)),))
     phrases = [Tree("NP", tuple(Tree(tag, (words[tag],)) for tag in side)) for side in sides]
     missing = missing_rules(read_rules(rules + END), [Tree("S", (np, verb)) for np in phrases])
     assert idle == set(compress(sides, missing)) and len(idle) < len(sides) - 4
+
+
+def test_a_pattern_that_matches_in_the_treebank_is_never_called_idle():
+    rng, patterns = random.Random(0), set()
+    for tree in TREES:
+        around, extents = Surroundings(*tree.sentence()), spans(tree)
+        for at, node in enumerate(tree.subtrees()):
+            if node.is_tag:
+                continue
+            sizes = [len(list(child.subtrees())) for child in node.children]
+            below = [extents[i] for i in accumulate(sizes[:-1], initial=at + 1)]
+            for _ in range(6):
+                children, looks = [], [(PHRASE, extents[at])]
+                for span in below:
+                    if rng.random() < 0.6:
+                        looks.append((len(children), span))
+                        children.append(Node(span.label))
+                    elif Gap.ANY not in children[-1:]:
+                        children.append(Gap.ANY)
+                true = [
+                    PatternTest(*field, value, child)
+                    for child, (_, start, end) in looks
+                    for field, value in zip(FIELDS, around.view(start, end, ""), strict=False)
+                ]
+                true += [test for test in true if test.place == "length"] * 20
+                tests = in_order(tuple(set(rng.sample(true, 4))))
+                patterns.add(Rule(node.label, tuple(children), tests=tests))
+    grammar = induce(TREES, "patterns")
+    rules = grammar.rules.followed_by(RuleTable.of(patterns, factors=2.0))
+    assert len(patterns) > 2000 and check(replace(grammar, rules=rules)) == []
 
 
 def test_ancestors_can_break_a_cycle():

@@ -90,10 +90,11 @@ class Accountant:
         """How often a tree uses each line. With fragments, that takes a tree that they derive."""
         if len(sentence.words) > MAX_WORDS:
             return {}
+        found: Mapping[Rule, float]
         if self.goes_by_phrase:
-            found = Counter(map(Rule.at, tree.subtrees()))
+            found = tally = Counter(map(Rule.at, tree.subtrees()))
             for patterns in self._matched(tree, sentence).values():
-                found.update(patterns)
+                tally.update(patterns)
         else:
             tagged, scorer = self.read(sentence), self.parser.scorer
             found = scorer.mean_uses(next(scorer.weigh([tree], tagged)), tagged)

@@ -77,7 +77,7 @@ def contradiction(rule: Rule, tags: Container[str]) -> str | None:
             low, _, high = test.value.replace("+", "-inf").partition("-")
             band = float(low), float(high or low)
             own = widths if test.child == PHRASE else [widths[test.child]]
-            least, most = map(sum, zip(*own, strict=True))
+            least, most = sum(low for low, _ in own), sum(high for _, high in own)
             if least > band[1]:
                 return never(test, "the children have more words")
             if most < band[0]:

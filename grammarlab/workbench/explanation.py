@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
-
-import numpy as np
 
 from grammarlab.coverage import missing_nodes
 from grammarlab.engine.tracing import rooted
@@ -14,7 +12,6 @@ from grammarlab.errors import GrammarlabError
 from grammarlab.frozen import abridged, counted
 from grammarlab.grammar.matching import Matcher
 from grammarlab.grammar.rules import Kind, Rule
-from grammarlab.kernels.forest import Forest
 from grammarlab.parser import Parse, Parser
 from grammarlab.ranking import Ranking, Scored
 from grammarlab.tree import Sentence, Tree
@@ -172,7 +169,7 @@ class _Case:
         if self.ranking.parse.backed_off and not any(forests) and not all(analyses):
             return Intended(rival, "outvoted")
         pairs = zip(analyses, forests, strict=True)
-        kept = any(one and whole and _within(one.forest, whole.forest) for one, whole in pairs)
+        kept = any(one and whole and whole.holds(one) for one, whole in pairs)
         return Intended(rival, "decoded" if kept else "pruned")
 
     def _obstacle(self, tree: Tree) -> tuple[Verdict, tuple[Cause, ...]]:
@@ -199,13 +196,3 @@ class _Case:
 def _is_listed_word(use: Use) -> bool:
     """A word's own rule is always light, and tells little about the parse."""
     return not use.guessed and use.subject.kind is Kind.LEXICAL
-
-
-def _within(tree: Forest, forest: Forest) -> bool:
-    return _edges(tree) <= _edges(forest)
-
-
-def _edges(forest: Forest) -> set[Sequence[int]]:
-    node = np.repeat(np.arange(len(forest.symbol)), np.diff(forest.first))
-    columns = forest.step, forest.start[node], forest.end[forest.left], forest.end[node]
-    return set(map(tuple, np.column_stack(columns)[forest.left >= 0].tolist()))

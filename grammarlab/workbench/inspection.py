@@ -121,11 +121,8 @@ class SocietyFacts:
     steps: tuple[str, ...]
 
     def __repr__(self) -> str:
-        agents, generations = (
-            counted(len(self.agents), "agent"),
-            counted(self.generation, "generation"),
-        )
-        return f"<SocietyFacts: {agents}, {generations}>"
+        generations = counted(self.generation, "generation")
+        return f"<SocietyFacts: {counted(len(self.agents), 'agent')}, {generations}>"
 
 
 def describe_grammar(grammar: Grammar) -> GrammarFacts:
@@ -157,8 +154,12 @@ def describe_grammar(grammar: Grammar) -> GrammarFacts:
 
 
 def describe_society(society: Society) -> SocietyFacts:
-    founders = _founders(lineage(society))
     records = society.standing()
+    founders: dict[int, tuple[int, ...]] = {}
+    # A child's id is greater than its parents'. An agent without parents is its own founder.
+    for one in sorted((*society.agents, *society.departed), key=lambda agent: agent.id):
+        inherited = {number for parent in one.parents for number in founders.get(parent, [parent])}
+        founders[one.id] = tuple(sorted(inherited)) or (one.id,)
 
     def describe(agent: Agent) -> AgentFacts:
         record = records.get(agent.id)
@@ -214,17 +215,6 @@ def lineage(society: Society) -> nx.DiGraph:
         graph.add_node(agent.id, agent=agent)
         graph.add_edges_from((parent, agent.id) for parent in agent.parents)
     return graph
-
-
-def _founders(graph: nx.DiGraph) -> dict[int, tuple[int, ...]]:
-    """For each agent, those without parents from whom it descends; a founder is its own."""
-    import networkx as nx
-
-    founders: dict[int, tuple[int, ...]] = {}
-    for agent in nx.topological_sort(graph):
-        inherited = {number for parent in graph.predecessors(agent) for number in founders[parent]}
-        founders[agent] = tuple(sorted(inherited)) or (agent,)
-    return founders
 
 
 def _generations(history: tuple[Record, ...]) -> tuple[GenerationFacts, ...]:

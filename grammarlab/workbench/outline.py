@@ -53,12 +53,12 @@ class Outline:
                 if children:
                     self.phrases.setdefault(label, set()).add(shallow(children) + rest)
                 rest = ()
-        self._classes = {Node(tag): ("class", tag_class(tag)) for tag in self.tags}
+        self._classes: dict[Hashable, Hashable] = {Node(t): (tag_class(t),) for t in self.tags}
         self.children = {label: set().union(*sides) for label, sides in self.phrases.items()}
         if any(backbone.classes for backbone in self._backbones):
             for label, sides in self.phrases.items():
                 kin = {self._classes.get(c) for side in sides if len(side) > 2 for c in side}
-                self.children[label].update(c for c, own in self._classes.items() if own in kin)
+                self.children[label].update(Node(t) for t in self.tags if (tag_class(t),) in kin)
         below = set().union(*self.children.values())
         self.labels = {*self.phrases, *(child.label for child in below if isinstance(child, Node))}
         self.words = {child for child in below if isinstance(child, str)}
@@ -68,7 +68,7 @@ class Outline:
         """A right side as the backbone generates it. Rules that share a state recombine there."""
         items: list[Hashable] = [*side[:: 1 if backbone.direction == "right" else -1]]
         if backbone.classes and len(side) > 2:
-            items = [self._classes.get(item, item) for item in items]  # type: ignore[arg-type]
+            items = [self._classes.get(item, item) for item in items]
         kept = len(side) if backbone.horizontal is None else backbone.horizontal
         states = [(*items[max(done - kept, 0) : done],) for done in range(1, len(side) - 1)]
         path = [_FIRST, *states, *[("last", items[-1])] * (len(side) > 1), _DONE]
@@ -99,7 +99,7 @@ class Outline:
     def _after(self, label: str, backbone: Backbone, states: frozenset, child: Child) -> frozenset:
         moves = self._moves(label, backbone)
         if child is not Gap.ANY:
-            fitting = child, self._classes.get(child)  # type: ignore[arg-type]
+            fitting = child, self._classes.get(child)
             return frozenset(to for s in states for _, item, to in moves[s] if item in fitting)
         fresh = states
         while fresh := frozenset(to for state in fresh for _, _, to in moves[state]) - states:
