@@ -16,7 +16,7 @@ from grammarlab.engine.chart_patterns import ChartPatterns
 from grammarlab.engine.compiled import UNLISTED, Engine
 from grammarlab.engine.conditions import FeatureIndex, hashable
 from grammarlab.engine.encoding import encode
-from grammarlab.engine.tagging import LexicalRules, Tagger
+from grammarlab.engine.tagging import Lattice, LexicalRules, Tagger
 from grammarlab.engine.tracing import children_first, other_spellings
 from grammarlab.engine.voice import TaggedSentence, VoiceParser
 from grammarlab.engine.weighing import TreeScorer
@@ -163,38 +163,62 @@ class Parser:
         sentence = as_sentence(sentence)
         if not sentence.words:
             return Parse(None)
-        beam = EXACT_BEAM if self.decode == "viterbi" and self.is_plain else self.beam
         try:
-            tagged = self.read(sentence)
             if foreign := self._foreign_tags(sentence):
                 return Parse(self._joined([(0, len(sentence.words), None)], sentence), foreign)
-            if analyses := self.analyses(tagged, beam):
-                tree = self.under_start(self._decode(analyses, sentence))
-                if has_stand_ins(sentence, tagged):
-                    return Parse(tree, backed_off=True)
-                if self._may_stray and not any(next(self.scorer.weigh([tree], tagged))):
-                    tree = self.under_start(by_viterbi(analyses, sentence))
-                return self._unbanned(Parse(tree), sentence)
-            if self.grammar.settings.backoff and (
-                analyses := self.loose.analyses(self.loose.read(sentence), self.beam)
-            ):
-                tree = self.under_start(DECODERS[self.decode](analyses, sentence))
-                return self._unbanned(Parse(tree, backed_off=True), sentence)
-            cover = self.voices[0].chunks(tagged, beam)
-            return Parse(self._joined(cover, sentence, tagged.lattice.tags), self.why_not(sentence))
+            barred: set[tuple[int, str]] = set()
+            while True:
+                parse = self._parse(sentence, barred)
+                if not (more := self._banned_tags(parse, sentence) - barred):
+                    return parse
+                barred |= more
         except LimitError as error:
             return Parse(self._joined([(0, len(sentence.words), None)], sentence), str(error))
 
-    def _unbanned(self, parse: Parse, sentence: Sentence) -> Parse:
-        """Tests saw the likeliest tags. If the tree's own fall under a ban, they are tried too."""
-        tree = parse.tree
-        if tree and self._bans_test_tags and not sentence.tags and self.scorer.is_banned(tree):
-            tags = tree.sentence().tags
-            return self.parse(sentence._replace(tags=tags)) if tags else parse
-        return parse
+    def _parse(self, sentence: Sentence, barred: set[tuple[int, str]]) -> Parse:
+        beam = EXACT_BEAM if self.decode == "viterbi" and self.is_plain else self.beam
+        tagged = self._read_without(sentence, barred)
+        if analyses := self.analyses(tagged, beam):
+            tree = self.under_start(self._decode(analyses, sentence))
+            if has_stand_ins(sentence, tagged):
+                return Parse(tree, backed_off=True)
+            if self._may_stray and not any(next(self.scorer.weigh([tree], tagged))):
+                tree = self.under_start(by_viterbi(analyses, sentence))
+            return Parse(tree)
+        if self.grammar.settings.backoff and (
+            analyses := self.loose.analyses(self.loose._read_without(sentence, barred), self.beam)
+        ):
+            tree = self.under_start(DECODERS[self.decode](analyses, sentence))
+            return Parse(tree, backed_off=True)
+        cover = self.voices[0].chunks(tagged, beam)
+        return Parse(self._joined(cover, sentence, tagged.lattice.tags), self.why_not(sentence))
+
+    def _read_without(self, sentence: Sentence, barred: set[tuple[int, str]]) -> TaggedSentence:
+        tagged = self.read(sentence)
+        for place, tag in barred:
+            position, name, score, tags = tagged.lattice
+            kept = (position != place) | (name != self.encoding.number.get(open_node(tag)))
+            tagged = tagged._replace(lattice=Lattice(position[kept], name[kept], score[kept], tags))
+        return tagged
+
+    def _banned_tags(self, parse: Parse, sentence: Sentence) -> set[tuple[int, str]]:
+        """Tests see the likeliest tags. These are others, by which the tree falls under a ban."""
+        if sentence.tags or not parse.tree or not self._tests_tags:
+            return set()
+        own, likeliest = parse.tree.sentence().tags or (), self.read(sentence).lattice.tags
+        differing = [(i, tag) for i, tag in enumerate(own) if tag != likeliest[i]]
+        # Put them in one by one, and bar each that brings about a match.
+        found, tags = set(), list(likeliest)
+        matches = self.scorer.times_banned(parse.tree, tags)
+        for i, tag in differing:
+            if self.scorer.times_banned(parse.tree, [*tags[:i], tag, *tags[i + 1 :]]) > matches:
+                found.add((i, tag))
+            else:
+                tags[i] = tag
+        return found
 
     @cached_property
-    def _bans_test_tags(self) -> bool:
+    def _tests_tags(self) -> bool:
         tests = (test for ban in self.grammar.bans for test in ban.tests)
         return any(test.attribute in ("tag", "class") for test in tests)
 

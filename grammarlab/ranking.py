@@ -14,6 +14,7 @@ from grammarlab.engine.analysis import Analysis
 from grammarlab.engine.kbest import best_first
 from grammarlab.engine.tracing import children_first
 from grammarlab.engine.voice import TaggedSentence, VoiceParser
+from grammarlab.frozen import abridged
 from grammarlab.grammar.rules import open_node
 from grammarlab.parser import Input, Parser, as_sentence, has_stand_ins
 from grammarlab.tree import Tree
@@ -35,6 +36,10 @@ class Scored(NamedTuple):
     tree: Tree
     logprob: float | None = None
     share: float | None = None
+
+    def __repr__(self) -> str:
+        share = "" if self.share is None else f" {self.share:.3g}"
+        return f"<Scored{share}: {abridged(str(self.tree))}>"
 
 
 class Ranking:

@@ -333,7 +333,7 @@ def test_a_lesson_follows_the_gradient_of_the_speakers_tree(seed):
             np.zeros(fragments, bool),
             learned,
             0,
-            lesson.Manner(step=1.0, condition_step=0.0, margin=0.0, surprise=1.0),
+            lesson.Learning(rate=1.0, pattern_rate=0.0, margin=0.0, surprise=1.0),
         )
         found = derivations(weights, sentence.words, oracle.Symbol("S"))
         heard = [d for d in found if oracle.unbinarize(d.tree).sentence() == sentence]

@@ -85,7 +85,7 @@ def test_a_large_tag_set_gets_real_parses():
     known, needed = ({tag for t in trees for tag in t.sentence().tags} for trees in (train, test))
     assert len(known) > 150 and len(needed - known) > 30
     society = evolve(mutate(distribute(induce(train)), 200), 2)
-    assert any(".class=" in str(rule) for rule in society.agents[0].knowledge.rules)
+    assert any(".class=" in str(rule) for rule in society.agents[0].knowledge)
     parses = list(Parser(select(society)).parse_all([tree.sentence() for tree in test], 1))
     assert all(parse.complete for parse in parses)
     assert score(test, [parse.tree for parse in parses]).f1 > 75

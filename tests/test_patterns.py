@@ -228,8 +228,16 @@ def test_a_strong_factor_acts_before_the_beam_and_once_in_a_unary_chain(decode):
     assert str(parser.parse("The owl hoots").tree).count("(ADVP") == 1
 
 
+@pytest.mark.parametrize("decode", ["brackets", "viterbi"])
+def test_a_strong_factor_on_a_unary_rule_acts_once_in_a_chain(decode):
+    rules = ADVERBS.replace("| NP [1] |", "| NP [1 * 1e30] |") + "%recombine"
+    tree = str(Parser(read_rules(rules), decode).parse("The owl hoots").tree)
+    assert tree.startswith("(S (NP (ADVP") and tree.count("(ADVP (NP") == 1
+
+
 def test_a_ban_on_a_tag_test_holds_for_the_tags_that_the_parse_has():
-    rules = "S -> X V [1]\nX -> A [0.01] | B [0.99]\nA -> 'w' [1]\nB -> 'w' [0.5] | 'u' [0.5]\nV -> 'v' [1]\n"
+    rules = "S -> X V [1]\nX -> A [0.01] | B [0.99]\nV -> 'v' [1]\n"
+    rules += "A -> 'w' [1]\nB -> 'w' [0.5] | 'u' [0.5]\n"
     assert "(B w)" in str(Parser(read_rules(rules)).parse("w v").tree)
     parse = Parser(read_rules(rules + "%forbid X {if first.tag='B'}")).parse("w v")
     assert parse.complete and "(A w)" in str(parse.tree)

@@ -86,7 +86,7 @@ def _steps(place: int, label: str, child: Child, onward: int, is_long: bool) -> 
         return [] if is_long else [Rule(label, (child,))]
     if place == _LAST:
         return [Rule(HIDDEN + label, (child,)) if is_long else Rule(label, (child,), (), _REST)]
-    rests = [Gap.REST, *[open_node(HIDDEN + label)] * (is_long and place == _MIDDLE)]
+    rests: list[Child] = [Gap.REST, *[open_node(HIDDEN + label)] * (is_long and place == _MIDDLE)]
     siblings = _REST if place == _MIDDLE else ()
     return [Rule(label, (child, rest)[::onward], (), siblings) for rest in rests]
 

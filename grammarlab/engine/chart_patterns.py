@@ -49,7 +49,7 @@ class SentenceGrammar(NamedTuple):
 
 
 class ChartPatterns:
-    """One voice's bans, strong patterns and factors on recombined rules.
+    """One voice's bans, strong patterns and the factors that the engine sets apart.
 
     With them go the weak patterns that no forest can be searched for: those not `is_hashed`.
     `taken` marks them all in the rule table.
@@ -58,7 +58,7 @@ class ChartPatterns:
     def __init__(self, grammar: Grammar, voice: int, engine: Engine, is_hashed: np.ndarray) -> None:
         table, factors = grammar.rules, grammar.rules.factors[voice]
         is_strong = (factors > STRONG) | (factors < 1 / STRONG)
-        wanted = engine.is_recombined | (table.is_pattern & (is_strong | ~is_hashed))
+        wanted = engine.is_set_apart | (table.is_pattern & (is_strong | ~is_hashed))
         wanted &= (factors != 1) & ~np.isnan(table.counts[voice])
         rows = [row for row in np.flatnonzero(wanted).tolist() if Shape.of(table[row])]
         self.taken = np.zeros(len(table), bool)
@@ -67,7 +67,12 @@ class ChartPatterns:
             logs = np.log(factors[rows]).tolist() + [-math.inf] * len(grammar.bans)
         self._engine, self.lines = engine, [*map(table.__getitem__, rows), *grammar.bans]
         on_tags = is_hashed[rows].tolist() + [False] * len(grammar.bans)
-        self._weighted = list(map(_weighted, self.lines, logs, on_tags))
+        weighted = map(_weighted, self.lines, logs, on_tags)
+        parents = np.unique(engine.phrasal_steps[:, 0]).tolist() if self.lines else []
+        phrases = {engine.symbols.bracket_labels[symbol] for symbol in parents}
+        self._weighted = [
+            None if p and p.on_phrases and p.shape.label not in phrases else p for p in weighted
+        ]
         self._probes = {p: _probes(p.shape) for p in self._weighted if p}
         self._tests = {tests for probes in self._probes.values() for _, tests in probes}
         self._refined = lru_cache(maxsize=64)(self._refine)
@@ -93,15 +98,15 @@ class ChartPatterns:
         spans = Spans(words, tags) if self._tests else None
         passing = {tests: spans.passing(tests) for tests in self._tests} if spans else {}
         live = tuple(
-            number
-            for number, pattern in enumerate(self._weighted)
+            pattern
+            for pattern in self._weighted
             if pattern and all(passing[tests] is not None for _, tests in self._probes[pattern])
         )
         if not live:
             return plain
         tested: dict[Child, dict] = defaultdict(dict)
-        for number in live:
-            for name, tests in self._probes[self._weighted[number]]:
+        for pattern in live:
+            for name, tests in self._probes[pattern]:
                 tested[name][tests] = passing[tests]
         parts = {name: partition(own.items()) for name, own in tested.items()}
         refined, weights, guard = self._refined(
@@ -119,12 +124,11 @@ class ChartPatterns:
         )
 
     def _refine(
-        self, live: tuple[int, ...], holdings: tuple[tuple[Child, tuple[Holding, ...]], ...]
+        self, live: tuple[Weighted, ...], holdings: tuple[tuple[Child, tuple[Holding, ...]], ...]
     ) -> tuple[Refinement, np.ndarray, np.ndarray]:
         """With the weights of its rules, and the number of each variant's guard."""
         engine = self._engine
-        patterns = [pattern for number in live if (pattern := self._weighted[number])]
-        refined = Refinement(engine, patterns, dict(holdings))
+        refined = Refinement(engine, live, dict(holdings))
         guards = [(name, holding) for name, own in holdings for holding in own]
         number = dict(zip(guards, range(len(guards)), strict=True))
         pairs = zip(refined.symbol.tolist(), refined.variants, strict=True)

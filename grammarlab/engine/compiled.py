@@ -16,6 +16,8 @@ from grammarlab.engine.memory import rule_weights
 from grammarlab.errors import LimitError
 from grammarlab.grammar import Grammar
 from grammarlab.grammar.attributes import tag_class
+from grammarlab.grammar.rules import Node
+from grammarlab.grammar.table import STRONG
 from grammarlab.kernels.binarize import Nodes
 from grammarlab.kernels.cky import Leaves
 from grammarlab.kernels.forest import Forest, Gold, count_words
@@ -38,7 +40,9 @@ class Engine:
 
     Entry i says that the grammar's rule `entry_rule[i]` gives `entry_share[i]` of its count to
     the fragment `entry_fragment[i]`. A rule may have several: one for each of its `contexts`, or
-    if it `is_recombined`, one for each of its steps. Its factor is then in none of the weights.
+    if it `is_recombined`, one for each of its steps. The factor of a rule that `is_set_apart` is in
+    none of the weights, and acts as a pattern's: that of a recombined rule, and a strong one that
+    could make a unary cycle gain.
     """
 
     def __init__(self, grammar: Grammar, voice: int = 0, encoding: Encoding | None = None) -> None:
@@ -60,7 +64,9 @@ class Engine:
         in_rules = roots[-1] + 1 if len(rules) else 0
 
         keys, number = step_keys(nodes), encoding.number
-        in_class = [number[c, ()] << 42 | number[tag, ()] << 21 for tag, c in self.classes.items()]
+        in_class = [
+            number[Node(c)] << 42 | number[Node(tag)] << 21 for tag, c in self.classes.items()
+        ]
         own_keys = np.append(keys[:in_rules], np.array(in_class, np.int64))
         self._keys = np.concatenate(([-2, -1], np.unique(own_keys[own_keys >= 0])))
         step = np.where(keys < 0, 0, self._find(keys, missing=-2)).astype(np.int32)
@@ -68,6 +74,12 @@ class Engine:
         # A recombined rule is entered step by step, and so is no fragment.
         self.is_recombined = np.zeros(len(table), bool)
         self.is_recombined[position] = self._recombines and encoding.is_long[: len(position)]
+        is_unary = np.zeros(len(table), bool)
+        is_unary[position] = ((encoding.width == 1) & ~encoding.is_lexical & ~encoding.is_deep)[
+            : len(position)
+        ]
+        is_raised = self._recombines & is_unary & (table.factors[voice] > STRONG)
+        self.is_set_apart = self.is_recombined | is_raised
         is_cut = self.is_recombined[position[rules]]
         owner = np.repeat(np.arange(len(rules)), np.diff(roots, prepend=-1))
         cut_nodes = np.flatnonzero(is_cut[owner] & (keys[:in_rules] >= 0))
@@ -103,7 +115,7 @@ class Engine:
 
     def _weigh(self, grammar: Grammar, voice: int) -> np.ndarray:
         table, settings = grammar.rules, grammar.settings
-        scaled = table.counts[voice] * np.where(self.is_recombined, 1.0, table.factors[voice])
+        scaled = table.counts[voice] * np.where(self.is_set_apart, 1.0, table.factors[voice])
         weights = self.normalize(self.by_fragment(scaled), self.counts)
         if settings.weights != "probabilities" and settings.memory is None:
             return weights

@@ -51,7 +51,7 @@ class _Codes(dict[Any, list[int]]):
         self._names = names
 
     def __missing__(self, child: Child) -> list[int]:
-        self[child] = codes = self.of((child,))
+        self[child] = codes = [2 * self._names[child]] if type(child) is str else self.of((child,))
         return codes
 
     def of(self, children: Sequence[Any]) -> list[int]:
@@ -177,7 +177,8 @@ class Encoding:
         for derived in ("_first_child", "annotated"):
             vars(other).pop(derived, None)
         other._name_all([*self.names, *map(open_node, dict.fromkeys(classes.values()))])
-        of_name = np.array([other.number.get((classes.get(tag), ()), 0) for tag in self.labels])
+        numbers = {tag: other.number[open_node(name)] for tag, name in classes.items()}
+        of_name = np.array([numbers.get(label, 0) for label in self.labels])
         first, name, opens, closes = self.tokens
         # In the order of depth, siblings stand together.
         order = np.argsort(_depths(opens, closes), kind="stable")

@@ -6,9 +6,11 @@ by the word's shape and then by ever longer endings.
 
 from __future__ import annotations
 
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +20,8 @@ from grammarlab.grammar.matching import Matcher
 from grammarlab.grammar.rules import Rule
 
 _EXAMPLE_COUNT = 3  # words this rare stand in for the unknown ones
-_ENDING = 4
+_SHAPE, _ENDING = 4, 4  # characters
+_BOUNDS = bisect_left, bisect_right
 _CONFIDENCE = 4.0  # examples that it takes to outweigh the wider class
 _GUESS_COUNT = 0.5  # the guess weighs as much as this many occurrences
 _GUESSES = 10
@@ -89,21 +92,25 @@ class Lexicon:
         return word in self._entries
 
     @cached_property
-    def _examples(self) -> dict[tuple[str, ...], list[int]]:
-        examples: dict[tuple[str, ...], list[int]] = defaultdict(list)
-        counts, tag = self._counts.tolist(), self._tag.tolist()
-        for word, entries in self._entries.items():
-            if sum(counts[entry] for entry in entries) <= _EXAMPLE_COUNT:
-                key, tags = _class_of(word), [tag[entry] for entry in entries]
-                for length in range(len(key) + 1):
-                    examples[key[:length]] += tags
-        return dict(examples)
+    def _examples(self) -> tuple[list[str], np.ndarray]:
+        """The classes of the rare words' entries in order, so that each class is one slice."""
+        entries, sizes = self._entries.values(), list(map(len, self._entries.values()))
+        entry = np.fromiter(chain.from_iterable(entries), int)
+        word = np.repeat(np.arange(len(sizes)), sizes)
+        is_rare = (np.bincount(word, self._counts[entry]) <= _EXAMPLE_COUNT)[word]
+        classes = list(map(_class_of, map(list(self._entries).__getitem__, word[is_rare].tolist())))
+        order = sorted(range(len(classes)), key=classes.__getitem__)
+        return list(map(classes.__getitem__, order)), self._tag[entry[is_rare][order]]
 
-    def _guess_class(self, key: tuple[str, ...]) -> np.ndarray:
-        wider = self._class_guess(key[:-1]) if key else self.totals / self.totals.sum()
-        if key not in self._examples:
+    def _guess_class(self, key: str) -> np.ndarray:
+        """`key` is the start of a class: nothing, or a shape and some letters."""
+        shorter = key[:-1] if len(key) > _SHAPE else ""
+        wider = self._class_guess(shorter) if key else self.totals / self.totals.sum()
+        classes, tags = self._examples
+        low, high = (find(classes, key, key=lambda c: c[: len(key)]) for find in _BOUNDS)
+        if low == high:
             return wider
-        seen = np.bincount(self._examples[key], minlength=len(self.tags))
+        seen = np.bincount(tags[low:high], minlength=len(self.tags))
         return (seen + _CONFIDENCE * wider) / (seen.sum() + _CONFIDENCE)
 
     def _seen(self, word: str) -> np.ndarray:
@@ -153,5 +160,6 @@ def _shared_start(one: str, other: str) -> int:
     return next(differing, min(len(one), len(other)))
 
 
-def _class_of(word: str) -> tuple[str, ...]:
-    return (shape(word), *word.lower()[: -_ENDING - 1 : -1])
+def _class_of(word: str) -> str:
+    """Its shape at a fixed width, then its last letters backwards."""
+    return shape(word).ljust(_SHAPE, "\0") + word.lower()[: -_ENDING - 1 : -1]

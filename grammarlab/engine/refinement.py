@@ -32,7 +32,7 @@ _ROOT = ""  # the parent that a test sees above the root
 
 
 class _Slot(NamedTuple):
-    """Above a phrase or a word is its parent's label, where that matters; above a part, a reader."""
+    """Above a phrase is its parent's label, where that matters; above a part, a reader."""
 
     symbol: int
     above: Any

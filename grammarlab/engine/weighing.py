@@ -39,7 +39,7 @@ class TreeScorer:
         leaves = [_Leaves(voice, tagged) for voice in self.voices]
         for given in trees:
             tree = rooted(given, self.grammar.start)
-            if self.is_banned(tree):
+            if self.times_banned(tree):
                 yield [None] * len(self.voices)
                 continue
             encoding = Encoding([tree], tree.label)
@@ -50,9 +50,9 @@ class TreeScorer:
                 analyses.append(fitted and _weighed(voice, tree, fitted, own.scores, tagged))
             yield analyses
 
-    def is_banned(self, tree: Tree) -> bool:
-        """By the tree's own tags, which may differ from the likeliest that tests see otherwise."""
-        return not self._bans.allows(tree)
+    def times_banned(self, tree: Tree, tags: Sequence[str] | None = None) -> int:
+        """How often bans match, where tests see `tags` or else the tree's own."""
+        return sum(1 for _ in self._bans.matches(tree, tags))
 
     def uses(self, voice: int, analysis: Analysis, tagged: TaggedSentence) -> dict[Rule, float]:
         """Each rule's and pattern's expected count in one voice's analysis of one tree."""
@@ -63,7 +63,7 @@ class TreeScorer:
         entries = np.flatnonzero(by_fragment[engine.entry_fragment] > 0)
         fragment, rule = engine.entry_fragment[entries], engine.entry_rule[entries]
         # Several rules may feed one fragment, as when one of them names no ancestors.
-        factors = np.where(engine.is_recombined[rule], 1.0, rules.factors[voice, rule])
+        factors = np.where(engine.is_set_apart[rule], 1.0, rules.factors[voice, rule])
         fed = rules.counts[voice, rule] * factors * engine.entry_share[entries]
         shares = by_fragment[fragment] * fed / np.bincount(fragment, fed, fragments)[fragment]
         for position, share in zip(rule.tolist(), shares.tolist(), strict=True):

@@ -26,6 +26,8 @@ def _kind_of(character: str) -> str:
 @lru_cache(maxsize=1 << 16)
 def shape(word: str) -> str:
     """X for capitals, x for small ones, 9 for digits, a caseless script's initial; runs merge."""
+    if word.isascii() and word.isalpha() and word[1:].islower():  # most words, and far quicker
+        return "x" if word.islower() else "Xx"
     return "".join([key for key, _ in groupby(filter(None, map(_kind_of, word)))])[:4] or "?"
 
 

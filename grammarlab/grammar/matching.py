@@ -129,7 +129,7 @@ class Matcher:
                     stack.append((child, end, []))
                 continue
             stack.pop()
-            view = around and around.view(start, end, stack[-1][0].label if stack else "")
+            view = around.view(start, end, stack[-1][0].label if stack else "") if around else None
             found, nested = self._node(node.label, letters, view)
             for pattern, ways in found.items():
                 yield Match(pattern, node, start, end, ways)
