@@ -133,6 +133,8 @@ def _own_text(data: bytes, source: str) -> str:
         lines = re.sub(r"#.*", "#", data.decode("ascii", "replace")).split("\n")
         check_frame(lines, [i for i, line in enumerate(lines) if "%" in line], source)
         cause = error.message.partition(";")[0]
-        remedy = "PowerShell's >> appends UTF-16; add lines in an editor" if b"\0" in data else ""
-        message = f"{cause}, which a rule file with %format must be; {remedy or 'save it as UTF-8'}"
+        remedy = "save it as UTF-8"
+        if "->".encode("utf-16-le") in data or "%forbid".encode("utf-16-le") in data:
+            remedy = "PowerShell's >> appends UTF-16, so add lines in an editor"
+        message = f"{cause}, which a rule file with %format must be; {remedy}"
         raise InputError(message, source, error.line) from None

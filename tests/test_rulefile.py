@@ -194,6 +194,7 @@ def test_what_is_not_one_rule_is_refused(text):
         ("A [* 2] {if first='a'}", 9, "before the weight"),
         ("A {if first='a'} * 2", 18, "square brackets"),
         ("A -> B [1] [* 2]", 12, "one pair of brackets"),
+        ("\x1b[31mA\x1b[0m -> B [1]", 1, "colour codes"),
         ("A -> B (C) [1]", 10, "optional"),
         ("A -> ... B", 1, "needs a factor"),
         ("%forbid A -> B [0]", 9, "%forbid VP"),
@@ -309,6 +310,11 @@ def test_a_comment_beside_a_learned_pattern_outlives_its_uses(typed):
     assert (grammar.rules.uses[-1], grammar.rules.comments[-1]) == (12, Comment("mine"))
     recounted = grammar.with_columns(uses=grammar.rules.uses * 100)
     assert "# 1,200 uses  # mine\n" in write_rules(loads(dump(recounted, "g.parquet")))
+
+
+def test_the_explanation_does_not_pile_up_after_an_editor_has_curled_its_quotes():
+    text = write_rules(read(PATTERNS)[0])
+    assert write_rules(read(text.replace("'", "’"))[0]) == text
 
 
 def test_a_clean_file_loads_without_the_heavy_libraries():

@@ -34,8 +34,9 @@ _FORMAT_1 = (
     "RULE [probability * factor]: weight = probability * factor",
     "The rules have no counts: those of one left side weigh the same.",
 )
+# Compared by their words, as an editor may change quotes and spaces.
 _OWN = {
-    " ".join(text.split())
+    tuple(re.findall(r"\w+", text))
     for text in (*_WEIGHTS.values(), _FACTORS, *_PATTERNS, _EDITS, _FRAGMENTS, _VOICES, *_FORMAT_1)
 }
 _HEADING = re.compile(r"--- (?:\S+: rules|\S+: patterns|Patterns on tags|Lexicon) ---")
@@ -75,8 +76,8 @@ def spell_heading(title: str) -> str:
 
 
 def is_own(line: str) -> bool:
-    text = " ".join(content(line).split())
-    return text in _OWN or bool(_HEADING.fullmatch(text))
+    words = tuple(re.findall(r"\w+", line))
+    return words in _OWN or bool(_HEADING.fullmatch(" ".join(content(line).split())))
 
 
 def read_notes(text: str) -> Notes:

@@ -121,6 +121,8 @@ def _explain(text: str, error: UnexpectedCharacters | UnexpectedToken) -> Fault:
 
 def _advice(expected: set[str], text: str, offset: int) -> str:
     before, rest = text[:offset].rstrip(), text[offset:]
+    if "\x1b[" in text:
+        return "this line has a terminal's colour codes; save it without, as by grep --color=never"
     for terminal, pattern, advice in _ADVICE:
         if terminal in expected and re.compile(pattern).match(text, offset):
             return advice
