@@ -163,7 +163,7 @@ def grammars(draw):
         counts,
         factors=factors,
         pinned=column(False, st.just(True)),
-        uses=column(0, st.sampled_from([1, 12, 1662, 10**7])),
+        uses=column(-1, st.sampled_from([0, 1, 12, 1662, 10**7])),
         comments=column(Comment(), comments),
         origins=column("", st.sampled_from(lines).map("{} (insert #)".format)),
     )

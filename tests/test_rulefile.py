@@ -285,7 +285,7 @@ LEARNED = """\
 NP {if before='of'}                                                  [* 1.3]    # 1 use
 NP {if after='.'}                                                    [* 0.512]  # 20 uses
 NP {if before='a' and last.tag='NN'}                                 [* 2]
-NP -> DT ...                                                         [* 1.1]    # 9 uses
+NP -> DT ...                                                         [* 0.4]    # 0 uses
 NP -> ... PP ... {if PP.first='of'}                                  [* 6.2]    # 1,662 uses  # good
 """.splitlines()
 
@@ -308,7 +308,7 @@ def test_evolution_shows_in_a_diff_as_changed_factors_and_added_patterns_only():
 def test_a_comment_beside_a_learned_pattern_outlives_its_uses(typed):
     grammar, _ = read(f"{PATTERNS}NP {{if before='of'}} [* 2] {typed}")
     assert (grammar.rules.uses[-1], grammar.rules.comments[-1]) == (12, Comment("mine"))
-    recounted = grammar.with_columns(uses=grammar.rules.uses * 100)
+    recounted = grammar.with_columns(uses=np.where(grammar.rules.is_learned, 1200, -1))
     assert "# 1,200 uses  # mine\n" in write_rules(loads(dump(recounted, "g.parquet")))
 
 

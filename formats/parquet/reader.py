@@ -81,7 +81,7 @@ class _Reader:
         numbers = {voice.name: number for number, voice in enumerate(voices)}
         owners = np.array([numbers[name] for name in names.dictionary.to_pylist()], np.int64)
         cells = owners[names.indices.to_numpy()], weights["rule_id"].to_numpy()
-        blanks = {"counts": np.nan, "factors": 1.0, "usage": 0.0, "uses": 0}
+        blanks = {"counts": np.nan, "factors": 1.0, "usage": 0.0, "uses": -1}
         columns = {name: np.full((len(voices), size), blank) for name, blank in blanks.items()}
         for name, values in _numbers(weights).items():
             columns[name][cells] = values

@@ -54,7 +54,7 @@ class Notes(NamedTuple):
     """What the end of a rule's line holds."""
 
     comment: Comment = Comment()
-    uses: int = 0
+    uses: int = -1
     origin: str = ""
 
 
@@ -84,7 +84,7 @@ def read_notes(text: str) -> Notes:
     """`text` is all after the first # of a rule's line."""
     if match := _USES.fullmatch(text):  # Most are just that.
         return Notes(_NONE, int(match[1].replace(",", "")))
-    parts, uses, origin = [text.rstrip()], 0, ""
+    parts, uses, origin = [text.rstrip()], -1, ""
     if match := _ORIGIN.search(parts[0]):
         parts, origin = [text[: match.start()], match[2] or ""], match[1]
     if match := _USES.search(parts[0]):
@@ -111,8 +111,8 @@ def content(comment: str) -> str:
     return re.sub(r"^#\s?", "", comment.strip())
 
 
-def with_notes(line: str, comment: Comment, uses: int = 0, origin: str = "") -> str:
-    beside = (uses and counted(uses, "use"), comment.beside, origin and _MUTANT + origin)
+def with_notes(line: str, comment: Comment, uses: int = -1, origin: str = "") -> str:
+    beside = (counted(uses, "use") * (uses >= 0), comment.beside, origin and _MUTANT + origin)
     line = "  ".join([line, *(spell_comment(text) for text in beside if text)]).rstrip()
     return "\n".join([*map(spell_comment, comment.above), line])
 

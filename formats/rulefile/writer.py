@@ -74,7 +74,7 @@ def _rule_lines(grammar: Grammar) -> Iterator[str]:
     weights = [weight and f"[{weight}]" for weight in _weights(grammar)]
     rows = zip(texts, widths, weights, strict=True)
     own = [f"{text:{width}} {weight}" if weight else text for text, width, weight in rows]
-    for row in np.flatnonzero(table.is_annotated | table.is_mutant | (table.uses > 0)).tolist():
+    for row in np.flatnonzero(table.is_annotated | table.is_mutant | table.is_learned).tolist():
         notes = table.comments[row], int(table.uses[row]), table.origins[row]
         padding = " " * (_WEIGHT_WIDTH - len(weights[row])) * is_aligned
         own[row] = comments.with_notes(own[row] + padding, *notes)

@@ -33,7 +33,7 @@ _BLANK: dict[str, Any] = {
     "factors": 1.0,
     "usage": 0.0,
     "pinned": False,
-    "uses": 0,
+    "uses": -1,
     "lines": 0,
     "comments": Comment(),
     "origins": "",
@@ -53,7 +53,7 @@ class RuleTable:
     usage: np.ndarray
     # Evolution leaves a pinned line alone.
     pinned: np.ndarray
-    # How often a learned pattern matched in the trees that taught it; otherwise 0.
+    # How often a learned pattern matched in the trees that taught it; otherwise -1.
     uses: np.ndarray
     # Where the rule file that was read has the line, from 1; otherwise 0.
     lines: np.ndarray
@@ -131,6 +131,10 @@ class RuleTable:
     @cached_property
     def is_mutant(self) -> np.ndarray:
         return read_only(np.fromiter(map(bool, self.origins), bool, len(self)))
+
+    @cached_property
+    def is_learned(self) -> np.ndarray:
+        return read_only(self.uses >= 0)
 
     @cached_property
     def is_annotated(self) -> np.ndarray:

@@ -199,7 +199,7 @@ def _rule_changes(
     kinds = np.select([absent[:, 0], absent[:, 1]], KINDS[:2], KINDS[2])
     listed = np.flatnonzero(changed.any(axis=1))
     order = listed[np.argsort(-impacts[listed].sum(axis=1), kind="stable")]
-    columns = kinds, shifts.mean(axis=1), impacts.mean(axis=1), lines.uses, on_tag
+    columns = kinds, shifts.mean(axis=1), impacts.mean(axis=1), lines.uses.clip(0), on_tag
     names = repeat(tuple(after.voices[voice].name for voice in new_voices))
     by_voice = (read_only(array[order]) for array in (values, np.where(changed, impacts, np.nan)))
     plain = (column[order].tolist() for column in columns)

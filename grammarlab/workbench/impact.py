@@ -28,7 +28,7 @@ def estimate(
     shifts = np.clip(logs[..., 1] - logs[..., 0], -_DECISIVE, _DECISIVE)
     # A mutant is a guess, which evolution keeps too light to decide much.
     sizes = np.minimum(np.abs(shifts), np.where(lines.is_mutant, 1.0, _DECISIVE)[:, None])
-    times = np.where(is_pattern, lines.uses, np.nan_to_num(counts).max(axis=(1, 2)))
+    times = np.where(is_pattern, lines.uses.clip(0), np.nan_to_num(counts).max(axis=(1, 2)))
     unknown = is_pattern & (times == 0)
     times[unknown] = _by_chance(lines.take(unknown), lines, times)
     impacts = np.sqrt(times)[:, None] * sizes**2 / (sizes + _FAINT)

@@ -105,7 +105,7 @@ def find_rules(
             pinned=bool(chosen.pinned[row]),
             origin=chosen.origins[row] or None,
             comment=chosen.comments[row].beside or None,
-            uses=int(chosen.uses[row]),
+            uses=max(int(chosen.uses[row]), 0),
             line=int(chosen.lines[row]),
             on_tag=one.label in tags,
             examples=tuple(found.get(one, ())),
