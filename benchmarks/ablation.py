@@ -65,7 +65,7 @@ def main() -> None:
     given = options.parse_args()
     train, dev = read_treebank([given.train]), read_treebank([given.dev])[:: given.every]
     induced, rows = induce(train), defaultdict(list)
-    for name, grammar in ("plain PCFG", induce(train, "pcfg")), ("fragments", induced):
+    for name, grammar in ("plain PCFG", induce(train, "pcfg")), ("induced", induced):
         rows[name].append(figures(name, grammar, dev, given.jobs))
     for seed in range(given.seeds):
         for name, grammar in systems(induced, seed, given.parts, given.jobs):

@@ -12,12 +12,11 @@ import typer
 
 from grammarlab.distribution import distribute
 from grammarlab.formats.treebank import read_treebank
-from grammarlab.games.paper.lesson import PaperLesson
+from grammarlab.games.paper.lesson import PaperLesson, Play
 from grammarlab.games.paper.player import Player, draw_games
 from grammarlab.induction import induce
 from grammarlab.kernels.game import LESSONS, forest_at
-from grammarlab.kernels.substructure import brackets, wrong_nodes
-from grammarlab.paper.settings import Settings
+from grammarlab.kernels.substructure import COVERING, brackets, wrong_nodes
 from grammarlab.scoring import Counts
 from grammarlab.workers import Workers
 
@@ -29,7 +28,7 @@ def main(
     sentences: int = 200,
 ) -> None:
     society = distribute(induce(read_treebank([treebank]), model), agents)
-    how, rng = Settings().play(), np.random.default_rng(0)
+    how, rng = Play(None, 3, COVERING, exhaustive=False), np.random.default_rng(0)
     lesson = PaperLesson(society, how, 0, Workers())
     known = lesson.founders().states[0]
     assert lesson.forests

@@ -19,7 +19,7 @@ from grammarlab.tree import Sentence
 def kernel_rate(parser: Parser, sentences: list[Sentence]) -> tuple[int, float]:
     """The steps of all charts, and the CPU time that filling them took."""
     voice, steps, spent = parser.voices[0], 0, 0.0
-    leaves = [voice.leaves(parser.hear(sentence))[0] for sentence in sentences]
+    leaves = [voice.leaves(parser.read(sentence))[0] for sentence in sentences]
     for own in leaves:
         steps += peak.steps(voice.engine.chart.fill(voice.chart_weights, own))
     for own in leaves:

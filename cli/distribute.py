@@ -1,24 +1,12 @@
 """`grammarlab distribute`: a grammar to a society."""
 
-from pathlib import Path
-from typing import Annotated
-
-import typer
-
 from grammarlab.cli import console
 from grammarlab.cli.options import DEFAULT_SEED, Encoding, Jobs, Output, Seed, Treebank
-from grammarlab.cli.stages import Agents, read_with_trees, result_to
+from grammarlab.cli.stages import Agents, Source, read_with_trees, result_to
 
 
 def command(
-    source: Annotated[
-        Path | None,
-        typer.Argument(
-            metavar="[GRAMMAR]",
-            help="A grammar or a society. [default: standard input]",
-            show_default=False,
-        ),
-    ] = None,
+    source: Source = None,
     output: Output = None,
     agents: Agents = None,
     treebank: Treebank = None,

@@ -18,6 +18,7 @@ from grammarlab.cli.options import (
 )
 from grammarlab.cli.running import Scheduler, running
 from grammarlab.errors import GrammarlabError
+from grammarlab.paper.settings import Settings
 
 FOLDS = 10
 
@@ -91,7 +92,7 @@ def command(
         _listed(systems.lower()),
         [int(size) for size in _listed(agents)],
         range(seed, seed + seeds),
-        games.for_the_paper(options)[0],
+        Settings(**games.take_settings(options)),
     )
     cells = CellFiles(output / "cells", design)
     if done := cells.load():

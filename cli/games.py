@@ -1,110 +1,104 @@
-"""The options of games and generations, which `evolve` and `mutate` share."""
+"""What `evolve` and `mutate` share: their options, and the way from input to result."""
 
 import inspect
-from collections.abc import Callable, Iterable, Mapping
-from typing import Annotated, Any, Literal
+from collections.abc import Callable, Iterable
+from dataclasses import Field, fields
+from typing import Annotated, Any, get_args
 
 import typer
 
 from grammarlab.cli import console
+from grammarlab.cli.options import DEFAULT_SEED, Encoding, Jobs, Output, Seed, Treebank
+from grammarlab.cli.running import Resume, Scheduler, running
+from grammarlab.cli.stages import Agents, Source, Validation, read_with_trees, result_to
 from grammarlab.errors import GrammarlabError
+from grammarlab.paper.settings import Settings, flag
 
-
-def _option(kind: Any, metavar: str | None, text: str, **limits: Any) -> Any:
-    return Annotated[kind | None, typer.Option(metavar=metavar, help=text, **limits)]
-
-
-def _flag(name: str, text: str) -> Any:
-    return Annotated[bool | None, typer.Option(name, help=text)]
-
-
-# Each but `trace` is the name of a field of `paper.settings.Settings`.
-OPTIONS = {
-    "generations": _option(
-        int, "N", "The most generations. [default: by the treebank's size; paper: 40]", min=1
-    ),
-    "births": _option(
-        int,
-        "N",
-        "Weak agents that give way to children. "
-        "[default: all, halfway; paper: a quarter in each generation]",
-        min=0,
-    ),
-    "patience": _option(
-        int,
-        "N",
-        "Halt after N generations with no new best fitness; 0: never. [default: 2; paper: 5]",
-        min=0,
-    ),
-    "game_weight": _option(
-        float,
-        "SHARE",
-        "The games' share in fitness; validation has the rest. [default: 0.1; paper: 0.5]",
-        min=0,
-        max=1,
-    ),
-    "games": _option(
-        int,
-        "N",
-        "Paper: games that each agent hears in a generation. "
-        "[default: half the trees, 1,000 at most]",
-        min=1,
-        max=10_000_000,
-    ),
-    "attempts": _option(int, "N", "Paper: the most lessons in a game. [default: 3]"),
-    "substructure": _option(
-        Literal["smallest", "covering", "difference"],
-        None,
-        "Paper: what a lesson holds. [default: covering]",
-    ),
-    "inheritance": _option(
-        Literal["mean", "max", "sum"], None, "Paper: how parents' counts combine. [default: mean]"
-    ),
-    "exhaustive": _flag("--exhaustive", "Paper: fill a chart at each attempt; no cached forests."),
-    "trace": _flag("--trace", "Paper: tell a few games in full, on standard error."),
-    "noise": _option(float, "SHARE", "Paper: lessons that are garbled. [default: 0.5]"),
-    "lifespan": _option(int, "N", "Paper: generations that an unused mutant lives. [default: 10]"),
+# The paper's settings that contrastive games have too, with their defaults there.
+CONTRASTIVE = {
+    "generations": "by the treebank's size",
+    "births": "all, halfway",
+    "patience": "2",
+    "game_weight": "0.1",
 }
-OF_ALL_GAMES = ("generations", "births", "patience", "game_weight")
-OF_THE_CHANNEL = ("noise", "lifespan")
+_UNSET = {"games": "half the trees, 1,000 at most", "births": "a quarter in each generation"}
 
 
-def with_options(names: Iterable[str]) -> Callable[[Callable], Callable]:
-    """Gives a command these options in place of its `**options`. Help lists them before --seed."""
+def _option(setting: Field) -> Any:
+    name, text = setting.name, setting.metadata["help"]
+    kind: Any = get_args(setting.type)[0] if setting.default is None else setting.type
+    default = _UNSET.get(name, setting.default)
+    if name in CONTRASTIVE:
+        text += f" [default: {CONTRASTIVE[name]}; paper: {default}]"
+    else:
+        text = f"Paper: {text[0].lower()}{text[1:]}" + f" [default: {default}]" * (kind is not bool)
+    metavar = {int: "N", float: "SHARE"}.get(kind)
+    return Annotated[kind | None, typer.Option(flag(name), metavar=metavar, help=text)]
+
+
+OPTIONS = {setting.name: _option(setting) for setting in fields(Settings)}
+OPTIONS["trace"] = Annotated[
+    bool | None, typer.Option("--trace", help="Paper: tell a few games in full, on standard error.")
+]
+
+
+def with_options(names: Iterable[str], of: Callable = lambda: None) -> Callable:
+    """In place of its `**options`, a command gets these, and the keyword ones `of` a function."""
 
     def declare(command: Any) -> Callable:
-        signature, wanted = inspect.signature(command), {name: OPTIONS[name] for name in names}
-        own = [p.replace(kind=p.KEYWORD_ONLY) for p in signature.parameters.values()][:-1]
-        at = [*signature.parameters].index("seed")
-        added = [
-            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
-            for name, kind in wanted.items()
-        ]
-        command.__signature__ = signature.replace(parameters=own[:at] + added + own[at:])
-        command.__annotations__ |= wanted
+        keyword = inspect.Parameter.KEYWORD_ONLY
+        *own, _ = inspect.signature(command).parameters.values()
+        own += [inspect.Parameter(n, keyword, default=None, annotation=OPTIONS[n]) for n in names]
+        own += [p for p in inspect.signature(of).parameters.values() if p.kind is keyword]
+        command.__signature__ = inspect.Signature(own)
         return command
 
     return declare
 
 
-def given(options: Mapping[str, Any]) -> dict[str, Any]:
-    """The options that were typed."""
-    return {name: value for name, value in options.items() if value is not None}
+def take_settings(options: dict[str, Any]) -> dict[str, Any]:
+    """Remove the OPTIONS from a command's, and return those that were typed."""
+    return {name: value for name in OPTIONS if (value := options.pop(name, None)) is not None}
 
 
 def only_for(method: str, names: Iterable[str]) -> None:
     """Refuse options of another method than the chosen one, which would go unheeded."""
-    for name in names:
-        flag = "--" + name.replace("_", "-")
+    for name in map(flag, names):
         raise GrammarlabError(
-            f"{flag} goes with `--method {method}`; add that, or leave {flag} out"
+            f"{name} goes with `--method {method}`; add that, or leave {name} out"
         )
 
 
-def for_the_paper(options: Mapping[str, Any]) -> tuple[Any, Callable | None]:
-    """The `settings` and the `trace` that the paper's stages take."""
-    from grammarlab.paper.settings import Settings
-
-    typed = given(options)
+def for_the_paper(typed: dict[str, Any]) -> dict[str, Any]:
+    """The arguments of the paper's stages."""
     trace = (lambda game: console.notice(f"{game}\n")) if typed.pop("trace", False) else None
-    return Settings(**typed), trace
+    return {"settings": Settings(**typed), "trace": trace}
+
+
+def play(
+    stage: Callable,
+    arguments: dict[str, Any],
+    *,
+    source: Source = None,
+    output: Output = None,
+    agents: Agents = None,
+    validation: Validation = None,
+    treebank: Treebank = None,
+    seed: Seed = DEFAULT_SEED,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    resume: Resume = False,
+    encoding: Encoding = None,
+) -> None:
+    """Run a stage with its `arguments`. Only one that draws at random has generations to save."""
+    from grammarlab.formats.load import dump
+    from grammarlab.games.dealing import as_society
+
+    with result_to(output, jobs) as write:
+        value, (trees, judges) = read_with_trees(source, encoding, treebank, validation)
+        society, key = as_society(value, agents, trees, judges if validation else None), None
+        if "seed" in inspect.signature(stage).parameters:
+            arguments = arguments | {"seed": seed}
+            key = repr({**arguments, "trace": None}).encode() + dump(society)
+        with running(stage.__name__, jobs, scheduler, resume=resume, key=key) as run:
+            write(stage(society, **arguments, run=run))

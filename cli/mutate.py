@@ -5,22 +5,10 @@ from typing import Annotated, Any, Literal
 import typer
 
 from grammarlab.cli import games
-from grammarlab.cli.options import DEFAULT_SEED, Encoding, Jobs, Output, Seed, Treebank
-from grammarlab.cli.running import Resume, Scheduler, running
-from grammarlab.cli.stages import (
-    Agents,
-    Source,
-    Validation,
-    checkpoint_key,
-    read_society,
-    result_to,
-)
 
 
-@games.with_options(games.OPTIONS)
+@games.with_options(games.OPTIONS, games.play)
 def command(
-    source: Source = None,
-    output: Output = None,
     method: Annotated[
         Literal["learned", "paper"],
         typer.Option(help="A channel that learns which edits pay, or the paper's blind one."),
@@ -33,14 +21,6 @@ def command(
             help="The most new rules that the learned channel adds. [default: 3000]",
         ),
     ] = None,
-    agents: Agents = None,
-    validation: Validation = None,
-    treebank: Treebank = None,
-    seed: Seed = DEFAULT_SEED,
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
-    resume: Resume = False,
-    encoding: Encoding = None,
     **options: Any,
 ) -> None:
     """Discover rules that the grammar lacks, by editing those that it has.
@@ -54,17 +34,10 @@ def command(
     from grammarlab.mutation import MUTANTS, mutate
     from grammarlab.paper.discovery import mutate as mutate_by_paper
 
+    typed = games.take_settings(options)
     if method == "paper":
-        games.only_for("learned", games.given({"mutants": mutants}))
+        games.only_for("learned", ["mutants"] if mutants else [])
+        games.play(mutate_by_paper, games.for_the_paper(typed), **options)
     else:
-        games.only_for("paper", games.given(options))
-    settings, trace = games.for_the_paper(options)
-    with result_to(output, jobs) as write:
-        society = read_society(source, encoding, treebank, validation, agents)
-        # The learned channel has no generations, so it has nothing to save.
-        key = checkpoint_key(society, settings, seed) if method == "paper" else None
-        with running("mutate", jobs, scheduler, resume=resume, key=key) as run:
-            if method == "paper":
-                write(mutate_by_paper(society, settings, seed=seed, run=run, trace=trace))
-            else:
-                write(mutate(society, mutants or MUTANTS, run=run))
+        games.only_for("paper", typed)
+        games.play(mutate, {"mutants": mutants or MUTANTS}, **options)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -18,14 +18,11 @@ if TYPE_CHECKING:
     from grammarlab.society import Society
     from grammarlab.tree import Tree
 
-# The options for reading trees that a grammar's provenance records.
-CLEANING = ("keep-functions", "lemmas")
-
 Source = Annotated[
     Path | None,
     typer.Argument(
-        metavar="[SOCIETY]",
-        help="A society or a grammar. [default: standard input]",
+        metavar="INPUT",
+        help="A grammar or society. [default: standard input]",
         show_default=False,
     ),
 ]
@@ -50,7 +47,7 @@ def read_trees(path: Path | str | None, encoding: str | None, grammar: Grammar) 
     if path is None:
         return []
     cleaning = grammar.provenance.cleaning
-    options: dict = {name.replace("-", "_"): True for name in CLEANING if name in cleaning}
+    options: dict = {n.replace("-", "_"): n in cleaning for n in ("keep-functions", "lemmas")}
     return read_treebank([path], encoding=encoding, notice=console.notice, **options)
 
 
@@ -85,25 +82,6 @@ def read_with_trees(
     return value, [read_trees(path, encoding, grammar) for path in treebanks]
 
 
-def read_society(
-    source: Path | None,
-    encoding: str | None,
-    treebank: Path | None,
-    validation: Path | None,
-    agents: int | None,
-) -> Society:
-    from grammarlab.games.dealing import as_society
-
-    value, (trees, judges) = read_with_trees(source, encoding, treebank, validation)
-    return as_society(value, agents, trees, judges if validation else None)
-
-
-def checkpoint_key(society: Society, *settings: object) -> bytes:
-    from grammarlab.formats.load import dump
-
-    return repr(settings).encode() + dump(society)
-
-
 @contextmanager
 def result_to(
     output: Path | None, jobs: int | None = None
@@ -122,7 +100,7 @@ def result_to(
             if not (files.is_standard(output) and sys.stdout.isatty()):
                 stream.write(dump(value, output))
             elif isinstance(value, Society):
-                summaries.append(_save_here(value, dump(value)))
+                summaries.append(_save_here(value))
             else:
                 console.write_lines(stream, dump(value).decode().split("\n")[:-1])
 
@@ -131,19 +109,16 @@ def result_to(
         print(summary)
 
 
-def _save_here(society: Society, data: bytes) -> str:
+def _save_here(society: Society) -> str:
     """Under a name that is still free. Returns what to tell the user."""
-    from grammarlab.formats import files
+    from grammarlab.formats.load import save
 
     for number in count(1):
         path = Path("society.parquet" if number == 1 else f"society-{number}.parquet")
-        try:
+        with suppress(FileExistsError):
             path.touch(exist_ok=False)
-        except FileExistsError:
-            continue
-        with files.output(path) as stream:
-            stream.write(data)
-        break
+            break
+    save(society, path)
     summary = f"{len(society.agents)} agents, {len(society.grammar.trees):,} trees"
     if society.history:
         best = society.standing()[society.ranked()[0].id]

@@ -52,10 +52,12 @@ def evolve(
 
     For a grammar, `trees` and `validation`, see `games.dealing.as_society`.
     """
-    if min(generations or 0, births or 0, patience) < 0 or not 0 <= game_weight <= 1:
+    if (generations is not None and generations < 1) or min(births or 0, patience) < 0:
         raise GrammarlabError(
-            "the game weight must be from 0 to 1, and generations, births and patience 0 or more"
+            "--generations must be 1 or more, and --births and --patience 0 or more"
         )
+    if not 0 <= game_weight <= 1:
+        raise GrammarlabError(f"--game-weight must be from 0 to 1, not {game_weight}")
     society, run = as_society(society, trees=trees, validation=validation), run or Run()
     generations = generations or default_generations(len(society.grammar.trees))
     size = len(society.agents)

@@ -131,6 +131,9 @@ class Society:
     def __post_init__(self) -> None:
         freeze(self)
 
+    def __reduce__(self) -> tuple:
+        return Society, tuple(vars(self).values())
+
     def __repr__(self) -> str:
         agents, trees = counted(len(self.agents), "agent"), counted(len(self.owners), "tree")
         return f"<Society: {agents}, {trees}, {counted(self.generation, 'generation')}>"

@@ -107,7 +107,9 @@ class Halting:
 
     def is_stalled(self, best: Population, generation: int) -> bool:
         """Before this generation. Any that are played meanwhile can only put it off."""
-        return bool(best.records) and 0 < self.patience < generation - best.fittest().generation
+        top = max((record.fitness for record in best.records), default=None)
+        since = min((r.generation for r in best.history if r.fitness == top), default=generation)
+        return 0 < self.patience < generation - since
 
 
 def play_generations(

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import asdict, astuple, dataclass, replace
+from dataclasses import dataclass, is_dataclass, replace
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from grammarlab.grammar import Backbone
-from grammarlab.grammar.rules import Rule, open_node
+from grammarlab.grammar.rules import Node, Rule
 from grammarlab.grammar.table import RuleTable
 from grammarlab.society import Agent, Genes, Record, Society
 
@@ -90,50 +90,32 @@ class Population(Generic[State]):
 
 
 def to_arrays(*populations: Population) -> dict[str, np.ndarray]:
-    """A state that several populations hold is saved once, as a society can be large."""
-    arrays, numbers = {}, {}
-    for state in (state for population in populations for state in population.states):
-        number = numbers.setdefault(id(state), len(numbers))
-        arrays |= {f"{number}-{part}": array for part, array in enumerate(state)}
-    described = [
-        {
-            "agents": [*map(_describe, population.agents)],
-            "states": [[numbers[id(state)], len(state)] for state in population.states],
-            "records": [*map(astuple, population.records)],
-            "departed": [*map(_describe, population.departed)],
-            "history": [*map(astuple, population.history)],
-            "mutants": population.mutants,
-        }
-        for population in populations
-    ]
-    return arrays | {"populations": np.frombuffer(json.dumps(described).encode(), np.uint8)}
+    """Each value as its type's name and its parts, in JSON. An array is saved only once."""
+    arrays: dict[str, np.ndarray] = {}
+    names: dict[int, str] = {}
 
-
-def from_arrays(
-    arrays: Mapping[str, np.ndarray], state: Callable[..., State]
-) -> list[Population[State]]:
-    return [
-        Population(
-            tuple(map(_agent, own["agents"])),
-            tuple(state(*(arrays[f"{n}-{i}"] for i in range(size))) for n, size in own["states"]),
-            tuple(Record(*row) for row in own["records"]),
-            tuple(map(_agent, own["departed"])),
-            tuple(Record(*row) for row in own["history"]),
-            tuple(Mutant(_plain_rule(*rule[:2]), *rest) for rule, *rest in own["mutants"]),
+    def describe(value: Any) -> Any:
+        if isinstance(value, np.ndarray):
+            arrays[name := names.setdefault(id(value), str(len(names)))] = value
+            return {"array": [name]}
+        if isinstance(value, RuleTable):
+            return {"RuleTable": []}
+        parts = tuple(vars(value).values()) if is_dataclass(value) else value
+        return (
+            {type(value).__name__: [*map(describe, parts)]} if isinstance(parts, tuple) else value
         )
-        for own in json.loads(arrays["populations"].tobytes())
-    ]
+
+    described = json.dumps(describe(populations))
+    return arrays | {"populations": np.frombuffer(described.encode(), np.uint8)}
 
 
-def _describe(agent: Agent) -> list:
-    return [agent.id, agent.share, asdict(agent.genes), agent.parents, agent.born, agent.died]
+def from_arrays(arrays: Mapping[str, np.ndarray], state: type[State]) -> list[Population[State]]:
+    types = state, Population, Agent, Genes, Backbone, Record, Mutant, Rule, Node
+    makers: dict[str, Callable] = {kind.__name__: kind for kind in types}
+    makers |= {"array": arrays.get, "RuleTable": RuleTable.of, "tuple": lambda *parts: parts}
 
+    def make(described: dict[str, list]) -> Any:
+        ((name, parts),) = described.items()
+        return makers[name](*parts)
 
-def _agent(described: list) -> Agent:
-    number, share, genes, parents, born, died = described
-    genes = Genes(**genes | {"backbone": Backbone(**genes["backbone"])})
-    return Agent(number, share, genes, parents=tuple(parents), born=born, died=died)
-
-
-def _plain_rule(label: str, children: list[Any]) -> Rule:
-    return Rule(label, tuple(c if isinstance(c, str) else open_node(c[0]) for c in children))
+    return list(json.loads(arrays["populations"].tobytes(), object_hook=make))

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from grammarlab.frozen import counted
+from grammarlab.frozen import abridged, counted
 from grammarlab.grammar.rules import Rule
 from grammarlab.grammar.table import Comment, RuleTable
 from grammarlab.tree import ROOT, Tree
@@ -69,6 +69,9 @@ class Provenance(NamedTuple):
     cleaning: tuple[str, ...] = ()
     # How many mutants each call of `mutate` was asked for.
     mutations: tuple[int, ...] = ()
+
+    def __repr__(self) -> str:
+        return f"<Provenance: {abridged(' | '.join(self.log))}>"
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import get_args
 
 from grammarlab.games.dealing import as_society
 from grammarlab.games.generations import (
@@ -13,12 +14,13 @@ from grammarlab.games.generations import (
     play_generations,
     weighted_fitness,
 )
-from grammarlab.games.paper.knowledge import Knowledge, write_up
-from grammarlab.games.paper.lesson import PaperLesson
+from grammarlab.games.paper.channel import NoisyChannel
+from grammarlab.games.paper.knowledge import write_up
+from grammarlab.games.paper.lesson import PaperLesson, Play
 from grammarlab.games.paper.procreation import Replacement
 from grammarlab.games.paper.trace import Trace
 from grammarlab.grammar import Grammar
-from grammarlab.paper.settings import Settings
+from grammarlab.paper.settings import Settings, Substructure
 from grammarlab.running import Run
 from grammarlab.society import Society
 from grammarlab.tree import Tree
@@ -35,16 +37,19 @@ def evolve(
     trace: Trace | None = None,
 ) -> Society:
     """The society as it stood in its fittest generation. `trace` gets a few of the first games."""
-    society, run = as_society(society, trees=trees, validation=validation), run or Run()
-    run.report(0.0, "growing forests")
-    lesson = PaperLesson(society, settings.play(), seed, run.workers, trace)
-    return play_phase(society, lesson, Channel(), settings, run)
+    society = as_society(society, trees=trees, validation=validation)
+    return play_phase(society, settings, seed, run or Run(), trace, noisy=False)
 
 
 def play_phase(
-    society: Society, lesson: PaperLesson, channel: Channel[Knowledge], settings: Settings, run: Run
+    society: Society, settings: Settings, seed: int, run: Run, trace: Trace | None, noisy: bool
 ) -> Society:
-    """GRAEL-1 and GRAEL-2 have the same fitness, procreation and halting."""
+    """GRAEL-2 differs from GRAEL-1 in its `noisy` channel, and in what its speakers present."""
+    run.report(0.0, "growing forests")
+    reading, noise = get_args(Substructure).index(settings.substructure), settings.noise * noisy
+    how = Play(settings.games, settings.attempts, reading, settings.exhaustive, noise, noisy)
+    lesson = PaperLesson(society, how, seed, run.workers, trace)
+    channel = NoisyChannel(lesson, society.grammar.trees, settings.lifespan) if noisy else Channel()
     keep = fittest_generation if settings.patience else latest
     best, last = play_generations(
         society,
@@ -55,7 +60,7 @@ def play_phase(
         Halting(settings.generations, settings.patience, keep),
         run,
     )
-    call = " ".join([channel.phase, "--method paper", *settings.flags(), f"--seed {lesson.seed}"])
+    call = " ".join([channel.phase, "--method paper", *settings.flags(), f"--seed {seed}"])
     games = sum(record.games for record in last.history)
     society = write_up(society, lesson.grammar, best)
     return society.logged(f"{call}: {games} games in {last.generations} generations")

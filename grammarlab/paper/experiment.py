@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from grammarlab.errors import GrammarlabError
+from grammarlab.frozen import counted
 from grammarlab.limits import MAX_AGENTS
 from grammarlab.paper.settings import Settings
 from grammarlab.paper.systems import SYSTEMS, Cell, Result, Split, run_cell
@@ -22,7 +23,7 @@ DISCOVERY_SIZE = 20
 Results = Mapping[Cell, Sequence[Result]]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Design:
     """GRAEL-1 runs at each of the `sizes`, and GRAEL-2 at the one nearest to the paper's."""
 
@@ -49,6 +50,9 @@ class Design:
                     f"a society for these trees has from 2 to {most} agents, not {cell.agents}; "
                     "give other sizes with --agents"
                 )
+
+    def __repr__(self) -> str:
+        return f"<Design: {counted(len(self.cells()), 'cell')} of {', '.join(self.systems)}>"
 
     @property
     def discovery_size(self) -> int:

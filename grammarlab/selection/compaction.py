@@ -10,10 +10,11 @@ from collections.abc import Set
 
 import numpy as np
 
+from grammarlab.engine.compiled import Engine
 from grammarlab.engine.memory import rule_weights
 from grammarlab.errors import GrammarlabError
 from grammarlab.grammar import Grammar
-from grammarlab.grammar.rules import Gap, Kind, Node, Rule
+from grammarlab.grammar.rules import Kind, Rule
 from grammarlab.grammar.table import log_of, significant
 
 LEAST_WORTH = 0.8
@@ -71,27 +72,20 @@ def _are_steps(grammar: Grammar) -> np.ndarray:
 
 
 def derives_a_sentence(grammar: Grammar) -> bool:
-    """Whether the start symbol ends in words in every voice. A label with no rule is a tag.
-
-    Ancestors and siblings are left out of account.
-    """
-    table = grammar.rules.take(~grammar.rules.is_pattern)
-    phrases = {rule.label for rule in table if not rule.siblings}
-
-    def needs(rule: Rule) -> set[tuple[str, bool]]:
-        """Each open label, and each label whose rest is open."""
-        below = [(node.label, child) for node in rule.nodes() for child in node.children]
-        bare = (c.label for _, c in below if isinstance(c, Node) and not c.children)
-        rests = {(label, True) for label, child in below if child is Gap.REST}
-        return rests | {(label, False) for label in bare if label in phrases}
-
-    for weights in table.counts * table.factors:
-        waiting, done = [(rule, needs(rule)) for rule in table.take(weights > 0)], set()
-        while (grammar.start, False) not in done:
-            ready = [rule for rule, needed in waiting if needed <= done]
-            if not ready:
+    """Whether the start symbol ends in words in every voice. A label with no rule is a tag."""
+    for voice in range(len(grammar.voices)):
+        engine = Engine(grammar, voice)
+        (parent, left, right, step), label = engine.phrasal_steps.T, engine.symbols.label
+        start, usable = (
+            engine.encoding.start,
+            engine.step_weights(engine.counts, engine.weights) > 0,
+        )
+        # The last entry stands for a missing child.
+        done = np.append(~np.isin(label, [*label[parent], start]), True)
+        done[engine.parent[engine.is_lexical]] = True
+        while not done[start]:
+            ready = usable[step] & done[left] & done[right] & ~done[parent]
+            if not ready.any():
                 return False
-            waiting = [(rule, needed) for rule, needed in waiting if not needed <= done]
-            done |= {(rule.label, bool(rule.siblings)) for rule in ready}
-            done |= {(rule.label, True) for rule in ready if len(rule.children) > 2}
+            done[parent[ready]] = True
     return True

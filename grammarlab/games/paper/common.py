@@ -7,6 +7,8 @@ that was deleted by hand cannot come back through a lesson.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -24,8 +26,7 @@ from grammarlab.tree import Tree
 
 # A cached forest has to hold the parses of agents who know little, so its beam is wide, and only
 # the cap on its size narrows it.
-CACHE_BEAM = 12.0
-CACHE_EDGES_PER_WORD = 50
+_BEAM, _EDGES_A_WORD = 12.0, 50
 
 
 class CommonGrammar:
@@ -60,6 +61,8 @@ class CommonGrammar:
         plain[UNLISTED] = 0
         with np.errstate(divide="ignore"):
             log_factor = np.log(np.append(table.factors[0], 1.0))[self.owner]
+        # With this beam, a hearer searches what `parse` would with its grammar.
+        self.beam = EXACT_BEAM if engine.is_exact and memory is None else BEAM
         self.arrays = RuleArrays(
             engine.fragments,
             np.where((deep & discounted)[self.owner], 0, engine.fragment_symbol).astype(np.uint32),
@@ -102,26 +105,14 @@ class CommonGrammar:
         weights = self.engine.normalize(counts * np.exp(self.arrays.log_factor), counts)
         return self.engine.chart_weights(counts, weights)
 
-    def own_forest(self, weights: np.ndarray, sentence: int) -> Forest:
-        """What `parse` would search with one agent's grammar."""
-        exact = self.engine.is_exact and self.arrays.share < 0
-        return self._forest(weights, sentence, EXACT_BEAM if exact else BEAM)
-
-    def cached_forest(self, weights: np.ndarray, sentence: int, with_tree: bool) -> Forest:
-        gold = self.engine.gold
-        root = int(gold.nodes.roots[sentence]) if with_tree else -1
-        options = {"gold": gold, "gold_root": root, "edges_per_word": CACHE_EDGES_PER_WORD}
-        return self._forest(weights, sentence, CACHE_BEAM, options)
-
-    def _forest(
-        self, weights: np.ndarray, sentence: int, beam: float, options: dict | None = None
-    ) -> Forest:
+    def forest(self, weights: np.ndarray, sentence: int, beam: float, **options: Any) -> Forest:
+        """Empty where there is no parse. The `options` are those of `ChartGrammar.forest`."""
         chart, leaves = self.engine.chart, self.engine.tree_leaves(sentence)
         try:
             filled = chart.fill(weights, leaves)
         except LimitError:
             return blank(0)
-        return chart.forest(weights, leaves, filled, beam, **(options or {})) or blank(0)
+        return chart.forest(weights, leaves, filled, beam, **options) or blank(0)
 
 
 def pack(forests: Sequence[Forest]) -> PackedForests:
@@ -147,5 +138,7 @@ def grow_forests(
 
     The first `spoken` sentences are for games. The rest validate, and get no help from trees.
     """
-    weights = common.chart_weights(common.engine.by_fragment(pooled))
-    return pack([common.cached_forest(weights, i, i < spoken) for i in sentences])
+    weights, gold = common.chart_weights(common.engine.by_fragment(pooled)), common.engine.gold
+    grow = partial(common.forest, weights, beam=_BEAM, gold=gold, edges_per_word=_EDGES_A_WORD)
+    roots = gold.nodes.roots.tolist()
+    return pack([grow(i, gold_root=roots[i] if i < spoken else -1) for i in sentences])

@@ -12,17 +12,10 @@ import numpy as np
 from grammarlab.games.generations import Outcome
 from grammarlab.games.paper.common import CommonGrammar, pack
 from grammarlab.games.paper.knowledge import Knowledge
+from grammarlab.kernels import game
 from grammarlab.kernels.forest import Forest
 from grammarlab.kernels.fragments import match
-from grammarlab.kernels.game import (
-    GARBLED,
-    LESSONS,
-    PackedForests,
-    attempt,
-    best_parse,
-    forest_at,
-    play,
-)
+from grammarlab.kernels.game import GARBLED, LESSONS, PackedForests, forest_at
 from grammarlab.scoring import Counts
 
 
@@ -49,11 +42,11 @@ class Player:
             return forest_at(self.forests, sentence)
         if self._chart_weights is None:
             self._chart_weights = self.common.chart_weights(self.weights.counts)
-        return self.common.own_forest(self._chart_weights, sentence)
+        return self.common.forest(self._chart_weights, sentence, self.common.beam)
 
     def parse(self, sentence: int) -> tuple[Forest, np.ndarray]:
         arrays, forest = self.common.arrays, self.forest(sentence)
-        return best_parse(arrays, self.weights, forest, match(arrays.fragments, forest))
+        return game.best_parse(arrays, self.weights, forest, match(arrays.fragments, forest))
 
     def attempts(
         self, told: Forest, sentence: int, reading: int, luck: np.ndarray, outcome: np.ndarray
@@ -63,7 +56,7 @@ class Player:
         while True:
             forest = self.forest(sentence)
             found = match(arrays.fragments, forest)
-            parse, lesson = attempt(
+            parse, lesson = game.attempt(
                 arrays, self.weights, told, forest, found, reading, luck, outcome
             )
             yield parse, lesson
@@ -75,18 +68,9 @@ class Player:
         self, trees: PackedForests, sentences: np.ndarray, reading: int, luck: np.ndarray
     ) -> np.ndarray:
         """The outcomes of some games; see `kernels.game`."""
-        outcomes = new_outcomes(luck)
+        arrays, outcomes = self.common.arrays, new_outcomes(luck)
         if self.forests is not None:
-            play(
-                self.common.arrays,
-                self.weights,
-                trees,
-                self.forests,
-                sentences,
-                reading,
-                luck,
-                outcomes,
-            )
+            game.play(arrays, self.weights, trees, self.forests, sentences, reading, luck, outcomes)
             return outcomes
         for sentence, row, outcome in zip(sentences.tolist(), luck, outcomes, strict=True):
             list(self.attempts(forest_at(trees, sentence), sentence, reading, row, outcome))
@@ -146,8 +130,8 @@ def hear(
     games = hearer.hear(told, sentences, reading, luck)
     knowledge = hearer.knowledge()
     tests = hearer.hear(trees, validation, reading, np.zeros((len(validation), 0)))
-    game, lesson = np.nonzero(games[:, GARBLED:] >= 0)
-    garbled = np.column_stack((sentences[game], games[game, GARBLED + lesson]))
+    hit, lesson = np.nonzero(games[:, GARBLED:] >= 0)
+    garbled = np.column_stack((sentences[hit], games[hit, GARBLED + lesson]))
     return Outcome(knowledge, len(sentences), _f1(games), _f1(tests), garbled)
 
 

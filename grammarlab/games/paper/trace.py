@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -68,14 +69,10 @@ def watch(
         tree, words = forest_at(told, sentence), _words(common, sentence)
         attempts = list(player.attempts(tree, sentence, reading, luck[game], outcomes[game]))
         if len(attempts) > 1:
-            parses = tuple(
-                next(iter(substructures(common, parse, words)), None) for parse, _ in attempts
-            )
-            lessons = tuple(
-                substructures(common, tree, words, lesson) for _, lesson in attempts[:-1]
-            )
-            (whole,) = substructures(common, tree, words)
-            games.append(Game(int(speakers[game]), hearer, whole, parses, lessons))
+            cut = partial(substructures, common, words=words)
+            parses = tuple(next(iter(cut(parse)), None) for parse, _ in attempts)
+            lessons = tuple(cut(tree, kept=lesson) for _, lesson in attempts[:-1])
+            games.append(Game(int(speakers[game]), hearer, cut(tree)[0], parses, lessons))
     return games
 
 
