@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from grammarlab.formats.load import dump, loads
-from grammarlab.formats.rulefile import write_rules
+from grammarlab.formats.rulefile import read_rule, write_rules
 from grammarlab.formats.treebank import read_treebank
-from grammarlab.grammar.rules import flat_rule
+from grammarlab.grammar.rules import Rule
 from grammarlab.parser import Parser
 from grammarlab.tree import Sentence
 
@@ -53,9 +53,35 @@ def result_of(run, line, data):
 
 def without(text, rule):
     """A rule file with one rule's line deleted."""
-    edited, lines = re.subn(rf"^{re.escape(rule)} \[.*\n", "", text, flags=re.M)
+    edited, lines = re.subn(rf"^{re.escape(rule)} +\[.*\n", "", text, flags=re.M)
     assert lines == 1, rule
     return edited
+
+
+def spelled(table):
+    return {str(rule) for rule in table}
+
+
+def counts_of(table):
+    """Each rule's count in the voice that has most of it."""
+    return dict(zip(map(str, table), np.nanmax(table.counts, axis=0).tolist(), strict=True))
+
+
+def origins_of(table):
+    return {str(rule): origin for rule, origin in zip(table, table.origins, strict=True) if origin}
+
+
+def row(table, text):
+    position = table.position(read_rule(text))
+    assert position >= 0, text
+    return position
+
+
+def numbers(grammar, text):
+    """The distinct pairs of count and factor among the voices that have a rule."""
+    table, place = grammar.rules, row(grammar.rules, text)
+    pairs = zip(table.counts[:, place].tolist(), table.factors[:, place].tolist(), strict=True)
+    return {pair for pair in pairs if not np.isnan(pair[0])}
 
 
 def tagged(text):
@@ -65,4 +91,4 @@ def tagged(text):
 
 def rules_in_parses(grammar, sentences):
     parses = Parser(grammar).parse_all(sentences, 1)
-    return {flat_rule(node) for parse in parses for node in parse.tree.subtrees()}
+    return {Rule.at(node) for parse in parses for node in parse.tree.subtrees()}

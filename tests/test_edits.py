@@ -4,10 +4,23 @@ import re
 
 import numpy as np
 import pytest
-from pipelines import TREES, pipe, result_of, rules_in_parses, tagged, text_of, unjudged, without
+from pipelines import (
+    TREES,
+    numbers,
+    pipe,
+    result_of,
+    row,
+    rules_in_parses,
+    spelled,
+    tagged,
+    text_of,
+    unjudged,
+    without,
+)
 
 from grammarlab.coverage import missing_rules
 from grammarlab.formats.load import loads
+from grammarlab.grammar.table import Comment
 from grammarlab.parser import Parser
 from grammarlab.tree import Sentence
 
@@ -36,18 +49,17 @@ def files(run, treebank):
         "pcfg": "induce --model pcfg",
         "markovized": "induce --model pcfg --horizontal 1",
         "parents": "induce --model pcfg --horizontal 1 --vertical 2",
-        "fragments": "induce",
+        "fragments": "induce --model fragments",
     }
     texts = {name: pipe(run, line, treebank.read_text()).decode() for name, line in lines.items()}
     society = unjudged(pipe(run, f"{EVOLVE} --agents 3", texts["fragments"]))
     return texts | {"evolved": pipe(run, "select --keep-trees", society).decode()}
 
 
-def numbers(grammar, rule):
-    """The distinct pairs of count and factor among the voices that have a rule."""
-    place = grammar.index[rule]
-    pairs = zip(grammar.counts[:, place].tolist(), grammar.factors[:, place].tolist(), strict=True)
-    return {pair for pair in pairs if not np.isnan(pair[0])}
+def comments_of(grammar):
+    """On rules and on directives."""
+    on_rules = zip(map(str, grammar.rules), grammar.rules.comments, strict=True)
+    return {line: comment for line, comment in (*on_rules, *grammar.comments) if comment}
 
 
 def erase(text, children):
@@ -60,7 +72,7 @@ def erase(text, children):
 
 
 def edited(text):
-    for children in ("PRP", "NNP", "DT NNS"):
+    for children in (r"(PRP|\(PRP '\w+'\))", "NNP", "DT NNS"):
         text = erase(text, children)
     return text + (
         "# after the noun\n"
@@ -88,36 +100,40 @@ def test_every_kind_of_edit_holds(run, files, kind, stages, options):
     society = pipe(run, stages, edited(files[kind]))
     grammar = result_of(run, f"select {options}", unjudged(society))
 
-    assert not [rule for rule in grammar.rules if re.fullmatch(r"NP(\^\w+)? -> PRP", rule)]
-    assert numbers(grammar, "NP -> NNP") == {(7.5, 0.123456)} and "NP -> NNP" in grammar.pinned
+    table, lines = grammar.rules, spelled(grammar.rules)
+    assert not [line for line in lines if re.fullmatch(r"NP(\^\w+)? -> PRP", line)]
+    assert numbers(grammar, "NP -> NNP") == {(7.5, 0.123456)}
+    assert spelled(table.take(table.pinned)) == {"NP -> NNP"}
     for rule, count in ("NP -> NN JJ", 2), ("NP -> DT NNS", 3), ("NN -> 'zest'", 4):
         assert {count for count, _ in numbers(grammar, rule)} == {count}
-        assert rule not in grammar.origins
-    assert not [rule for rule in grammar.rules if rule.startswith("NP -> NNP {if")]
-    assert grammar.comments == {
-        "NP -> NN JJ": "as in French",
-        "%forbid VP -> ... NP PP": "attach low",
+        assert not table.is_mutant[row(table, rule)]
+    assert not [line for line in lines if line.startswith("NP -> NNP {if")]
+    assert comments_of(grammar) == {
+        "NP -> NN JJ": Comment("as in French", ("after the noun",)),
+        "%forbid VP -> ... NP PP": Comment("attach low"),
     }
-    assert grammar.preambles == {"NP -> NN JJ": ("after the noun",)}
     banned = re.compile(r"(^VP(\^\w+)? ->|\(VP)( \w+)* NP PP($|\))|NN( ->)? 'bread'")
-    assert not [*filter(banned.search, grammar.rules)]
+    assert not [*filter(banned.search, lines)]
 
     words = [Sentence(sentence.words, None) for sentence in SENTENCES[:20]]
-    used = rules_in_parses(grammar, [*SENTENCES[2:], *words])
+    used = spelled(rules_in_parses(grammar, [*SENTENCES[2:], *words]))
     assert not [rule for rule in used if banned.search(rule) and "bread" not in rule]
-    assert "NN -> 'bread'" not in rules_in_parses(grammar, words)
-    assert grammar.backoff or "NP -> PRP" not in used
+    assert "NN -> 'bread'" not in spelled(rules_in_parses(grammar, words))
+    assert "NP -> PRP" in spelled(rules_in_parses(loads(files[kind].encode()), SENTENCES))
+    # Backing off with fragments may put any children together, unless they are banned.
+    strict = grammar.with_settings(backoff=False)
+    assert "NP -> PRP" not in spelled(rules_in_parses(strict, SENTENCES))
     odd = tagged("Marta/NNP sliced/VBD zest/NN aplenty/JJ ./.")
-    assert "NP -> NN JJ" in rules_in_parses(grammar, [odd])
+    assert "NP -> NN JJ" in spelled(rules_in_parses(grammar, [odd]))
 
 
 @pytest.mark.parametrize("kind", ["fragments", "evolved"])
-def test_edits_to_fragments_steps_and_conditions_hold(run, files, kind):
+def test_edits_to_fragments_steps_and_patterns_hold(run, files, kind):
     text = without(files[kind], "VP -> (VBD 'ordered') NP")
-    text = without(without(text, "NP{DT ...} -> NN NN"), "NP -> DT ...")
+    text = without(without(text, "NP{DT ...} -> NN NN"), "NP -> DT (...)")
     text += (
         "VP -> (VBD 'sliced') (NP DT JJ NN) [0.25]\n"
-        "NP -> DT ... [11 * 0.5 pinned]\n"
+        "NP -> DT (...) [11 * 0.5 pinned]\n"
         "NP {if first='zest'} [* 1.01]  # faint\n"
         "PP {if first='with' and length='3'} [* 2.34567 pinned]\n"
         "NN {if first.suffix3='ter'} [* 0.54321 pinned]\n"
@@ -125,20 +141,20 @@ def test_edits_to_fragments_steps_and_conditions_hold(run, files, kind):
     society = unjudged(pipe(run, f"{MUTATE} | {EVOLVE}", text))
     grammar = result_of(run, "select", society)
     assert len(grammar.voices) > 1
-    assert "VP -> (VBD 'ordered') NP" not in grammar.index
-    assert "NP{DT ...} -> NN NN" not in grammar.index
+    assert "VP -> (VBD 'ordered') NP" not in spelled(grammar.rules)
+    assert "NP{DT ...} -> NN NN" not in spelled(grammar.rules)
     assert {c for c, _ in numbers(grammar, "VP -> (VBD 'sliced') (NP DT JJ NN)")} == {0.25}
-    assert numbers(grammar, "NP -> DT ...") == {(11, 0.5)}
+    assert numbers(grammar, "NP -> DT (...)") == {(11, 0.5)}
     assert numbers(grammar, "NP {if first='zest'}") == {(1, 1.01)}
     assert numbers(grammar, "PP {if length='3' and first='with'}") == {(1, 2.34567)}
     assert numbers(grammar, "NN {if first.suffix3='ter'}") == {(1, 0.54321)}
 
 
 def test_a_voice_taken_alone_leaves_behind_what_it_cannot_say(run, treebank):
-    text = "%voice a left horizontal=0\n%voice b right horizontal=1 vertical=2\n%weights counts\n"
-    text += "S -> NP VP . [9]\nNP -> DT NN [5]\nVP -> VBD NP [5]\n"
-    text += "NP^S -> PRP [2]\nNP -> DT ... [1]\nNP{DT ...} -> JJ NN [1]\n"
-    text += "NP -> DT ... {if first='a'} [* 2]\n"
+    text = "%format 2\n%voice a left horizontal=0\n%voice b right horizontal=1 vertical=2\n"
+    text += "%weights counts\nS -> NP VP . [9]\nNP -> DT NN [5]\nVP -> VBD NP [5]\n"
+    text += "NP^S -> PRP [2]\nNP -> DT (...) [1]\nNP{DT ...} -> JJ NN [1]\n"
+    text += "NP -> DT (...) {if first='a'} [* 2]\n%end rules\n"
     for line in (
         "select --voices 1",
         f"evolve --generations 1 --treebank {treebank} | select --agent 0",
@@ -146,19 +162,35 @@ def test_a_voice_taken_alone_leaves_behind_what_it_cannot_say(run, treebank):
         assert len(result_of(run, line, text).rules) == 3
 
 
-def test_a_deleted_condition_is_not_learned_again(run, files):
+def test_voices_that_share_a_backbone_stay_apart(run, treebank):
+    text = "%voice a left horizontal=1\n%voice b left horizontal=1\n%weights counts\n"
+    text += "S -> NP VP . [9]\nNP -> DT NN [a: 5, b: 7] | PRP [a: 2] | NNP [b: 3]\nVP -> VBD NP [5]"
+    society = pipe(run, f"{EVOLVE} --treebank {treebank}", text)
+    grammar = result_of(run, "select", unjudged(society))
+    assert grammar.voices == loads(text.encode(), warn=len).voices
+    rows = [row(grammar.rules, f"NP -> {children}") for children in ("DT NN", "PRP", "NNP")]
+    np.testing.assert_equal(grammar.rules.counts[:, rows], [[5, 2, np.nan], [7, np.nan, 3]])
+
+
+def test_a_society_knows_which_lines_were_edited(run, files):
+    text = without(without(files["fragments"], "NP -> PRP"), "NP -> NNP") + "NP -> NNP [3]\n"
+    edits = loads(pipe(run, f"{MUTATE} | {EVOLVE}", text)).edits
+    assert (spelled(edits.changed), spelled(edits.deleted)) == ({"NP -> NNP"}, {"NP -> PRP"})
+
+
+def test_a_deleted_pattern_is_not_learned_again(run, files):
     learned = loads(files["evolved"].encode())
-    deleted = [rule for rule in learned.rules if " {if " in rule and "='with'" in rule]
+    deleted = [rule for rule in spelled(learned.rules) if " {if " in rule and "='with'" in rule]
     text = files["evolved"]
     for rule in deleted:
         text = without(text, rule)
     grammar = result_of(run, f"{EVOLVE} | select --fittest", text)
-    assert deleted and not grammar.index.keys() & deleted
+    assert deleted and spelled(grammar.rules).isdisjoint(deleted)
 
 
 def test_no_mutant_holds_a_deleted_step(run, files):
     text = without(files["markovized"], "NP{DT ...} -> JJ NN")
-    mutants = loads(pipe(run, "mutate --mutants 600", text)).mutants.rules
+    mutants = spelled(loads(pipe(run, "mutate --mutants 600", text)).mutants)
     assert mutants and not [rule for rule in mutants if re.fullmatch("NP ->.* DT JJ NN", rule)]
 
 
@@ -177,8 +209,8 @@ def test_a_second_round_keeps_the_voices_and_drops_no_added_rule(run, files, tre
     text = files["evolved"].partition("%trees")[0] + "NP -> (JJ 'odd') (NN 'bit') [b: 1]\n"
     society = pipe(run, f"{EVOLVE} --seed 3 --treebank {treebank}", text)
     grammar = result_of(run, "select", unjudged(society))
-    assert "consensus" in grammar.steps[-1] and grammar.voices == before.voices
-    counts = grammar.counts[:, grammar.index["NP -> (JJ 'odd') (NN 'bit')"]]
+    assert "consensus" in grammar.provenance.log[-1] and grammar.voices == before.voices
+    counts = grammar.rules.counts[:, row(grammar.rules, "NP -> (JJ 'odd') (NN 'bit')")]
     np.testing.assert_equal(counts, [np.nan, 1, np.nan])
 
 
@@ -188,14 +220,14 @@ def test_backing_off_does_not_undo_a_ban(run, files, stages):
     text = files["fragments"] + "%forbid NP -> ... CD ...\n%forbid NP -> ... XX ...\n"
     grammar = result_of(run, stages, text)
     sentences = [tagged(f"Marta/NNP sliced/VBD two/{tag} loaves/NNS ./.") for tag in ("CD", "XX")]
-    used = rules_in_parses(grammar, sentences)
+    used = spelled(rules_in_parses(grammar, sentences))
     assert not [rule for rule in used if re.match("NP ->.* (CD|XX)", rule)]
 
 
 def test_guessing_does_not_undo_a_ban(run, files):
     grammar = result_of(run, "select", files["fragments"] + "%forbid NN -> 'waiter'\n")
     sentences = [Sentence(("The", "waiter", "arrived", "."), None), Sentence(("waiter",), None)]
-    assert "NN -> 'waiter'" not in rules_in_parses(grammar, sentences)
+    assert "NN -> 'waiter'" not in spelled(rules_in_parses(grammar, sentences))
     assert Parser(grammar).parse(sentences[0]).complete
 
 
@@ -214,11 +246,14 @@ def test_a_hand_written_grammar_gets_weights_and_the_rules_it_lacks(
         text += "%forbid VP -> ... NP NP\nADJP -> RB JJ [1 pinned]\n"
     stages = stages.replace("{}", f"--treebank {treebank}")
     grammar = result_of(run, f"{stages} | select", text)
-    assert (grammar.start, grammar.weights) == ("S", "counts")
+    assert (grammar.start, grammar.settings.weights) == ("S", "counts")
     assert set(loads(text.encode(), warn=len).rules) <= set(grammar.rules)
-    assert {"NP -> DT JJ NN", "NN -> 'bread'"} <= grammar.index.keys()
-    assert "VP -> VBD NP NP" not in grammar.index and len(numbers(grammar, "ADJP -> RB JJ")) == 1
-    assert weighted or grammar.comments == {"S -> S .": "clauses"}
+    assert {"NP -> DT JJ NN", "NN -> 'bread'"} <= spelled(grammar.rules)
+    assert (
+        "VP -> VBD NP NP" not in spelled(grammar.rules)
+        and len(numbers(grammar, "ADJP -> RB JJ")) == 1
+    )
+    assert weighted or comments_of(grammar) == {"S -> S .": Comment("clauses")}
     missing = {rule for rules in missing_rules(grammar, TREES) for rule in rules}
     assert missing == {"VP -> VBD NP NP", "VP -> VBZ NP NP"}
     assert Parser(grammar).parse(Sentence(("nobody", "yawned"), None)).complete
@@ -227,7 +262,7 @@ def test_a_hand_written_grammar_gets_weights_and_the_rules_it_lacks(
 def test_evolving_alone_adds_no_rule_to_a_hand_written_grammar(run, treebank):
     grammar = result_of(run, f"{EVOLVE} --treebank {treebank} | select --fittest", HAND_WRITTEN)
     assert set(grammar.rules) == set(loads(HAND_WRITTEN.encode(), warn=len).rules)
-    weights = dict(zip(grammar.rules, grammar.rule_weights()[0], strict=True))
+    weights = dict(zip(map(str, grammar.rules), grammar.relative_frequencies()[0], strict=True))
     assert weights["NP -> DT NN"] > weights["NP -> PRP"] > weights["NP -> 'nobody'"] > 0
 
 
@@ -235,4 +270,4 @@ def test_a_rule_deleted_from_a_filled_in_grammar_stays_out(run, treebank):
     text = pipe(run, f"{MUTATE} --treebank {treebank} | select --keep-trees", HAND_WRITTEN).decode()
     text = without(text, "NP -> DT JJ NN")
     grammar = result_of(run, f"{MUTATE} --treebank {treebank} | {EVOLVE} | select --fittest", text)
-    assert "NP -> DT JJ NN" not in grammar.index
+    assert "NP -> DT JJ NN" not in spelled(grammar.rules)

@@ -2,14 +2,14 @@
 
 import re
 from collections import Counter
-from dataclasses import replace
 
 import numpy as np
 import pytest
-from pipelines import TREES, pipe, result_of, text_of, without
+from pipelines import TREES, counts_of, origins_of, pipe, result_of, row, spelled, text_of, without
 
-from grammarlab.coverage import missing_rules, needs_unseen_rule
+from grammarlab.coverage import missing_nodes, needs_unseen_rule
 from grammarlab.distribution import distribute
+from grammarlab.engine.memory import rule_weights
 from grammarlab.evolution import evolve
 from grammarlab.formats.load import dump, loads
 from grammarlab.formats.treebank import read_treebank
@@ -38,43 +38,45 @@ def test_an_edit_that_has_paid_is_tried_on_other_rules():
 
 
 def test_each_mutant_is_new_and_is_what_its_origin_says(society):
-    origins = mutate(society, 200).origins
-    assert len(origins) == 200 and not origins.keys() & society.grammar.index.keys()
+    origins = origins_of(mutate(society, 200).mutants)
+    assert len(origins) == 200 and not origins.keys() & spelled(society.grammar.rules)
     for rule, origin in origins.items():
         pattern = r"(.*) \((?:insert (\S+)|delete (\S+)|replace (\S+) with (\S+)) (?:after|at) .*\)"
         source, inserted, deleted, old, new = re.fullmatch(pattern, origin).groups()
-        assert source in society.grammar.index
+        assert source in spelled(society.grammar.rules)
         before, after = (Counter(text.split()) for text in (source, rule))
         assert [*(after - before)] == [*filter(None, [inserted or new])]
         assert [*(before - after)] == [*filter(None, [deleted or old])]
-        assert Rule.parse(rule).label == Rule.parse(source).label
+        assert rule.split()[0] == source.split()[0]
 
 
 def test_a_second_mutation_goes_on_where_the_first_stopped(society):
-    once, twice = mutate(society, 100), mutate(mutate(society, 100), 100)
-    assert len(twice.origins) == 200
-    counts = dict(zip(twice.mutants.rules, twice.mutants.counts, strict=True))
-    assert [counts[rule] for rule in once.mutants.rules] == once.mutants.counts.tolist()
-    later = twice.origins.keys() - once.origins.keys()
-    assert sum(counts[rule] for rule in later) < sum(counts[rule] for rule in once.origins) / 2
+    once = mutate(society, 100)
+    first, both = once.mutants, mutate(once, 100).mutants
+    assert len(origins_of(both)) == 200
+    counts = counts_of(both)
+    assert counts_of(first).items() <= counts.items()
+    later = origins_of(both).keys() - origins_of(first).keys()
+    assert sum(map(counts.get, later)) < sum(map(counts.get, origins_of(first))) / 2
 
 
 @pytest.mark.parametrize("model", ["pcfg", "fragments"])
 def test_a_deleted_mutant_stays_out(run, model):
     line = "mutate --mutants 50 | evolve --generations 1 | select --fittest --keep-trees"
     text = pipe(run, f"induce --model {model} | {line}", text_of(TREES)).decode()
-    deleted = sorted(loads(text.encode()).origins)[::2]
+    deleted = sorted(origins_of(loads(text.encode()).rules))[::2]
+    text = re.sub("^%step .*\n", "", text, flags=re.M)  # the log is only for people
     for rule in deleted:
         text = without(text, rule)
     grammar = result_of(run, line, text)
-    assert len(grammar.origins) == 75 and not grammar.index.keys() & deleted
+    assert grammar.rules.is_mutant.sum() == 75 and spelled(grammar.rules).isdisjoint(deleted)
 
 
 def test_mutation_leaves_typed_counts_alone(society):
     """A rule that only held-out trees show gets a mutant's count on top, unless it was edited."""
-    topped_up = set(mutate(society).mutants.rules) & society.grammar.index.keys()
-    grammar = replace(society.grammar, counts=society.grammar.counts * 3)
-    assert topped_up and not topped_up & set(mutate(distribute(grammar)).mutants.rules)
+    topped_up = spelled(mutate(society).mutants) & spelled(society.grammar.rules)
+    grammar = society.grammar.with_columns(counts=society.grammar.rules.counts * 3)
+    assert topped_up and not topped_up & spelled(mutate(grammar).mutants)
 
 
 @pytest.mark.parametrize("model", ["pcfg", "fragments", "pmpg"])
@@ -82,9 +84,9 @@ def test_the_papers_mutants_outlive_contrastive_games(run, model):
     line = f"induce --model {model} | mutate --method paper --generations 3 --patience 0"
     mutated = pipe(run, line, text_of(TREES))
     grammar = result_of(run, "evolve --generations 2 | select --fittest", mutated)
-    origins = loads(mutated).origins
-    assert origins and grammar.origins == origins
-    assert np.nanmin(grammar.rule_weights()[:, [grammar.index[rule] for rule in origins]]) > 0
+    origins = origins_of(loads(mutated).mutants)
+    assert origins and origins_of(grammar.rules) == origins
+    assert np.nanmin(rule_weights(grammar)[:, [row(grammar.rules, rule) for rule in origins]]) > 0
 
 
 def test_mutation_finds_the_rules_that_a_small_treebank_lacks(shared):
@@ -100,9 +102,8 @@ def test_mutation_finds_the_rules_that_a_small_treebank_lacks(shared):
     hard = [tree for tree, needs in zip(dev, needs_unseen_rule(induced, dev), strict=True) if needs]
     on_hard = scores(mutated, hard)
     assert on_hard.f1 >= 73 and on_hard.exact_match >= 14
-    missing = {
-        r for rules in missing_rules(induced, dev) for r in rules if not Rule.parse(r).is_lexical
-    }
-    new = mutated.index.keys() - induced.index.keys()
+    nodes = (node for own in missing_nodes(induced, dev) for node in own)
+    missing = {Rule.at(node) for node in nodes if not node.is_tag}
+    new = {*mutated.rules} - {*induced.rules}
     assert len(new) <= 3000 and len(missing & new) >= len(missing) / 2
     assert scores(mutated, dev).f1 > scores(plain, dev).f1

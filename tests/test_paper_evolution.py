@@ -7,15 +7,18 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from pipelines import counts_of, origins_of, row, spelled
 
 from grammarlab import evolution, mutation
 from grammarlab.distribution import distribute
 from grammarlab.errors import GrammarlabError
 from grammarlab.formats.load import dump, loads
+from grammarlab.formats.rulefile import read_rule
 from grammarlab.formats.treebank import read_treebank
-from grammarlab.grammar.rules import flat_rule
+from grammarlab.games.paper.channel import Noise
+from grammarlab.grammar.rules import Rule
+from grammarlab.grammar.table import RuleTable
 from grammarlab.induction import induce
-from grammarlab.paper.channel import Channel
 from grammarlab.paper.discovery import mutate
 from grammarlab.paper.evolution import evolve
 from grammarlab.paper.settings import Settings
@@ -37,7 +40,7 @@ def society():
 
 
 def known(agent):
-    return dict(zip(agent.knowledge.rules, agent.knowledge.counts.tolist(), strict=True))
+    return counts_of(agent.knowledge)
 
 
 class Distant(Workers):
@@ -76,8 +79,8 @@ def test_agents_learn_from_each_other_and_never_from_validation(model, exhaustiv
     after = evolve(before, replace(SHORT, exhaustive=exhaustive, generations=3, games=15))
     first, last = (np.mean([r.game_f1 for r in after.history if r.generation == g]) for g in (1, 3))
     assert last > first
-    shared = {rule for agent in before.agents for rule in agent.knowledge.rules}
-    assert shared < set(before.grammar.rules)
+    shared = {rule for agent in before.agents for rule in known(agent)}
+    assert shared < spelled(before.grammar.rules)
     for old, new in zip(before.agents, after.agents, strict=True):
         assert known(old).keys() < known(new).keys() <= shared
         assert new.knowledge.usage.sum() > 0
@@ -101,7 +104,7 @@ def test_the_society_halts_at_its_best_fitness(society):
     settings = replace(SHORT, generations=40, patience=2)
     halted = evolve(society, settings, run=Run(report=lambda *report: reports.append(report)))
     assert max(halted.history, key=lambda record: record.fitness).generation == halted.generation
-    assert len(reports) - 1 == halted.generation + 2 < 40
+    assert reports[-1][1].startswith(f"generation {halted.generation + 2},") and reports[-1][0] < 1
     stopped = evolve(society, replace(SHORT, generations=halted.generation))
     assert [*map(known, stopped.agents)] == [*map(known, halted.agents)]
 
@@ -111,26 +114,22 @@ def test_mutants_that_are_used_spread_and_the_rest_die(model):
     before = distribute(induce(TREES, model), 8)
     settings = replace(SHORT, noise=1.0, lifespan=1, births=0)
     after, lasting = mutate(before, settings), mutate(before, replace(settings, lifespan=9))
-    used = {
-        rule
-        for agent in after.agents
-        for rule, uses in zip(agent.knowledge.rules, agent.knowledge.usage, strict=True)
-        if uses
-    }
-    assert set() < set(after.origins) == set(after.mutants.rules) <= used
-    assert len(lasting.origins) > 2 * len(after.origins)
-    assert not after.origins.keys() & set(before.grammar.rules)
-    holders = Counter(rule for agent in after.agents for rule in agent.knowledge.rules)
-    assert max(holders[rule] for rule in after.origins) > 1
-    assert not mutate(before, replace(settings, noise=0.0)).origins
+    tables, mutants = [agent.knowledge for agent in after.agents], origins_of(after.mutants).keys()
+    used = {rule for table in tables for rule in spelled(table.take(table.usage[0] > 0))}
+    assert set() < mutants == spelled(after.mutants) <= used
+    assert len(lasting.mutants) > 2 * len(mutants)
+    assert not mutants & spelled(before.grammar.rules)
+    holders = Counter(rule for agent in after.agents for rule in known(agent))
+    assert max(holders[rule] for rule in mutants) > 1
+    assert not mutate(before, replace(settings, noise=0.0)).mutants
 
 
 def test_the_channel_makes_one_edit_and_names_it():
-    channel, rng = Channel(induce(TREES, "pcfg"), TREES), np.random.default_rng(0)
-    children, kinds = ["DT", "JJ", "NN"], set()
-    for rule, origin in filter(None, (channel.garble("NP", children, rng) for _ in range(200))):
+    channel, rng = Noise(induce(TREES, "pcfg"), TREES), np.random.default_rng(0)
+    source, children, kinds = read_rule("NP -> DT JJ NN"), ["DT", "JJ", "NN"], set()
+    for rule, origin in filter(None, (channel.garble(source, rng) for _ in range(200))):
         kind, *labels = origin.removeprefix("NP -> DT JJ NN (").removesuffix(")").split()
-        edited = Counter(rule.split()[2:])
+        edited = Counter(child.label for child in rule.children)
         assert [*Counter(children) - edited] == ([] if kind == "add" else labels[:1])
         assert [*edited - Counter(children)] == ([] if kind == "delete" else labels[-1:])
         kinds.add(kind)
@@ -141,23 +140,21 @@ def test_the_channel_makes_one_edit_and_names_it():
 def test_hand_edits_hold_through_both_phases(model):
     grammar = induce(TREES, model)
     deleted, added, pinned, lowered = "NP -> NN", "NP -> DT DT", "PP -> IN NP", "NP -> DT NN"
-    grammar = replace(
-        grammar,
-        rules=tuple(added if rule == deleted else rule for rule in grammar.rules),
-        pinned=frozenset([pinned]),
-        forbidden=("VP -> ... PP",),
-    )
-    grammar.counts[0, grammar.index[lowered]] /= 1000
+    table, counts = grammar.rules, grammar.rules.counts.copy()
+    counts[0, row(table, lowered)] /= 1000
+    rules = (read_rule(added) if str(rule) == deleted else rule for rule in table)
+    table = RuleTable.of(rules, counts, pinned=table.among([read_rule(pinned)]))
+    grammar = replace(grammar, rules=table, forbidden=(read_rule("VP -> ... PP"),))
     settings = replace(SHORT, noise=1.0)
     after = evolve(mutate(distribute(grammar, 4), settings), settings)
-    assert after.origins
+    assert after.mutants
     for agent in map(known, after.agents):
         assert deleted not in agent and added in agent and agent[lowered] < 1
-        assert agent[pinned] == grammar.counts[0, grammar.index[pinned]]
+        assert agent[pinned] == counts[0, row(table, pinned)]
         assert not [rule for rule in agent if rule.startswith("VP ->") and rule.endswith(" PP")]
     parser = Parser(select(after, fittest=True))
     for node in (n for t in TREES[:20] for n in parser.parse(t.sentence()).tree.subtrees()):
-        assert not (node.label == "VP" and flat_rule(node).endswith(" PP"))
+        assert not (node.label == "VP" and str(Rule.at(node)).endswith(" PP"))
 
 
 def test_a_hand_written_grammar_gets_weights_and_then_the_rules_that_it_lacks():
@@ -166,7 +163,7 @@ def test_a_hand_written_grammar_gets_weights_and_then_the_rules_that_it_lacks():
     )
     before = distribute(loads(text.encode()), 4, trees=TREES)
     evolved, mutated = evolve(before, SHORT), mutate(before, SHORT)
-    assert known(evolved.agents[0]).keys() == set(before.grammar.rules)
+    assert known(evolved.agents[0]).keys() == spelled(before.grammar.rules)
     assert known(evolved.agents[0]) != known(before.agents[0])
     assert mutated.history[-1].validation_f1 > evolved.history[-1].validation_f1 + 10
 
@@ -177,10 +174,10 @@ def test_the_methods_follow_each_other(stage):
         parser = Parser(select(loads(dump(society)), fittest=True))
         return score(TREES[:20], [parser.parse(tree.sentence()).tree for tree in TREES[:20]]).f1
 
-    first = evolution.evolve(mutation.mutate(distribute(induce(TREES[:60])), 20), 1)
+    first = evolution.evolve(mutation.mutate(distribute(induce(TREES[:60], "fragments")), 20), 1)
     second = stage(first, SHORT)
     assert [record.generation for record in second.history[::4]] == [1, 2, 3, 4, 5]
-    assert first.origins and first.origins.keys() <= known(second.agents[0]).keys()
+    assert set() < origins_of(first.mutants).keys() <= known(second.agents[0]).keys()
     assert f1(second) > 80 and f1(evolution.evolve(second, 1)) > 80
 
 

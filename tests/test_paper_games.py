@@ -8,19 +8,20 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from grammarlab.engine.memory import rule_weights
 from grammarlab.errors import GrammarlabError
 from grammarlab.formats.load import dump, loads
 from grammarlab.formats.treebank import read_treebank
-from grammarlab.grammar.rules import flat_rule, whole_rule
+from grammarlab.games.paper.common import CommonGrammar, grow_forests, pack_trees
+from grammarlab.games.paper.knowledge import Knowledge
+from grammarlab.games.paper.player import Player, new_outcomes
+from grammarlab.games.paper.trace import substructures
+from grammarlab.grammar.rules import Rule
 from grammarlab.induction import induce
 from grammarlab.kernels import substructure
 from grammarlab.kernels.fragments import match
 from grammarlab.kernels.game import LESSONS, forest_at
 from grammarlab.kernels.inside import viterbi
-from grammarlab.paper.arena import Arena, plant_forests, plant_trees
-from grammarlab.paper.games import Listener, new_outcomes
-from grammarlab.paper.population import Stock
-from grammarlab.paper.trace import substructures
 from grammarlab.parser import Parser
 from grammarlab.scoring import score
 from grammarlab.tree import Tree
@@ -50,10 +51,10 @@ class SlowPMPG:
     def __init__(self, trees, share):
         nodes = [node for tree in trees for node in tree.subtrees() if not node.is_tag]
         self.share, self.stored = share, set(map(skeleton, nodes))
-        self.rules, self.totals = Counter(map(flat_rule, nodes)), Counter(n.label for n in nodes)
+        self.rules, self.totals = Counter(map(Rule.at, nodes)), Counter(n.label for n in nodes)
 
     def rule(self, node):
-        return log(self.rules[flat_rule(node)] / self.totals[node.label])
+        return log(self.rules[Rule.at(node)] / self.totals[node.label])
 
     def score(self, tree):
         if tree.is_tag:
@@ -66,7 +67,7 @@ class SlowPMPG:
         if len(tags) == 1 and tags[0].label == label:
             yield tags[0]
         for rule in self.rules:
-            left, _, *right = rule.split()
+            left, right = rule.label, [child.label for child in rule.children]
             for cuts in (
                 product(range(1, len(tags)), repeat=len(right) - 1) if left == label else ()
             ):
@@ -84,22 +85,22 @@ class Table:
 
     def __init__(self, grammar, known, cached=False):
         self.grammar, self.trees = grammar, grammar.trees
-        self.arena = Arena(grammar, [whole_rule(tree) for tree in self.trees], np.zeros(0, int))
+        self.common = CommonGrammar(grammar, self.trees, np.zeros(0, int))
         everything = range(len(self.trees))
-        self.told = plant_trees(self.arena, everything)
-        forests = plant_forests(self.arena, grammar.counts[0], len(self.trees), everything)
-        counts = self.arena.counts_in(np.array(known))
-        self.hearer = Listener(
-            self.arena, forests if cached else None, Stock.of(counts, 0 * counts)
+        self.told = pack_trees(self.common, everything)
+        forests = grow_forests(self.common, grammar.rules.counts[0], len(self.trees), everything)
+        counts = self.common.counts_in(np.array(known))
+        self.hearer = Player(
+            self.common, forests if cached else None, Knowledge.of(counts, 0 * counts)
         )
 
     def parse(self, i):
-        found = substructures(self.arena, self.hearer.parse(i)[0], self.trees[i].sentence().words)
+        found = substructures(self.common, self.hearer.parse(i)[0], self.trees[i].sentence().words)
         return found[0] if found else None
 
     def counts(self):
-        rules, counts, _ = self.hearer.stock()
-        return Counter({self.grammar.rules[i]: n for i, n in zip(rules, counts, strict=True)})
+        rules, counts, _ = self.hearer.knowledge()
+        return Counter({str(self.grammar.rules[i]): n for i, n in zip(rules, counts, strict=True)})
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -119,8 +120,8 @@ def test_hearer_and_parser_find_the_best_of_all_trees(seed, model, share):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_hearer_weighs_fragments_as_the_engine_does(seed):
-    table = Table(induce(random_trees(seed)), range(14), cached=True)
-    engine = table.arena.engine
+    table = Table(induce(random_trees(seed), "fragments"), range(14), cached=True)
+    engine = table.common.engine
     for i in range(14):
         forest = table.hearer.forest(i)
         found, none = match(engine.fragments, forest), np.zeros(len(forest.step))
@@ -190,8 +191,8 @@ def test_trace_tells_the_bear_hugs_game(run):
 
 def test_a_subtree_goes_with_a_rule_that_was_deleted():
     grammar = induce(read_treebank([TOY]), "pmpg")
-    grammar = grammar.subset(np.array([rule != "NP -> DT NN NNS" for rule in grammar.rules]))
-    weights = dict(zip(grammar.rules, grammar.rule_weights()[0], strict=True))
+    grammar = grammar.subset(np.array([str(rule) != "NP -> DT NN NNS" for rule in grammar.rules]))
+    weights = dict(zip(map(str, grammar.rules), rule_weights(grammar)[0], strict=True))
     assert weights["VP -> VBD (NP DT NN NNS)"] == 0
     assert weights["VP -> VBD (NP NNS)"] == pytest.approx((3 / 7 * 5 / 17) ** 0.75)
 

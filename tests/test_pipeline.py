@@ -8,13 +8,13 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
-from pipelines import TREES, pipe, result_of, text_of
+from pipelines import TREES, counts_of, pipe, result_of, text_of
 
 from grammarlab.coverage import missing_rules
 from grammarlab.distribution import distribute
 from grammarlab.formats.load import load, loads
 from grammarlab.formats.treebank import read_treebank
-from grammarlab.grammar.rules import flat_rule
+from grammarlab.grammar.rules import Rule
 from grammarlab.induction import induce
 from grammarlab.parser import Parser
 from grammarlab.scoring import score
@@ -24,7 +24,8 @@ from grammarlab.tree import Sentence
 PROGRAM = [sys.executable, "-m", "grammarlab"]
 EVOLVE = "evolve --generations 2"
 PAPER = "--method paper --generations 2"
-STAGES = ["induce", "distribute --agents 3", "mutate --mutants 100", EVOLVE, "select"]
+INDUCE = "induce --model fragments"
+STAGES = [INDUCE, "distribute --agents 3", "mutate --mutants 100", EVOLVE, "select"]
 MODELS = [
     "fragments",
     "fragments --vertical 3 --horizontal 2 --size 2",
@@ -44,7 +45,7 @@ ODD = r"""
 
 @pytest.fixture(scope="module")
 def induced(run):
-    return pipe(run, "induce", text_of(TREES))
+    return pipe(run, INDUCE, text_of(TREES))
 
 
 @pytest.fixture(scope="module")
@@ -54,8 +55,8 @@ def piped(run):
 
 def test_a_plain_grammar_has_the_counts_of_its_trees():
     grammar = induce(TREES, "pcfg")
-    counts = Counter(flat_rule(node) for tree in TREES for node in tree.subtrees())
-    assert dict(zip(grammar.rules, grammar.counts[0], strict=True)) == counts
+    counts = Counter(str(Rule.at(node)) for tree in TREES for node in tree.subtrees())
+    assert counts_of(grammar.rules) == counts
 
 
 def test_shares_are_even_and_add_up_to_what_is_not_held_out():
@@ -63,16 +64,16 @@ def test_shares_are_even_and_add_up_to_what_is_not_held_out():
     assert set(np.bincount(society.owners)) == {8, 9}
     pooled = Counter()
     for agent in society.agents:
-        pooled.update(dict(zip(agent.knowledge.rules, agent.knowledge.counts, strict=True)))
+        pooled.update(counts_of(agent.knowledge))
     spoken = [tree for tree, out in zip(TREES, society.held_out, strict=True) if not out]
-    assert pooled == Counter(flat_rule(node) for tree in spoken for node in tree.subtrees())
+    assert pooled == Counter(str(Rule.at(node)) for tree in spoken for node in tree.subtrees())
 
 
 @pytest.mark.parametrize("grammar_as", ["rules", "parquet"])
 def test_files_give_what_pipes_give(run, tmp_path, piped, grammar_as):
     (source := tmp_path / "train.mrg").write_text(text_of(TREES))
     for number, stage in enumerate(STAGES):
-        kind = {"induce": grammar_as, "select": "rules"}.get(stage, "parquet")
+        kind = {INDUCE: grammar_as, "select": "rules"}.get(stage, "parquet")
         target = tmp_path / f"{number}.{kind}"
         assert pipe(run, f"{stage} {source} -o {target}") == b""
         source = target
@@ -119,7 +120,7 @@ def test_a_missing_stage_happens_with_its_defaults(run, induced, tmp_path):
     assert (tmp_path / "after.rules").read_bytes() == grammar
     again = pipe(run, "select --keep-trees | distribute | select", society)
     assert pipe(run, "distribute | select", society) == again
-    assert loads(pipe(run, "select", induced)).rules == loads(induced).rules
+    assert loads(pipe(run, "select", induced)).rules.rows == loads(induced).rules.rows
 
 
 @pytest.mark.parametrize(
@@ -152,10 +153,11 @@ def test_stages_go_in_any_order(run, model, stages):
     grammar = result_of(
         run, f"induce --model {model} | {stages} | select --fittest", text_of(TREES)
     )
-    done = [step.split()[0] for step in grammar.steps]
+    done = [line.split()[0] for line in grammar.provenance.log]
     assert done == ["induce", "distribute", *(s.split()[0] for s in stages.split("|")), "select"]
     parses = Parser(grammar).parse_all([tree.sentence() for tree in TREES], 1)
-    assert grammar.origins and score(TREES, [parse.tree for parse in parses]).f1 > 85
+    assert grammar.rules.is_mutant.any()
+    assert score(TREES, [parse.tree for parse in parses]).f1 > 85
 
 
 def knows_its_trees(grammar, trees):
@@ -185,14 +187,16 @@ def test_any_label_and_word_goes_through(run, tmp_path, model, text):
     knows_its_trees(grammar, trees)
 
 
-@pytest.mark.parametrize("options", ["", "--keep-functions --model pcfg --vertical 2"])
+@pytest.mark.parametrize(
+    "options", ["--model fragments", "--keep-functions --model pcfg --vertical 2"]
+)
 def test_the_shared_cases_go_through(run, shared, options):
     names = sorted(path.stem for path in (shared / "cases").glob("*.expected"))
     paths = [p for p in sorted((shared / "cases").glob("*.[mp][rs][gd]")) if p.stem in names]
     paths = [path for path in paths if path.stem != "latin1"]
     induced = run("induce", *paths, *options.split()).data
     grammar = result_of(run, f"mutate --mutants 50 | {EVOLVE} | select --keep-trees", induced)
-    trees = read_treebank(paths, keep_functions=bool(options), notice=len)
+    trees = read_treebank(paths, keep_functions="functions" in options, notice=len)
     assert list(grammar.trees) == trees and len(trees) > 20
     knows_its_trees(grammar, trees)
 
@@ -213,6 +217,46 @@ def test_a_refusal_says_what_to_do(run, induced, tmp_path, given, command, remed
     assert (result.code, result.data) == (2, b"") and remedy in result.stderr
 
 
+@pytest.mark.parametrize("saved_as", ["rules", "parquet"])
+def test_later_trees_are_cleaned_as_the_first_were(run, tmp_path, saved_as):
+    text = text_of(TREES[:20]).replace("(S (NP ", "(S (NP-SBJ ")
+    (trees := tmp_path / "trees.mrg").write_text(text)
+    expected, grammar = (
+        tuple(read_treebank([trees], keep_functions=True)),
+        tmp_path / f"g.{saved_as}",
+    )
+    assert expected != tuple(read_treebank([trees]))
+    pipe(run, f"induce {trees} --model pcfg --keep-functions | select -o {grammar}")
+    society = pipe(run, f"mutate {grammar} --mutants 9 --treebank {trees}")
+    assert loads(society).grammar.trees == expected
+    society = pipe(run, f"{EVOLVE} --validation {trees}", society)
+    assert loads(society).validation == expected
+    again = pipe(run, f"select --fittest | distribute --treebank {trees}", society)
+    assert loads(again).grammar.trees == expected
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "distribute {society}",
+        "mutate {society} --mutants 9 -o {folder}/g.rules",
+        "evolve {society} --generations 1 -o {folder}/g.rules",
+        "parse {society} --input trees",
+    ],
+)
+def test_a_select_that_goes_unsaid_keeps_to_the_jobs(run, tmp_path, monkeypatch, command):
+    society, asked, parse_all = tmp_path / "society.parquet", [], Parser.parse_all
+    pipe(run, f"induce --model pcfg | mutate --mutants 9 -o {society}", text_of(TREES))
+
+    def watched(parser, sentences, jobs=None):
+        asked.append(jobs)
+        return parse_all(parser, sentences, jobs)
+
+    monkeypatch.setattr(Parser, "parse_all", watched)
+    pipe(run, command.format(society=society, folder=tmp_path) + " --jobs 3", text_of(TREES[:2]))
+    assert set(asked) == {3}
+
+
 def at_a_terminal(arguments, folder):
     """What a command shows when both of its outputs are a terminal."""
     pty = pytest.importorskip("pty")
@@ -223,8 +267,8 @@ def at_a_terminal(arguments, folder):
         os.close(terminal)
         shown = b""
         with open(screen, "rb", buffering=0) as stream, suppress(OSError):  # Linux ends with EIO.
-            while piece := stream.read(4096):
-                shown += piece
+            while chunk := stream.read(4096):
+                shown += chunk
     assert process.returncode == 0, shown
     return shown.decode()
 
@@ -240,9 +284,9 @@ def test_at_a_terminal_progress_shows_and_a_society_is_saved(run, induced, tmp_p
     assert (elsewhere.data, elsewhere.stderr) == ((tmp_path / "society-2.parquet").read_bytes(), "")
 
 
-def test_the_defaults_do_well_on_a_small_treebank(run, shared):
+def test_fragments_do_well_on_a_small_treebank(run, shared):
     folder = shared / "corpora" / "small"
-    grammar = loads(pipe(run, f"induce {folder / 'train.mrg'} | evolve | select"))
+    grammar = loads(pipe(run, f"{INDUCE} {folder / 'train.mrg'} | evolve | select"))
     gold = read_treebank([folder / "dev.mrg"])
     parses = list(Parser(grammar).parse_all([tree.sentence() for tree in gold]))
     assert sum(parse.complete for parse in parses) >= 0.99 * len(gold)

@@ -5,20 +5,21 @@ from dataclasses import replace
 import nltk
 import numpy as np
 import pytest
-from pipelines import TEST_TREES, TREES, pipe, result_of, text_of, unjudged
+from pipelines import TEST_TREES, TREES, counts_of, pipe, result_of, spelled, text_of, unjudged
 
 from grammarlab.formats.interop import from_nltk_tree
 from grammarlab.formats.load import loads
 from grammarlab.formats.nltk_names import original_label
-from grammarlab.formats.rulefile import read_rules
-from grammarlab.grammar.rules import flat_rule
+from grammarlab.formats.rulefile import read_rule, read_rules
+from grammarlab.grammar.rules import Rule
 from grammarlab.induction import induce
 from grammarlab.parser import Parser
 from grammarlab.scoring import score
-from grammarlab.selection import ranked, select
-from grammarlab.selection.compaction import compact
+from grammarlab.selection import select
+from grammarlab.selection.compaction import compact, derives_a_sentence
 from grammarlab.tree import Sentence
 
+INDUCE = "induce --model fragments"
 EVOLVE = "evolve --generations 2"
 MUTATE = "mutate --mutants 200"
 PAPER = "--method paper --generations 2"
@@ -26,7 +27,7 @@ PAPER = "--method paper --generations 2"
 
 @pytest.fixture(scope="module")
 def evolved(run):
-    return pipe(run, f"induce | mutate --mutants 50 | {EVOLVE}", text_of(TREES))
+    return pipe(run, f"{INDUCE} | mutate --mutants 50 | {EVOLVE}", text_of(TREES))
 
 
 def f1(grammar, trees):
@@ -34,16 +35,12 @@ def f1(grammar, trees):
     return score(trees, [parse.tree for parse in parses]).f1
 
 
-def counts_of(grammar):
-    return dict(zip(grammar.rules, np.nanmax(grammar.counts, axis=0).tolist(), strict=True))
-
-
 @pytest.mark.parametrize("model", ["pcfg", "fragments"])
 def test_the_held_out_trees_are_counted_in_the_result(run, model):
-    induced = counts_of(induce(TREES, model))
+    induced = counts_of(induce(TREES, model).rules)
     society = pipe(run, f"induce --model {model} | {EVOLVE} --agents 1", text_of(TREES))
     assert loads(society).held_out.sum() == 12
-    counts = counts_of(result_of(run, "select --fittest", society))
+    counts = counts_of(result_of(run, "select --fittest", society).rules)
     assert {rule: counts[rule] for rule in induced} == induced
 
 
@@ -54,10 +51,10 @@ def test_the_papers_result_knows_what_only_held_out_trees_show(run, tmp_path, st
     (treebank := tmp_path / "train.mrg").write_text(text_of(TREES))
     given = text_of(TREES) if "induce" in stages else "TOP -> S\nS -> NP VP ."
     society = pipe(run, stages.format(paper=PAPER, treebank=treebank), given)
-    known = {rule for agent in loads(society).agents for rule in agent.knowledge.rules}
+    known = {rule for agent in loads(society).agents for rule in agent.knowledge}
     held_out = loads(society).validation_trees
-    unheard = {flat_rule(node) for tree in held_out for node in tree.subtrees()} - known
-    assert unheard and unheard <= result_of(run, "select --fittest", society).index.keys()
+    unheard = {Rule.at(node) for tree in held_out for node in tree.subtrees()} - known
+    assert unheard and unheard <= {*result_of(run, "select --fittest", society).rules}
 
 
 @pytest.mark.parametrize(
@@ -82,11 +79,14 @@ def test_a_society_that_went_astray_gives_back_the_grammar_that_came_in(evolved,
     society, agents = replace(loads(evolved), validation=validation), []
     for agent in society.agents:
         known = agent.knowledge
-        without_np = known.counts * ["NP" not in rule for rule in known.rules]
-        agents.append(replace(agent, knowledge=replace(known, counts=without_np)))
-    result = select(replace(society, agents=tuple(agents)))
-    assert result.steps[-1] == "select: the grammar that came in"
-    assert counts_of(result) == counts_of(society.grammar) and (result.factors == 1).all()
+        without_np = known.counts * ["NP" not in str(rule) for rule in known]
+        agents.append(replace(agent, knowledge=known.with_columns(counts=without_np)))
+    notices = []
+    result = select(replace(society, agents=tuple(agents)), notice=notices.append)
+    assert len(notices) == 1 and "the result is the grammar that came in: its F1" in notices[0]
+    assert result.provenance.log[-1] == "select: the grammar that came in"
+    assert counts_of(result.rules) == counts_of(society.grammar.rules)
+    assert (result.rules.factors == 1).all()
 
 
 def test_one_agent_by_fitness_or_by_number(run, evolved):
@@ -94,11 +94,19 @@ def test_one_agent_by_fitness_or_by_number(run, evolved):
     living = {agent.id for agent in society.agents}
     best = max((r for r in society.history if r.agent in living), key=lambda r: r.fitness)
     fittest = result_of(run, "select --fittest", evolved)
-    assert fittest.steps[-1] == f"select --fittest: agent {best.agent}"
-    last = ranked(society)[-1]
+    assert fittest.provenance.log[-1] == f"select --fittest: agent {best.agent}"
+    last = society.ranked()[-1]
     chosen = result_of(run, f"select --agent {last.id}", evolved)
     assert [voice.backbone for voice in chosen.voices] == [last.genes.backbone]
-    assert set(chosen.rules) == set(last.knowledge.rules) and not chosen.trees
+    assert set(chosen.rules) == set(last.knowledge) and not chosen.trees
+
+
+def test_the_seed_is_recorded(run, evolved):
+    assert (
+        loads(pipe(run, "select --seed 7", evolved))
+        .provenance.log[-1]
+        .startswith("select --seed 7:")
+    )
 
 
 def test_the_number_of_voices(run, evolved):
@@ -111,9 +119,9 @@ def test_the_number_of_voices(run, evolved):
 @pytest.mark.parametrize(
     "line",
     [
-        f"induce | {MUTATE} | {EVOLVE} | select",
-        f"induce | {EVOLVE} | select | select",
-        f"induce | {MUTATE} | select | select",
+        f"{INDUCE} | {MUTATE} | {EVOLVE} | select",
+        f"{INDUCE} | {EVOLVE} | select | select",
+        f"{INDUCE} | {MUTATE} | select | select",
         f"induce --model pcfg | evolve {PAPER} | select --fittest",
         "induce --model pmpg | select",
     ],
@@ -125,18 +133,35 @@ def test_max_rules_is_a_limit(run, line):
 
 @pytest.mark.parametrize("stages", ["select", f"{EVOLVE} | select"])
 def test_max_rules_spares_edits_and_pinned_mutants(run, stages):
-    text = pipe(run, "induce", text_of(TREES)).decode()
+    text = pipe(run, INDUCE, text_of(TREES)).decode()
     text += "NP -> JJ JJ [0.01]\nNP -> CC CC [0.01 pinned]  # mutant of: NP -> CC (insert CC)\n"
     grammar = result_of(run, f"{stages} --max-rules 100", text)
-    assert {"NP -> JJ JJ", "NP -> CC CC"} <= grammar.index.keys()
+    assert {"NP -> JJ JJ", "NP -> CC CC"} <= spelled(grammar.rules)
+
+
+@pytest.mark.parametrize(
+    ("text", "derives"),
+    [
+        ("S -> 'a'", True),
+        ("S -> A B C", True),
+        ("S -> S S | A\nA -> 'a' 'b'", True),
+        ("S -> S S | A\nA -> A 'b'", False),
+        ("%start T\nS -> 'a'", False),
+        ("%weights counts\nS -> S S [1] | A [0]", False),
+        ("%voice a right horizontal=1\nS -> A (...)", False),
+        ("%voice a right horizontal=1\nS -> A (...)\nS{A ...} -> B C", True),
+    ],
+)
+def test_whether_rules_derive_a_sentence(text, derives):
+    assert derives_a_sentence(read_rules(text, warn=len)) == derives
 
 
 def test_compaction_changes_no_weight():
     grammar = read_rules("%weights counts\nS -> A B [6] | (A C) B [2 * 1.5] | A (B D) [2]")
     usage = np.array([[0.0, 9.0, 1.0]])
-    smaller = compact(grammar, usage, {"S -> A B"}, most=2)
-    assert smaller.rules == grammar.rules[:2]
-    np.testing.assert_allclose(smaller.rule_weights(), [[0.6, 0.3]])
+    smaller = compact(grammar, usage, {read_rule("S -> A B")}, most=2)
+    assert smaller.rules.rows == grammar.rules.rows[:2]
+    np.testing.assert_allclose(smaller.relative_frequencies(), [[0.6, 0.3]])
 
 
 @pytest.mark.parametrize(
@@ -159,8 +184,8 @@ def test_nltk_finds_equally_good_trees_with_an_evolved_pcfg(run):
     line = f"induce --model pcfg | mutate --mutants 30 | {EVOLVE} | select --fittest"
     written = pipe(run, line, text_of(TREES))
     grammar = loads(written)
-    assert (grammar.factors != 1).sum() > 10
-    weight = dict(zip(grammar.rules, grammar.rule_weights()[0], strict=True))
+    assert (grammar.rules.factors != 1).sum() > 10
+    weight = dict(zip(grammar.rules, grammar.relative_frequencies()[0], strict=True))
     exported = nltk.PCFG.fromstring(pipe(run, "convert --to pcfg", written).decode())
     ours, theirs = Parser(grammar, "viterbi"), nltk.ViterbiParser(exported)
     sentences = [words for tree in TREES if len(words := tree.sentence().words) <= 8][:10]
@@ -171,5 +196,5 @@ def test_nltk_finds_equally_good_trees_with_an_evolved_pcfg(run):
             node.set_label(original_label(node.label()))
         restored = from_nltk_tree(found)
         tree = ours.parse(Sentence(words, None)).tree
-        logs = [sum(np.log(weight[flat_rule(n)]) for n in t.subtrees()) for t in (tree, restored)]
+        logs = [sum(np.log(weight[Rule.at(n)]) for n in t.subtrees()) for t in (tree, restored)]
         assert logs[0] == pytest.approx(logs[1])
