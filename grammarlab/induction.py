@@ -37,7 +37,8 @@ def induce(
     A "pcfg" is the plain treebank grammar unless `horizontal` or `vertical` markovize it.
     "fragments" are all subtrees of up to `size` steps that occur twice, and every step.
     A "pmpg" is the plain grammar and all complete subtrees, which cost the share `memory`.
-    `cleaning` names the options with which the trees were read, for later stages to use alike.
+    `cleaning` names the options with which the trees were read, for later stages to use alike;
+    a treebank knows its own.
     """
     if not trees:
         raise GrammarlabError("there are no trees to induce a grammar from")
@@ -87,7 +88,9 @@ def induce(
         start,
         (Voice(backbone=backbone),),
         settings,
-        provenance=Provenance((" ".join(options),), tuple(cleaning)),
+        provenance=Provenance(
+            (" ".join(options),), tuple(cleaning or getattr(trees, "cleaning", ()))
+        ),
         trees=tuple(trees),
     )
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from grammarlab.engine.binarization import Symbols
+from grammarlab.engine.encoding import distinct
 from grammarlab.errors import LimitError
 from grammarlab.kernels.binarize import Nodes
 from grammarlab.kernels.cky import NO_GUARDS, Chart, Guards, Leaves, fill_chart
@@ -44,7 +45,7 @@ class ChartGrammar:
         logs: np.ndarray | None = None,
     ) -> None:
         if symbol is None:
-            symbol = np.union1d(steps[:, :3][steps[:, :3] >= 0], [symbols.encoding.start])
+            symbol = distinct(steps[:, :3][steps[:, :3] >= 0], [symbols.encoding.start])
             self._number = np.full(len(symbols) + 1, -1, np.int32)
             self._number[symbol] = np.arange(len(symbol))
             self.start = int(self._number[symbols.encoding.start])
@@ -56,7 +57,7 @@ class ChartGrammar:
         pairs, pair = np.unique(np.append(keys, -1), return_inverse=True)
         unary = np.flatnonzero(right < 0)
         # Those that no other unary rule can feed go first, which saves rounds of the closure.
-        unary = unary[np.argsort(np.isin(left[unary], parent[unary]), kind="stable")]
+        unary = unary[np.argsort(np.isin(left[unary], parent[unary], kind="table"), kind="stable")]
         # Unsigned indices spare the kernels a test for counting from the end.
         self.rules = Rules(
             parent.astype(np.uint32),

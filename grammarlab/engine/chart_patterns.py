@@ -68,7 +68,7 @@ class ChartPatterns:
         self._engine, self.lines = engine, [*map(table.__getitem__, rows), *grammar.bans]
         on_tags = is_hashed[rows].tolist() + [False] * len(grammar.bans)
         weighted = map(_weighted, self.lines, logs, on_tags)
-        parents = np.unique(engine.phrasal_steps[:, 0]).tolist() if self.lines else []
+        parents = set(engine.phrasal_steps[:, 0].tolist())
         phrases = {engine.symbols.bracket_labels[symbol] for symbol in parents}
         self._weighted = [
             None if p and p.on_phrases and p.shape.label not in phrases else p for p in weighted

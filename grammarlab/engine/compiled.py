@@ -11,7 +11,7 @@ import numpy as np
 from grammarlab.engine.binarization import step_keys, step_symbols
 from grammarlab.engine.chart import ChartGrammar
 from grammarlab.engine.contexts import cut_in_context
-from grammarlab.engine.encoding import HIDDEN, Encoding, encode
+from grammarlab.engine.encoding import HIDDEN, Encoding, distinct, encode
 from grammarlab.engine.memory import rule_weights
 from grammarlab.errors import LimitError
 from grammarlab.grammar import Grammar
@@ -68,7 +68,7 @@ class Engine:
             number[Node(c)] << 42 | number[Node(tag)] << 21 for tag, c in self.classes.items()
         ]
         own_keys = np.append(keys[:in_rules], np.array(in_class, np.int64))
-        self._keys = np.concatenate(([-2, -1], np.unique(own_keys[own_keys >= 0])))
+        self._keys = np.concatenate(([-2, -1], distinct(own_keys[own_keys >= 0])))
         step = np.where(keys < 0, 0, self._find(keys, missing=-2)).astype(np.int32)
 
         # A recombined rule is entered step by step, and so is no fragment.
@@ -231,7 +231,7 @@ def _classes(encoding: Encoding, rules: int) -> dict[str, str]:
     """For each tag that shares its class with another: the hidden label of that class."""
     label, is_lexical = encoding.label[:rules], encoding.is_lexical[:rules]
     named = np.append(label, encoding.tokens.name[: encoding.tokens.first[rules]])
-    names = np.setdiff1d(named, label[~is_lexical]).tolist()
+    names = sorted({*named.tolist()} - {*label[~is_lexical].tolist()})
     tags = filter(None, (encoding.labels[name] for name in names))
     classes = {tag: HIDDEN + tag_class(tag) for tag in tags}
     sizes = Counter(classes.values())

@@ -44,6 +44,11 @@ def number_all(keys: Iterable[Hashable], numbers: Numbering) -> np.ndarray:
     return np.fromiter(map(numbers.__getitem__, keys), np.int32)
 
 
+def distinct(*parts: np.ndarray | Sequence[int]) -> np.ndarray:
+    """In order. A bare `np.unique` would import numpy.ma, which slows the start of a command."""
+    return np.unique(np.concatenate(parts), return_counts=True)[0]
+
+
 class _Codes(dict[Any, list[int]]):
     """A child as codes: twice a name, plus 1 if it opens a node that a later _CLOSE ends."""
 

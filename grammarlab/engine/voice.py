@@ -12,6 +12,7 @@ from grammarlab.engine.analysis import Analysis
 from grammarlab.engine.chart_patterns import ChartPatterns, SentenceGrammar
 from grammarlab.engine.compiled import UNLISTED, Engine
 from grammarlab.engine.conditions import FeatureIndex
+from grammarlab.engine.encoding import distinct
 from grammarlab.engine.tagging import Lattice
 from grammarlab.kernels.cky import Chart, Leaves, best_chunks
 from grammarlab.kernels.conditions import score_edges
@@ -53,7 +54,7 @@ class VoiceParser:
         # Words that rules hold though the lexicon does not: as bare children, or within fragments.
         self._unlisted: dict[int, list[tuple[int, int]]] = defaultdict(list)
         children = np.append(engine.left[~engine.is_lexical], engine.right)
-        for word in np.unique(children[engine.encoding.is_word[engine.symbols.label[children]]]):
+        for word in distinct(children[engine.encoding.is_word[engine.symbols.label[children]]]):
             self._unlisted[int(word)].append((int(word), UNLISTED))
         weightless = engine.weights[: len(engine.parent)] == 0
         for step in np.flatnonzero(engine.is_lexical & weightless).tolist():
