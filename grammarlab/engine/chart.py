@@ -11,7 +11,7 @@ from grammarlab.engine.binarization import Symbols
 from grammarlab.engine.forbidding import Refinement
 from grammarlab.errors import LimitError
 from grammarlab.kernels.binarize import Nodes
-from grammarlab.kernels.cky import Chart, Leaves, fill_chart
+from grammarlab.kernels.cky import NO_GUARDS, Chart, Guards, Leaves, fill_chart
 from grammarlab.kernels.forest import Forest, Gold, prune
 from grammarlab.kernels.simd import LANES
 from grammarlab.kernels.trim import Rules
@@ -107,7 +107,7 @@ class ChartGrammar:
         steps, weights = step[entries].astype(np.int32), weight[entries].astype(np.float32)
         return Leaves(first, numbers, steps, weights), entries
 
-    def fill(self, weights: np.ndarray, leaves: Leaves) -> Chart:
+    def fill(self, weights: np.ndarray, leaves: Leaves, guards: Guards = NO_GUARDS) -> Chart:
         """The chart, good until this thread fills another."""
         words = len(leaves.first) - 1
         if not hasattr(_scratch, "scores"):
@@ -118,7 +118,7 @@ class ChartGrammar:
             if one_width > len(joined):
                 joined = _buffer(one_width)
             while True:
-                chart, needed = fill_chart(self.rules, weights, leaves, scores, joined)
+                chart, needed = fill_chart(self.rules, weights, leaves, guards, scores, joined)
                 if not needed:
                     return chart
                 if max(needed, len(scores) + 1) > _MOST:
@@ -153,7 +153,7 @@ class ChartGrammar:
         most = edges_per_word * (end - start + 10)
         room, ties = min(most, 200 * (end - start + 10)), True
         while True:
-            forest = prune(
+            forest, _ = prune(
                 self.rules, weights, leaves, chart, top, beam, gold, gold_root, room, not ties
             )
             if len(forest.step):

@@ -35,6 +35,19 @@ class Leaves(NamedTuple):
     weight: np.ndarray
 
 
+class Guards(NamedTuple):
+    """Symbol A with `of_symbol[A]` = g >= 0 stands only where `allowed[g, width, start]` is true.
+
+    `of_symbol` is int32. `allowed` is boolean, and shaped (guards, words + 1, words) or larger.
+    """
+
+    of_symbol: np.ndarray
+    allowed: np.ndarray
+
+
+NO_GUARDS = Guards(np.zeros(0, np.int32), np.zeros((0, 0, 0), np.bool_))
+
+
 class Chart(NamedTuple):
     scores: np.ndarray
     rows: np.ndarray
@@ -135,10 +148,21 @@ def _apply(chart: Chart, width: int, size: int, work: np.ndarray, used: int) -> 
     return used
 
 
+@inlined
+def _blank(
+    scores: np.ndarray, row: int, guards: Guards, symbol: int, width: int, starts: int
+) -> None:
+    guard = guards.of_symbol[symbol]
+    for start in range(starts if guard >= 0 and row else 0):
+        if not guards.allowed[guard, width, start]:
+            scores[row + start] = NEVER
+
+
 @kernel
 def _close_unary(
     rules: Rules,
     weights: np.ndarray,
+    guards: Guards,
     chart: Chart,
     width: int,
     size: int,
@@ -150,6 +174,9 @@ def _close_unary(
     w, count = np.uint32(width), len(trimmed.unary)
     clock = width * count * (count + 2)
     first_round = last = clock + count
+    starts = rows.shape[1] - width
+    for symbol in range(len(guards.of_symbol)):
+        _blank(scores, rows[symbol, w], guards, symbol, width, starts)
     for _ in range(count + 1):
         for rule in trimmed.unary:
             clock += 1
@@ -160,6 +187,11 @@ def _close_unary(
             target = rows[parent, w] = old if old else used
             used += 0 if old else size
             shortest[parent], longest[parent] = min(shortest[parent], width), width
+            if len(guards.of_symbol) and guards.of_symbol[parent] >= 0:
+                for at in range(0, size, LANES):
+                    store(scores, used + at, load(scores, source + at))
+                source = used
+                _blank(scores, source, guards, parent, width, starts)
             rose = False
             for at in range(0, size, LANES):
                 new, before = add(load(scores, source + at), weight), load(scores, old + at)
@@ -174,7 +206,12 @@ def _close_unary(
 
 @kernel
 def fill_chart(
-    rules: Rules, weights: np.ndarray, leaves: Leaves, scores: np.ndarray, joined: np.ndarray
+    rules: Rules,
+    weights: np.ndarray,
+    leaves: Leaves,
+    guards: Guards,
+    scores: np.ndarray,
+    joined: np.ndarray,
 ) -> tuple[Chart, int]:
     """The chart and 0, or as soon as `scores` proves too short, a guess at the length it needs.
 
@@ -222,7 +259,7 @@ def fill_chart(
                 for pair in range(pair_rows.shape[1]):
                     pair_rows[width, pair] = min(pair_rows[width, pair], always)
         pair_rows[width, 0] = always
-        used = _close_unary(rules, weights, chart, width, size, due, used)
+        used = _close_unary(rules, weights, guards, chart, width, size, due, used)
         expected = used + (used - before) * starts // 2
         if width >= _SETTLED and expected > len(scores):
             return chart, expected

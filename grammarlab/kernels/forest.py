@@ -82,10 +82,11 @@ def prune(
     gold_root: int,
     room: int,
     first_only: bool,
-) -> Forest:
+) -> tuple[Forest, np.ndarray]:
     """The forest under `top` (start, end, symbol), with the tree at `gold_root` unless that is -1.
 
-    It is empty if it would have more than `room` edges. `first_only` keeps one edge a node.
+    With it comes the rule that built each edge, or -1 for a word. Both are empty if there would be
+    more than `room` edges. `first_only` keeps one edge a node.
     """
     scores, rows, shortest, longest, joined, pair_rows, trimmed = chart
     most = room // 2 + 2  # nodes
@@ -97,7 +98,7 @@ def prune(
     slacks[0], nodes[0, _GOLD] = beam, gold_root
     # Filled from the back, so that children, which are reached later, come first.
     order, taken = np.empty(most, np.int32), np.empty(most, np.int32)
-    first, step = np.empty(most + 1, np.int32), np.empty(room, np.int32)
+    first, built = np.empty(most + 1, np.int32), np.empty(room, np.int32)
     left, right = np.empty(room, np.int32), np.empty(room, np.int32)
     rank, edge = most, room
     first[rank] = edge
@@ -118,7 +119,7 @@ def prune(
                     if edge == 0:
                         return _nothing()
                     edge -= 1
-                    step[edge], left[edge], right[edge] = leaves.step[leaf], -1, leaf
+                    built[edge], left[edge], right[edge] = -1, -1, leaf
                     if leaves.step[leaf] == wanted_step:
                         taken[rank] = edge
             for i in range(trimmed.first[symbol], trimmed.first[symbol + 1]):
@@ -161,7 +162,7 @@ def prune(
                     if c >= 0:
                         two = _reach(table, nodes, queues, start + k, end, int64(c), int64(0))
                         slacks[two] = max(slacks[two], slack)
-                    step[edge], left[edge], right[edge] = rules.step[rule], one, two
+                    built[edge], left[edge], right[edge] = rule, one, two
                     if k == wanted_split:
                         taken[rank] = edge
                         nodes[one, _GOLD] = gold.nodes.left[wanted]
@@ -169,7 +170,9 @@ def prune(
                             nodes[two, _GOLD] = gold.nodes.right[wanted]
             first[rank] = edge
             node = nodes[node, _NEXT]
+    step = np.empty(room - edge, np.int32)
     for e in range(edge, room):
+        step[e - edge] = rules.step[built[e]] if left[e] >= 0 else leaves.step[right[e]]
         if left[e] >= 0:
             left[e] = nodes[left[e], _RANK] - rank
             if right[e] >= 0:
@@ -181,7 +184,7 @@ def prune(
         np.empty(count, np.int32),
         np.empty(count, np.int32),
         np.zeros(count + 1, np.int32),
-        step[edge:].copy(),
+        step,
         left[edge:].copy(),
         right[edge:].copy(),
     )
@@ -191,13 +194,13 @@ def prune(
         forest.symbol[n] = rules.symbol[nodes[node, _SYMBOL]]
         forest.gold[n] = max(taken[rank + n] - edge, -1)
         forest.first[n + 1] = first[rank + n + 1] - edge
-    return forest
+    return forest, built[edge:].copy()
 
 
 @kernel
-def _nothing() -> Forest:
+def _nothing() -> tuple[Forest, np.ndarray]:
     none = np.empty(0, np.int32)
-    return Forest(none, none, none, none, none, none, none, none)
+    return Forest(none, none, none, none, none, none, none, none), none
 
 
 @kernel
