@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from importlib.resources import files
+from unittest import mock
 
 import pytest
 from distributed import Client
@@ -134,6 +135,36 @@ def test_another_version_is_refused(cluster, monkeypatch):
     monkeypatch.setattr(module, "__version__", "0.0.0")
     with pytest.raises(GrammarlabError, match="need the same version"):
         ClusterWorkers(cluster.fill(1).address)
+
+
+@pytest.mark.parametrize(
+    ("package", "version", "says"),
+    [("distributed", "2024.8.0", "Dask 2024.8.0"), ("python", "3.9.1.final.0", "Python 3.9,")],
+)
+def test_a_worker_with_another_dask_is_named(cluster, monkeypatch, package, version, says):
+    with Client(cluster.fill(1).address) as client:
+        versions = client.get_versions()
+    ((place, report),) = versions["workers"].items()
+    report["packages"][package] = version
+    monkeypatch.setattr(Client, "get_versions", lambda _: versions)
+    with pytest.raises(GrammarlabError, match=f"{place} runs .*{says}"):
+        ClusterWorkers(cluster.address)
+
+
+@pytest.mark.parametrize(
+    "failure",
+    [
+        TypeError("Scheduler.identity() got an unexpected keyword argument 'n_workers'"),
+        ValueError("Your Dask versions may not be in sync."),
+        ImportError("No module named 'dask._task_spec'"),
+    ],
+)
+def test_a_scheduler_with_another_dask_is_no_network_fault(monkeypatch, failure):
+    monkeypatch.setattr(module, "Client", mock.Mock(side_effect=failure))
+    with pytest.raises(GrammarlabError, match=r"answers, but .* same versions of Dask"):
+        ClusterWorkers("tcp://127.0.0.1:8786")
+    with pytest.raises(GrammarlabError, match="cannot reach"):
+        ClusterWorkers("tcp://127.0.0.1:port")
 
 
 def test_a_lost_scheduler(cluster):

@@ -7,6 +7,7 @@ therefore travel sealed, so that a task sees exactly what it would see on a loca
 from __future__ import annotations
 
 import pickle
+import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future
@@ -14,8 +15,9 @@ from contextlib import closing, contextmanager, suppress
 from typing import Any
 
 import cloudpickle  # type: ignore[import-untyped]
+import distributed
 from distributed import Client, KilledWorker
-from distributed.comm import CommClosedError
+from distributed.comm import CommClosedError, get_address_host_port
 from distributed.utils import import_term
 
 from grammarlab import __version__
@@ -25,6 +27,7 @@ from grammarlab.workers.threads import Item, Result, Shared, Workers, batches, i
 PATIENCE = 5.0  # seconds to wait for the scheduler, and then for its first worker
 _BATCH = 16
 _AHEAD = 4  # batches a thread
+_SAME_DASK = "install the same versions of Dask and Python here and on the whole cluster"
 
 
 class ClusterWorkers(Workers):
@@ -32,16 +35,7 @@ class ClusterWorkers(Workers):
 
     def __init__(self, address: str, patience: float = PATIENCE) -> None:
         self.address = address
-        # Without an address, Dask would start a cluster of its own.
-        if not address.strip():
-            raise GrammarlabError("the scheduler's address is empty; write it as tcp://HOST:8786")
-        try:
-            self._client = Client(address, timeout=patience, set_as_default=False)
-        except (OSError, ValueError, TypeError, RuntimeError) as error:
-            raise GrammarlabError(
-                f"cannot reach a Dask scheduler at {address} ({error}); check that "
-                "`dask scheduler` runs there, and write its address as tcp://HOST:8786"
-            ) from None
+        self._client = _connect(address, patience)
         try:
             self._check_workers(patience)
         except BaseException:
@@ -57,6 +51,7 @@ class ClusterWorkers(Workers):
                 f"the scheduler at {self.address} has no workers; "
                 f"start some with `dask worker {self.address}`"
             ) from None
+        _check_dask(self._client.get_versions(), self.address)
         # This function of Dask's own runs even where grammarlab is not installed.
         wanted = "grammarlab.__version__"
         versions = self._client.run(import_term, wanted, on_error="return")
@@ -107,6 +102,41 @@ class ClusterWorkers(Workers):
             warnings.filterwarnings("ignore", "Sending large graph")
             remote = self._client.submit(_run, call, *held, pure=False)
         return _Remote(remote, self.address)
+
+
+def _connect(address: str, patience: float) -> Client:
+    # Without an address, Dask would start a cluster of its own.
+    if not address.strip():
+        raise GrammarlabError("the scheduler's address is empty; write it as tcp://HOST:8786")
+    well_formed = False
+    try:
+        get_address_host_port(address)
+        well_formed = True
+        return Client(address, timeout=patience, set_as_default=False)
+    except Exception as error:  # Two versions of Dask can fall out in any way.
+        no_answer = isinstance(error, OSError) and not isinstance(error, CommClosedError)
+        if not well_formed or no_answer or re.search("TLS|encryption", str(error)):
+            raise GrammarlabError(
+                f"cannot reach a Dask scheduler at {address} ({error}); check that "
+                "`dask scheduler` runs there, and write its address as tcp://HOST:8786"
+            ) from None
+        raise GrammarlabError(
+            f"{address} answers, but not as a scheduler of Dask {distributed.__version__} does "
+            f"({error}); {_SAME_DASK}"
+        ) from None
+
+
+def _check_dask(versions: Any, address: str) -> None:
+    """Dask itself only warns, and then loses tasks or connections."""
+
+    def describe(report: Any) -> str:
+        python = ".".join(report["packages"]["python"].split(".")[:2])
+        return f"Dask {report['packages']['distributed']} on Python {python}"
+
+    ours = describe(versions["client"])
+    for place, report in {address: versions["scheduler"], **versions["workers"]}.items():
+        if (theirs := describe(report)) != ours:
+            raise GrammarlabError(f"{place} runs {theirs}, and this machine {ours}; {_SAME_DASK}")
 
 
 class _Remote(Future[Result]):
