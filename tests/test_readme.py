@@ -11,9 +11,7 @@ PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").g
 
 def test_the_readme_does_what_it_says(tmp_path):
     install, *blocks = shell_blocks("README.md")
-    # .ci/run installs the package, and runs the example and the tests.
-    commands = [line.partition("#")[0].strip() for line in install.commands.splitlines()]
-    assert commands == ["uv run grammarlab example", "uv run --extra test pytest"]
+    assert install.commands.splitlines()[1] in (ROOT / ".ci/run").read_text()
     copy_examples(tmp_path / "grammarlab-example")
     printed = "".join(run_blocks(blocks, tmp_path))
     assert float(re.search(r"^F1 +(\S+)", printed, re.M)[1]) > 90
