@@ -1,16 +1,14 @@
 """The `grammarlab` program: finds the command, runs it, and turns failures into exit codes."""
 
-import functools
 import importlib
 import inspect
-import io
-import os
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from grammarlab import __version__
 from grammarlab.cli import console
@@ -19,26 +17,14 @@ from grammarlab.errors import GrammarlabError
 
 # Each is a module of this package with a function `command`, whose docstring is its help. The
 # modules import heavy libraries inside that function, so that help comes at once.
-COMMANDS: list[str] = [
-    # One a line, in the order in which the help lists them.
-    "example",
-    "trees",
-    "induce",
-    "distribute",
-    "mutate",
-    "evolve",
-    "select",
-    "parse",
-    "explain",
-    "evaluate",
-    "diff",
-    "inspect",
-    "draw",
-    "report",
-    "check",
-    "convert",
-    "experiment",
-]
+TASKS: dict[str, list[str]] = {
+    "To begin": ["example"],
+    "The stages": ["induce", "distribute", "mutate", "evolve", "select", "parse", "evaluate"],
+    "Studying a grammar": ["explain", "diff", "inspect", "check", "report"],
+    "Trees": ["trees", "draw"],
+    "Other tools and the paper": ["convert", "experiment"],
+}
+COMMANDS = [name for names in TASKS.values() for name in names]
 
 TROUBLE = 2
 INTERRUPTED = 130
@@ -49,26 +35,27 @@ def main(args: Sequence[str] | None = None) -> int:
     """Run a command line and return its exit code."""
     if args is None:
         return as_process(lambda: main(sys.argv[1:]))
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        build_app(args[:1] if args and args[0] in COMMANDS else COMMANDS)(args, "grammarlab")
-    except SystemExit as stop:
-        return int(stop.code or 0)
+        try:
+            build_app(args[:1] if args and args[0] in COMMANDS else COMMANDS)(args, "grammarlab")
+        except SystemExit as stop:
+            sys.stdout.flush()
+            return int(stop.code or 0)
     except KeyboardInterrupt:
         return INTERRUPTED
+    except BrokenPipeError:
+        return CLOSED_PIPE
     except (GrammarlabError, OSError, MemoryError) as error:
-        console.error(_describe(error))
+        with suppress(GrammarlabError, OSError):  # Standard error may be what has failed.
+            console.error(_describe(error))
         return TROUBLE
-    finally:
-        _drop_unwritable_output()
     return 0
 
 
 def build_app(commands: Sequence[str]) -> typer.Typer:
     # Plain help starts faster than rich's, and leaves the brackets in examples alone.
     app = typer.Typer(
+        cls=_ByTask,
         no_args_is_help=True,
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
@@ -77,8 +64,19 @@ def build_app(commands: Sequence[str]) -> typer.Typer:
     app.callback(help=_help(_program))(_program)
     for name in commands:
         command = importlib.import_module(f"grammarlab.cli.{name}").command
-        app.command(name, help=_help(command))(_quiet_on_closed_pipe(command))
+        app.command(name, help=_help(command))(command)
     return app
+
+
+class _ByTask(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        column = max(map(len, COMMANDS))
+        room = formatter.width - column - 6
+        for task, names in TASKS.items():
+            with formatter.section(task):
+                formatter.write_dl(
+                    [(n.ljust(column), self.commands[n].get_short_help_str(room)) for n in names]
+                )
 
 
 def _show_version(wanted: bool) -> None:
@@ -109,34 +107,9 @@ def _help(function: Callable[..., Any]) -> str:
     )
 
 
-def _quiet_on_closed_pipe(command: Callable[..., None]) -> Callable[..., None]:
-    """Left to typer, a closed pipe would exit with 1, which `diff` uses for "different"."""
-
-    @functools.wraps(command)
-    def run(*args: Any, **options: Any) -> None:
-        try:
-            try:
-                command(*args, **options)
-            finally:
-                sys.stdout.flush()
-        except BrokenPipeError:
-            raise typer.Exit(CLOSED_PIPE) from None
-
-    return run
-
-
 def _describe(error: Exception) -> str:
     if isinstance(error, MemoryError):
         return "out of memory; try fewer --jobs, shorter sentences or a smaller treebank"
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     return str(error)
-
-
-def _drop_unwritable_output() -> None:
-    """Python flushes once more as it exits, and would report the same failure again."""
-    try:
-        sys.stdout.flush()
-    except OSError:
-        with suppress(OSError):
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -4,35 +4,30 @@ from __future__ import annotations
 
 import io
 import os
-import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import IO, TYPE_CHECKING, BinaryIO, Protocol
 
+from grammarlab.formats.text import visible
+
 if TYPE_CHECKING:
     from rich.console import Console, RenderableType
     from rich.text import Text
 
-# Control characters but tab and line feed, and the marks that reverse the direction of text.
-_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_LAYOUT = "\t\n"
 _UNWRAPPED = 10_000
-
-
-def safe(text: str) -> str:
-    """Text with its control characters spelled out, so that a terminal shows and never obeys it."""
-    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def cell(text: str, style: str = "") -> Text:
     """Users' text for a rich table: `[bold]` and escape sequences stay text."""
     from rich.text import Text
 
-    return Text(safe(text), style)
+    return Text(visible(text, _LAYOUT), style)
 
 
 def notice(message: str) -> None:
-    print(safe(message), file=sys.stderr, flush=True)
+    print(visible(message, _LAYOUT), file=sys.stderr, flush=True)
 
 
 def warning(message: str) -> None:
@@ -65,15 +60,15 @@ def show(stream: BinaryIO, *parts: RenderableType) -> None:
     page = io.StringIO()
     console = rich_console(page, stream.isatty())
     for part in parts:
-        console.print(safe(part) if isinstance(part, str) else part)
+        console.print(visible(part, _LAYOUT) if isinstance(part, str) else part)
     stream.writelines(f"{line.rstrip(' ')}\n".encode() for line in page.getvalue().split("\n")[:-1])
 
 
 def write_lines(stream: BinaryIO, lines: Iterable[str], flush: bool = False) -> None:
-    """Write lines as they are, or `safe` to a terminal. With `flush`, each leaves at once."""
+    """Write lines as they are, or `visible` to a terminal. With `flush`, each leaves at once."""
     terminal = stream.isatty()
     for line in lines:
-        stream.write(f"{safe(line) if terminal else line}\n".encode())
+        stream.write(f"{visible(line, _LAYOUT) if terminal else line}\n".encode())
         if flush or terminal:
             stream.flush()
 
@@ -104,12 +99,12 @@ def progress(description: str, total: float | None = None) -> Iterator[Advance]:
         transient=True,
         redirect_stdout=False,
     )
-    task = bar.add_task(safe(description), total=total, status="")
+    task = bar.add_task(visible(description), total=total, status="")
 
     def advance(steps: float = 1, status: str | None = None, total: float | None = None) -> None:
         bar.update(task, advance=steps, total=total)
         if status is not None:
-            bar.update(task, status=safe(status))
+            bar.update(task, status=visible(status))
 
     with bar:
         yield advance

@@ -11,6 +11,7 @@ import typer
 
 from grammarlab.cli import console
 from grammarlab.errors import GrammarlabError
+from grammarlab.formats.text import visible
 
 # Results are marked with @, which stands for the folder where they go.
 _COMMANDS = (
@@ -88,4 +89,4 @@ def _show_scores(results: str) -> None:
 
 
 def _echo(text: str) -> None:
-    print(console.safe(text), flush=True)
+    print(visible(text, keep="\n"), flush=True)

@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from grammarlab.formats.files import expand_wildcards
+
 DEFAULT_SEED = 0
 
 Output = Annotated[
@@ -44,6 +46,7 @@ Treebanks = Annotated[
     typer.Argument(
         metavar="TREEBANK",
         help="Files, folders or nltk:treebank. [default: standard input]",
+        callback=expand_wildcards,
         show_default=False,
     ),
 ]

@@ -18,4 +18,7 @@ def copy_examples(folder: Path) -> list[Path]:
         except FileExistsError:
             if copy.read_bytes() != original:
                 changed.append(copy)
+        except OSError:
+            copy.unlink(missing_ok=True)  # The next run would take a cut file for the user's edit.
+            raise
     return changed

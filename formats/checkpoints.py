@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import hashlib
 import os
-import tempfile
 import time
 import warnings
 import zipfile
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -80,11 +80,11 @@ class FileCheckpoints(Checkpoints):
             self.path.unlink()
 
     def _write(self, arrays: Mapping[str, np.ndarray]) -> None:
-        # Grammars quote their treebanks, so the folder and (through mkstemp) the files are private.
+        # Grammars quote their treebanks, so the folder and the files are private.
         self.folder.mkdir(0o700, parents=True, exist_ok=True)
-        handle, draft = tempfile.mkstemp(".draft", dir=self.folder)
+        draft = self.folder / f"{os.urandom(6).hex()}.draft"
         try:
-            with open(handle, "wb") as stream:
+            with open(draft, "xb", opener=partial(os.open, mode=0o600)) as stream:
                 with zipfile.ZipFile(stream, "w") as archive:
                     archive.comment = str(len(arrays)).encode()
                     for name, array in arrays.items():
@@ -94,7 +94,7 @@ class FileCheckpoints(Checkpoints):
                 os.fsync(stream.fileno())
             os.replace(draft, self.path)
         finally:
-            Path(draft).unlink(missing_ok=True)
+            draft.unlink(missing_ok=True)
 
     def _remove_stale(self) -> None:
         for suffix, seconds in _KEPT_FOR.items():

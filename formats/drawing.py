@@ -12,7 +12,7 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from grammarlab.formats.figures import GREEN, RED, Figure
-from grammarlab.formats.views.display import visible
+from grammarlab.formats.text import visible
 from grammarlab.tree import Tree
 
 if TYPE_CHECKING:

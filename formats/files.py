@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import errno
+import glob
 import gzip
 import io
 import json
@@ -19,13 +20,13 @@ from pathlib import Path
 from typing import BinaryIO, cast
 
 from grammarlab.errors import GrammarlabError, InputError
+from grammarlab.formats import streams
 
 _GZIP = b"\x1f\x8b"
 _PARQUET = b"PAR1\x15"
 _CHUNK = 1 << 16
 _DESCRIPTOR = re.compile(r"/(?:dev|proc/self)/fd/([0-9]{1,9})")
 _ALIASES = {"/dev/stdout": "/dev/fd/1", "/dev/stderr": "/dev/fd/2"}
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def is_standard(path: str | Path | None) -> bool:
@@ -36,6 +37,21 @@ def is_standard(path: str | Path | None) -> bool:
 def source_name(path: str | Path | None) -> str:
     """What messages call an input."""
     return "standard input" if is_standard(path) else str(path)
+
+
+def expand_wildcards(names: list[str] | None) -> list[str] | None:
+    """File names with `*` and `?` expanded on Windows, whose shells leave that to the program."""
+    if not (names and streams.WINDOWS):
+        return names
+    # Square brackets are common in names there, and no wildcards.
+    return [hit for name in names for hit in sorted(glob.glob(name.replace("[", "[[]"))) or [name]]
+
+
+def _only_match(path: Path) -> str:
+    name, *others = expand_wildcards([str(path)]) or [str(path)]
+    if others:
+        raise GrammarlabError(f"{path} matches {len(others) + 1} files; name one of them")
+    return name
 
 
 def read_bytes(path: Path | None, wanted: str = "a file") -> bytes:
@@ -81,7 +97,7 @@ def read_lines(path: Path | None, encoding: str | None = None) -> Iterator[str]:
 def _opened(path: Path | None) -> Iterator[io.BufferedIOBase]:
     with ExitStack() as stack:
         if path is not None and not is_standard(path):
-            stream = stack.enter_context(open(path, "rb"))
+            stream = stack.enter_context(open(_only_match(path), "rb"))
         elif sys.stdin is None:
             raise GrammarlabError("standard input is closed; name a file to read")
         else:
@@ -157,18 +173,14 @@ def output(path: Path | None) -> Iterator[BinaryIO]:
     """
     if path is None or is_standard(path):
         sys.stdout.flush()
-        yield sys.stdout.buffer
-        sys.stdout.buffer.flush()
+        stream = streams.dependable(sys.stdout.buffer, "standard output")
+        yield stream
+        stream.flush()
         return
-    try:
-        with ExitStack() as stack:
-            with _writing(path):
-                stream = stack.enter_context(_in_place(path) or _replacing(path))
-            yield stream
-    except OSError as error:
-        if error.errno not in _NO_ROOM or error.filename:
-            raise
-        raise GrammarlabError(f"cannot write {path}: {error.strerror}") from None
+    with ExitStack() as stack:
+        with _writing(path):
+            file = stack.enter_context(_in_place(path) or _replacing(path))
+        yield stack.enter_context(streams.dependable(file, str(path)))
 
 
 def _in_place(path: Path) -> BinaryIO | None:
@@ -185,10 +197,13 @@ def _replacing(path: Path) -> Iterator[BinaryIO]:
     target = Path(os.path.realpath(path))
     if os.path.lexists(target) and not os.access(target, os.W_OK):
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+    # On Windows, tempfile answers a refusal by trying two thousand million other names.
+    trial = _spare_name(target)
+    trial.touch(exist_ok=False)
+    trial.unlink()
     # The draft has no name, so a kill during the work leaves nothing behind.
     with tempfile.TemporaryFile(dir=target.parent) as draft:
-        with open(draft.fileno(), "wb", closefd=False) as stream:
-            yield stream
+        yield draft
         with _writing(path):
             _publish(draft, target, compress=path.suffix == ".gz")
 
@@ -202,9 +217,13 @@ def _writing(path: Path) -> Iterator[None]:
         raise GrammarlabError(f"cannot write {path}: {reason}") from None
 
 
+def _spare_name(target: Path) -> Path:
+    return target.with_name(f".grammarlab-{os.urandom(6).hex()}")
+
+
 def _publish(draft: BinaryIO, target: Path, compress: bool) -> None:
     """Copy the draft to a file beside the target, and swap that in at one stroke."""
-    finished = target.with_name(f".grammarlab-{os.urandom(6).hex()}")
+    finished = _spare_name(target)
     draft.seek(0)
     try:
         with open(finished, "xb") as stream:

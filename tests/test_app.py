@@ -28,6 +28,12 @@ def test_each_help_has_an_example(run, name):
     assert f"grammarlab {name}" in result.stdout.partition("Example")[2]
 
 
+def test_help_lists_the_stages_together_and_in_order(run):
+    stages = run("--help").stdout.partition("The stages:\n")[2].partition("\n\n")[0]
+    names = [line.split()[0] for line in stages.splitlines()]
+    assert names == ["induce", "distribute", "mutate", "evolve", "select", "parse", "evaluate"]
+
+
 def test_help_imports_nothing_heavy():
     script = "import sys; from grammarlab.cli.app import main; main(['-h']); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
@@ -83,6 +89,18 @@ def test_output_is_utf8_in_any_locale():
         capture_output=True,
     )
     assert done.stdout.decode() == "(TOP (N 木))\n" and "(森)" in done.stderr.decode()
+
+
+@pytest.mark.parametrize("utf8_mode", ["", "0"])
+def test_arguments_are_utf8_in_the_c_locale(tmp_path, utf8_mode):
+    (tmp_path / "木.mrg").write_text("(S (N café) (V thé))", "utf-8")
+    env = {**os.environ, "LC_ALL": "C", "PYTHONUTF8": utf8_mode}
+
+    def run(*args):
+        return subprocess.check_output([*PROGRAM, *args], env=env, cwd=tmp_path, encoding="utf-8")
+
+    run("induce", "木.mrg", "-o", "森.rules")
+    assert "café" in run("explain", "森.rules", "café thé")
 
 
 def test_users_text_is_shown_and_not_obeyed(monkeypatch):

@@ -10,6 +10,7 @@ from markupsafe import Markup
 from grammarlab.formats.drawing import draw_svg
 from grammarlab.formats.figures import Figure, contrast
 from grammarlab.formats.report.charts import fitness_chart, lineage_chart
+from grammarlab.formats.text import visible
 from grammarlab.formats.views import inspect_text
 from grammarlab.formats.views.diff_text import (
     SIGNS,
@@ -18,7 +19,6 @@ from grammarlab.formats.views.diff_text import (
     setting_lines,
     tally_text,
 )
-from grammarlab.formats.views.display import visible
 from grammarlab.workbench.inspection import lineage
 from grammarlab.workbench.parse_diff import ParseChange
 from grammarlab.workbench.review import Review

@@ -13,7 +13,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from grammarlab.formats.views.display import backbone_text, visible
+from grammarlab.formats.text import visible
+from grammarlab.formats.views.display import backbone_text
 from grammarlab.workbench.inspection import GenerationFacts
 
 _STYLE = {

@@ -1,21 +1,10 @@
 """Users' text and numbers as drawings, pages and listings show them."""
 
-import re
-
 from rich.text import Text
 
+from grammarlab.formats.text import visible
 from grammarlab.grammar import Backbone
 from grammarlab.grammar.rules import is_condition
-
-# Controls, marks that reverse the direction of text, and code points that XML cannot hold.
-_HIDDEN = re.compile(
-    "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]",
-)
-
-
-def visible(text: str) -> str:
-    """Text on one line, with each character that would act and not show spelled out."""
-    return _HIDDEN.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def line(text: str = "", style: str = "") -> Text:

@@ -8,12 +8,12 @@ from typing import NamedTuple
 from rich.cells import cell_len
 from rich.text import Text
 
+from grammarlab.formats.text import visible
 from grammarlab.formats.views.display import (
     backbone_text,
     counted,
     line,
     rounded,
-    visible,
     weight_text,
 )
 from grammarlab.workbench.inspection import AgentFacts, GrammarFacts, SocietyFacts

@@ -1,0 +1,128 @@
+"""Every byte arrives or the command fails, however the streams were set up."""
+
+import errno
+import io
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from pathlib import Path
+
+import pytest
+
+from grammarlab.errors import GrammarlabError
+from grammarlab.examples import copy_examples
+from grammarlab.formats import files, streams
+
+resource = pytest.importorskip("resource", reason="needs POSIX limits and pipes")
+PROGRAM = [sys.executable, "-m", "grammarlab"]
+
+
+@pytest.fixture(scope="module")
+def examples(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("streams")
+    copy_examples(folder)
+    subprocess.run([*PROGRAM, "induce", "test.mrg", "-o", "g.rules"], cwd=folder, check=True)
+    return folder
+
+
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "induce test.mrg",
+        "induce test.mrg -o /dev/stdout",
+        "trees test.mrg",
+        "evaluate test.mrg test.mrg",
+        "inspect g.rules",
+        "--help",
+        "--version",
+    ],
+)
+def test_a_short_write_is_an_error(examples, command, unbuffered):
+    with tempfile.TemporaryFile() as cut:
+        done = subprocess.run(
+            [*PROGRAM, *command.split()],
+            cwd=examples,
+            env={**os.environ, "PYTHONUNBUFFERED": unbuffered, "PYTHONDONTWRITEBYTECODE": "1"},
+            stdout=cut,
+            stderr=subprocess.PIPE,
+            text=True,
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (10, 10)),
+        )
+    assert done.returncode == 2 and "Traceback" not in done.stderr
+    assert done.stderr.count("error: cannot write") == 1
+
+
+def test_no_cut_example_is_left(tmp_path):
+    done = subprocess.run(
+        [sys.executable, "-B", "-m", "grammarlab", "example", tmp_path],
+        capture_output=True,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (10, 10)),
+    )
+    assert done.returncode == 2 and not list(tmp_path.iterdir())
+
+
+def test_a_closed_standard_output_is_an_error():
+    done = subprocess.run(
+        [*PROGRAM, "trees"], input=b"(N a)", stderr=subprocess.PIPE, preexec_fn=lambda: os.close(1)
+    )
+    assert done.returncode == 2 and b"cannot write standard output" in done.stderr
+
+
+def test_a_pipe_that_does_not_block_loses_nothing():
+    ends, data = os.pipe(), os.urandom(1 << 20)
+    for end in ends:
+        os.set_blocking(end, False)
+
+    def send():
+        with io.FileIO(ends[1], "w") as raw, streams.dependable(raw, "the pipe") as stream:
+            time.sleep(0.05)
+            stream.write(data)
+
+    threading.Thread(target=send).start()
+    with io.FileIO(ends[0]) as raw:
+        assert streams.dependable(raw, "the pipe").read() == data
+
+
+@pytest.mark.parametrize(("windows", "error"), [(True, BrokenPipeError), (False, GrammarlabError)])
+def test_einval_is_a_closed_pipe_on_windows(monkeypatch, windows, error):
+    class Refusing(io.FileIO):
+        def write(self, data):
+            raise OSError(errno.EINVAL, "Invalid argument")
+
+    monkeypatch.setattr(streams, "WINDOWS", windows)
+    reading, writing = os.pipe()
+    os.close(reading)
+    with Refusing(writing, "w") as raw, pytest.raises(error), streams.dependable(raw, "it") as pipe:
+        pipe.write(b"a")
+
+
+def test_wildcards_are_expanded_on_windows(run, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    Path("b[1].mrg").write_text("(N b)")
+    Path("a.mrg").write_text("(N a)")
+    assert run("trees", "*.mrg").code == 2
+    monkeypatch.setattr(streams, "WINDOWS", True)
+    assert run("trees", "*.mrg").stdout == "(TOP (N a))\n(TOP (N b))\n"
+    assert run("trees", "b[1].*").stdout == "(TOP (N b))\n"
+    assert files.read_bytes(Path("a.*")) == b"(N a)"
+    with pytest.raises(GrammarlabError, match="matches 2 files"):
+        files.read_bytes(Path("*.mrg"))
+
+
+def test_an_unwritable_folder_is_refused_at_the_first_try(monkeypatch, tmp_path):
+    """On Windows, `os.access` calls every folder writable, and tempfile then tries on and on."""
+    tries = []
+
+    def refuse(path, *args, **options):
+        tries.append(path)
+        raise PermissionError(errno.EACCES, "Access is denied")
+
+    monkeypatch.setattr(os, "open", refuse)
+    monkeypatch.delattr(tempfile, "TemporaryFile")
+    with pytest.raises(GrammarlabError, match="Access is denied"), files.output(tmp_path / "g"):
+        pass
+    assert len(tries) == 1
