@@ -11,7 +11,7 @@ import typer
 
 from grammarlab.cli import console
 from grammarlab.cli.listing import write_listing
-from grammarlab.cli.options import Encoding, Output
+from grammarlab.cli.options import Continuous, Encoding, Lemmas, Output
 from grammarlab.errors import GrammarlabError, InputError
 
 if TYPE_CHECKING:
@@ -42,13 +42,20 @@ def command(
     form: Annotated[
         Format | None, typer.Option("--format", help="[default: svg for -o FILE.svg, else text]")
     ] = None,
+    keep_functions: Annotated[
+        bool,
+        typer.Option("--keep-functions", help="With --against, even if one side has none."),
+    ] = False,
+    lemmas: Lemmas = False,
+    continuous: Continuous = False,
     output: Output = None,
     encoding: Encoding = None,
 ) -> None:
     """Draw trees as text or SVG.
 
     With --against, each sentence is drawn twice, and the nodes that the other tree lacks are
-    marked: as *NP* in text, underlined in SVG, and in colour.
+    marked: as *NP* in text, underlined in SVG, and in colour. Function tags are drawn, unless
+    only one side has them.
 
     Example:
       grammarlab draw train.mrg --sentence 3 -o tree.svg
@@ -64,13 +71,17 @@ def command(
     if against is not None and files.is_standard(trees) and files.is_standard(against):
         raise GrammarlabError("only one input can be standard input; name a file for the other")
     form = form or _format_of(output)
+    cleaning = ["keep-functions", *["lemmas"] * lemmas, *["continuous"] * continuous]
     with files.output(output) as stream:
-        first = _read(trees, encoding)
+        first = _read(trees, encoding, cleaning)
         if against is None:
             chosen = figures(first, numbers)
         else:
             names = files.source_name(trees), files.source_name(against)
-            chosen = paired_figures(first, _read(against, encoding), names, numbers, different)
+            second = _read(against, encoding, cleaning)
+            if not keep_functions:
+                first, second = _alike(first, second), _alike(second, first)
+            chosen = paired_figures(first, second, names, numbers, different)
         if not chosen:
             console.notice("nothing to draw" + ": no trees differ" * different)
         if form == Format.svg:
@@ -81,21 +92,34 @@ def command(
             write_listing(stream, [line()] * bool(place) + draw_text(figure, width))
 
 
-def _read(path: Path | None, encoding: str | None) -> list[Tree]:
+def _alike(trees: list[Tree], others: list[Tree]) -> list[Tree]:
+    """Without function tags if the others have none, since each would be marked as a difference."""
+    from grammarlab.tree.cleaning import clean
+    from grammarlab.tree.labels import has_function_tags
+
+    if any(map(has_function_tags, others)) or not any(map(has_function_tags, trees)):
+        return trees
+    console.notice("function tags are left out, as only one side has them; see --keep-functions")
+    return [clean(tree) or tree for tree in trees]
+
+
+def _read(path: Path | None, encoding: str | None, cleaning: list[str]) -> list[Tree]:
     """A treebank's clean trees; failing that, trees one a line as they stand.
 
     Parses by a hand-written grammar need that: they may have words beside phrases.
     """
     from grammarlab.formats import files
     from grammarlab.formats.kinds import EMPTY
-    from grammarlab.formats.treebank import parse_trees
-    from grammarlab.formats.treebank.brackets import read_tree
+    from grammarlab.formats.treebank import parse_trees, read_tree, read_treebank
+    from grammarlab.formats.treebank.sources import is_one_text
 
+    if path is not None and not is_one_text(path):
+        return read_treebank(path, encoding=encoding, notice=console.notice, cleaning=cleaning)
     source, text = files.source_name(path), files.read_text(path, encoding, "trees")
     if not text.strip():
         raise InputError(EMPTY, source)
     try:
-        return parse_trees(text, source, notice=console.notice)
+        return parse_trees(text, source, notice=console.notice, cleaning=cleaning)
     except InputError as error:
         try:
             return [read_tree(line) for line in text.split("\n") if line.strip()]

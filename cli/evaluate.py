@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from grammarlab.cli import console
-from grammarlab.cli.options import DEFAULT_SEED, Encoding, Json, Output, Seed
+from grammarlab.cli.options import DEFAULT_SEED, Continuous, Encoding, Json, Lemmas, Output, Seed
 from grammarlab.errors import GrammarlabError, InputError
 from grammarlab.formats import files
 
 if TYPE_CHECKING:
     from grammarlab.scoring import Params, Scores
-    from grammarlab.tree import Tree
+    from grammarlab.tree import Treebank
 
 
 def command(
@@ -45,6 +46,11 @@ def command(
         bool,
         typer.Option("--only-unseen", help="Score only trees that need a rule the grammar lacks."),
     ] = False,
+    keep_functions: Annotated[
+        bool, typer.Option("--keep-functions", help="Function tags count: NP-SBJ is not NP.")
+    ] = False,
+    lemmas: Lemmas = False,
+    continuous: Continuous = False,
     as_json: Json = False,
     seed: Seed = DEFAULT_SEED,
     encoding: Encoding = None,
@@ -72,8 +78,20 @@ def command(
         raise GrammarlabError("only one input can come from standard input; name the others")
     with files.output(output) as stream:
         settings = COLLINS if params is None else read_params(params, encoding)
-        trees = read_treebank([gold], encoding=encoding, check_limits=False, notice=console.notice)
-        chosen = [True] * len(trees) if grammar is None else _unseen(grammar, trees, encoding)
+        settings = replace(settings, functions=keep_functions)
+        # Function tags are read in any case, to tell whether the score ignores some.
+        trees = read_treebank(
+            gold,
+            encoding=encoding,
+            keep_functions=True,
+            lemmas=lemmas,
+            continuous=continuous,
+            check_limits=False,
+            notice=console.notice,
+        )
+        chosen = [True] * len(trees)
+        if grammar is not None:
+            chosen = _unseen(grammar, trees, keep_functions, encoding)
         scores = _score_file(parses, trees, settings, encoding).subset(chosen)
         report = score_report.report(scores, settings.cutoff)
         if by_label:
@@ -93,18 +111,32 @@ def command(
             console.show(stream, *spaced[1:])
 
 
-def _score_file(
-    path: Path | None, gold: list[Tree], params: Params, encoding: str | None
-) -> Scores:
+def _score_file(path: Path | None, gold: Treebank, params: Params, encoding: str | None) -> Scores:
     from grammarlab.formats.treebank.parses import read_parses
     from grammarlab.scoring import score
+    from grammarlab.tree.labels import has_function_tags
 
     # Piped parses come from `parse`, which writes UTF-8 whatever it has read.
-    parses = read_parses(path, len(gold), None if files.is_standard(path) else encoding)
+    parses = read_parses(
+        path,
+        len(gold),
+        encoding=None if files.is_standard(path) else encoding,
+        cleaning=gold.cleaning,
+        notice=console.notice,
+    )
+    source = files.source_name(path)
+    if any(map(has_function_tags, gold)):
+        on_both_sides = any(map(has_function_tags, filter(None, parses)))
+        if on_both_sides and not params.functions:
+            console.notice(
+                f"{source}: the parses and the gold trees have function tags, which the score "
+                "ignores; use --keep-functions to have them count"
+            )
+        elif params.functions and not on_both_sides:
+            console.warning(f"{source}: function tags count, but the parses have none")
     scores = score(gold, parses, params)
     strays = [n for n, one in enumerate(scores.comparisons, 1) if one.status == "other words"]
     if strays:
-        source = files.source_name(path)
         named = ", ".join(map(str, strays[:10])) + (", ..." if len(strays) > 10 else "")
         finding = f"the words differ from the gold tree's in sentence {named}"
         if len(strays) > params.max_errors or not scores.parsed.any():
@@ -114,10 +146,12 @@ def _score_file(
     return scores
 
 
-def _unseen(grammar: Path, gold: list[Tree], encoding: str | None) -> list[bool]:
+def _unseen(grammar: Path, gold: Treebank, functions: bool, encoding: str | None) -> list[bool]:
     from grammarlab.coverage import needs_unseen_rule
     from grammarlab.formats.load import load_grammar
+    from grammarlab.tree.cleaning import clean
 
-    chosen = needs_unseen_rule(load_grammar(grammar, encoding), gold)
+    trees = [clean(tree, functions) or tree for tree in gold]
+    chosen = needs_unseen_rule(load_grammar(grammar, encoding), trees)
     console.notice(f"{sum(chosen)} of {len(gold)} gold trees need a rule that {grammar} lacks")
     return chosen

@@ -8,6 +8,7 @@ import typer
 from grammarlab.cli import console
 from grammarlab.cli.options import (
     DEFAULT_SEED,
+    Continuous,
     Encoding,
     Jobs,
     KeepFunctions,
@@ -51,6 +52,7 @@ def command(
     scheduler: Scheduler = None,
     keep_functions: KeepFunctions = False,
     lemmas: Lemmas = False,
+    continuous: Continuous = False,
     skip_bad: SkipBad = False,
     encoding: Encoding = None,
 ) -> None:
@@ -81,6 +83,7 @@ def command(
     if files.is_standard(output) or (output.exists() and not output.is_dir()):
         raise GrammarlabError(f"{output} is not a folder; -o names the folder for the results")
     cleaning: dict = {"keep_functions": keep_functions, "lemmas": lemmas, "skip_bad": skip_bad}
+    cleaning["continuous"] = continuous
     trees, *tests = (
         tuple(read_treebank(names, encoding=encoding, notice=console.notice, **cleaning))
         for names in [treebanks or [], *([[test]] if test else [])]

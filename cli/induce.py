@@ -5,7 +5,15 @@ from typing import Annotated, Literal
 import typer
 
 from grammarlab.cli import console
-from grammarlab.cli.options import Encoding, KeepFunctions, Lemmas, Output, SkipBad, Treebanks
+from grammarlab.cli.options import (
+    Continuous,
+    Encoding,
+    KeepFunctions,
+    Lemmas,
+    Output,
+    SkipBad,
+    Treebanks,
+)
 from grammarlab.cli.stages import result_to
 
 
@@ -41,6 +49,7 @@ def command(
     ] = None,
     keep_functions: KeepFunctions = False,
     lemmas: Lemmas = False,
+    continuous: Continuous = False,
     skip_bad: SkipBad = False,
     encoding: Encoding = None,
 ) -> None:
@@ -59,6 +68,7 @@ def command(
             encoding=encoding,
             keep_functions=keep_functions,
             lemmas=lemmas,
+            continuous=continuous,
             skip_bad=skip_bad,
             notice=console.notice,
         )

@@ -54,7 +54,13 @@ KeepFunctions = Annotated[
     bool, typer.Option("--keep-functions", help="Keep function tags, as in NP-SBJ.")
 ]
 Lemmas = Annotated[
-    bool, typer.Option("--lemmas", help="Leaves are (TAG word lemma): keep the word.")
+    bool,
+    typer.Option(
+        "--lemmas", help="Leaves are (TAG word lemma) or (TAG word-lemma): keep the word."
+    ),
+]
+Continuous = Annotated[
+    bool, typer.Option("--continuous", help="Undo crossing branches by raising their parts.")
 ]
 SkipBad = Annotated[
     bool, typer.Option("--skip-bad", help="Name each broken tree and go on without it.")

@@ -1,7 +1,15 @@
 """`grammarlab trees`: treebanks to clean trees."""
 
 from grammarlab.cli import console
-from grammarlab.cli.options import Encoding, KeepFunctions, Lemmas, Output, SkipBad, Treebanks
+from grammarlab.cli.options import (
+    Continuous,
+    Encoding,
+    KeepFunctions,
+    Lemmas,
+    Output,
+    SkipBad,
+    Treebanks,
+)
 
 
 def command(
@@ -9,13 +17,15 @@ def command(
     output: Output = None,
     keep_functions: KeepFunctions = False,
     lemmas: Lemmas = False,
+    continuous: Continuous = False,
     skip_bad: SkipBad = False,
     encoding: Encoding = None,
 ) -> None:
     """Write treebanks as clean trees, one a line.
 
-    A clean tree has the root TOP, no empty elements, no ID or CODE nodes, and no function tags or
-    indices on its phrase labels.
+    A clean tree has the root TOP, no empty elements, no annotation such as ID or CODE nodes, and
+    no function tags or indices on its phrase labels. The treebanks may be bracketed trees, NEGRA
+    export, TIGER-XML or Alpino XML.
 
     Example:
       grammarlab trees wsj/02 wsj/03 extra.mrg.gz -o train.mrg
@@ -29,6 +39,7 @@ def command(
             encoding=encoding,
             keep_functions=keep_functions,
             lemmas=lemmas,
+            continuous=continuous,
             skip_bad=skip_bad,
             notice=console.notice,
         )

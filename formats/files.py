@@ -116,6 +116,12 @@ def _opened(path: Path | None) -> Iterator[io.BufferedIOBase]:
                 raise InputError(message, source_name(path)) from None
 
 
+def _declared(start: bytes) -> str | None:
+    """The encoding that an XML file names. One that can be read as ASCII is not UTF-16."""
+    match = re.match(rb"""\s*<\?xml[^>]*\sencoding\s*=\s*["'](?!(?i:utf))([\w.-]+)""", start)
+    return match[1].decode() if match else None
+
+
 class _Decoder:
     """Decodes a file piece by piece, counting lines so that bad bytes can be found."""
 
@@ -127,14 +133,15 @@ class _Decoder:
                 source,
             )
         self.source = source
-        self.encoding = encoding or json.detect_encoding(start)
+        self.encoding = encoding or _declared(start) or json.detect_encoding(start)
         self.line = 1
         try:
             "".encode(self.encoding)  # Refuses codecs that are not for text, such as base64.
             decoder = codecs.getincrementaldecoder(self.encoding)()
         except (LookupError, UnicodeError):
             raise GrammarlabError(
-                f"unknown encoding {encoding!r}; try utf-8, latin-1, cp1252, shift_jis or gb18030"
+                f"unknown encoding {self.encoding!r}; "
+                "try utf-8, latin-1, cp1252, shift_jis or gb18030"
             ) from None
         self.decoder = io.IncrementalNewlineDecoder(decoder, translate=True)
 

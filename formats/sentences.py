@@ -10,14 +10,15 @@ from typing import Literal
 from grammarlab.errors import InputError
 from grammarlab.formats.files import read_lines, source_name
 from grammarlab.formats.kinds import EMPTY, looks_like_grammar, looks_like_tree, looks_tagged
-from grammarlab.formats.treebank import Notice, log_notice, read_treebank, stream_trees
-from grammarlab.formats.treebank.sources import is_folder, is_nltk
-from grammarlab.tree import Sentence, escape_brackets
+from grammarlab.formats.treebank import Notice, log_notice, stream_treebank
+from grammarlab.tree import Sentence, escape_brackets, split_words
 
 Kind = Literal["words", "tagged", "trees"]
 
 _TOKEN = re.compile(r"\S+", re.ASCII)
 _OTHER_SPACE = re.compile(r"[^\S \t\n\r\f\v]")
+_JOINS = "is read as part of a word; put a plain space or a tab between words"
+_SEPARATES = "is read as a break between words, as the line has no plain space"
 
 
 def read_sentences(
@@ -25,23 +26,27 @@ def read_sentences(
     kind: Kind = "words",
     encoding: str | None = None,
     notice: Notice = log_notice,
+    cleaning: Iterable[str] = (),
 ) -> Iterator[Sentence]:
     """Each sentence as soon as it has arrived, however long it is.
 
     Words and word/TAG go line for line, and a blank line is an empty sentence. Trees give one
-    sentence for each tree of `read_treebank`, however they are laid out.
+    sentence for each tree of `read_treebank`, however they are laid out; `cleaning` is passed on.
     """
-    source = source_name(path)
-    sentences: Iterable[Sentence]
-    if kind != "trees":
-        sentences = parse_sentences(read_lines(path, encoding), kind, source, notice)
-    elif path is not None and (is_nltk(path) or is_folder(path)):
-        trees = read_treebank([path], encoding=encoding, check_limits=False, notice=notice)
-        sentences = (tree.sentence() for tree in trees)
-    else:
-        sentences = (tree.sentence() for tree in stream_trees(read_lines(path, encoding), source))
-    empty = True
-    for sentence in sentences:
+    if kind == "trees":
+        # Crossing branches do no harm here, as only the words and tags are used.
+        trees = stream_treebank(
+            path or "-",
+            encoding=encoding,
+            cleaning=cleaning,
+            continuous=True,
+            check_limits=False,
+            notice=notice,
+        )
+        yield from (tree.sentence() for tree, _, _ in trees)
+        return
+    source, empty = source_name(path), True
+    for sentence in parse_sentences(read_lines(path, encoding), kind, source, notice):
         empty = False
         yield sentence
     if empty:
@@ -56,23 +61,25 @@ def parse_sentences(
 ) -> Iterator[Sentence]:
     """A sentence for each line, with its round brackets spelled as in trees."""
     # The first line that tells anything settles the file's kind. After it, "x -> y" is a sentence.
-    settled = warned = False
+    settled = False
+    told: set[str] = set()
     for number, line in enumerate(lines, 1):
-        tokens = _TOKEN.findall(line)
+        tokens = split_words(line)
+        if kind == "tagged" and not all("/" in token for token in tokens):
+            tokens = _TOKEN.findall(line)  # The line may be one tagged word with a space in it.
         if not settled:
             if mistake := _other_kind(line, tokens, kind):
                 raise InputError(mistake, source, number)
             settled = len(tokens) > 1 and not tokens[0].startswith("#")
-        if not warned and (space := _OTHER_SPACE.search(line)):
-            warned = True
-            notice(
-                f"{source}, line {number}: the space U+{ord(space[0]):04X} is read as part of a "
-                "word; only plain spaces and tabs separate words"
-            )
+        if space := _OTHER_SPACE.search(line):
+            role = _JOINS if any(space[0] in token for token in tokens) else _SEPARATES
+            if role not in told:
+                told.add(role)
+                notice(f"{source}, line {number}: the space U+{ord(space[0]):04X} {role}")
         if kind == "words":
-            yield Sentence(tuple(map(escape_brackets, tokens)))
+            yield Sentence(map(escape_brackets, tokens))
         else:
-            yield _tagged(line, source, number)
+            yield _tagged(tokens, line, source, number)
 
 
 def _other_kind(line: str, tokens: list[str], kind: Kind) -> str | None:
@@ -85,13 +92,15 @@ def _other_kind(line: str, tokens: list[str], kind: Kind) -> str | None:
     return None
 
 
-def _tagged(line: str, source: str, number: int) -> Sentence:
-    words, tags = [], []
-    for token in _TOKEN.finditer(line):
-        word, _, tag = escape_brackets(token[0]).rpartition("/")
+def _tagged(tokens: list[str], line: str, source: str, number: int) -> Sentence:
+    words, tags, end = [], [], 0
+    for token in tokens:
+        start = line.index(token, end)
+        end = start + len(token)
+        word, _, tag = escape_brackets(token).rpartition("/")
         if not word or not tag:
-            message = f"{token[0][:40]!r} is not word/TAG; tag every word, or use --input words"
-            raise InputError(message, source, number, token.start() + 1, line)
+            message = f"{token[:40]!r} is not word/TAG; tag every word, or use --input words"
+            raise InputError(message, source, number, start + 1, line)
         words.append(word)
         tags.append(tag)
-    return Sentence(tuple(words), tuple(tags))
+    return Sentence(words, tags)

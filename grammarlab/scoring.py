@@ -9,14 +9,17 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import accumulate
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from grammarlab.errors import GrammarlabError
+from grammarlab.frozen import abridged, read_only
 from grammarlab.tree import Tree
-from grammarlab.tree.cleaning import WRAPPERS, category
+from grammarlab.tree.cleaning import under_root
+from grammarlab.tree.labels import category, without_indices
 
 Bracket = tuple[str, int, int]
 Status = Literal["ok", "no parse", "other words"]
@@ -24,7 +27,10 @@ Status = Literal["ok", "no parse", "other words"]
 
 @dataclass(frozen=True)
 class Params:
-    """EVALB's parameters. The two mappings take a label or word to the one that it counts as."""
+    """EVALB's parameters. The two mappings take a label or word to the one that it counts as.
+
+    With `functions`, which EVALB lacks, brackets match only if their function tags do too.
+    """
 
     labelled: bool = True
     deleted: frozenset[str] = frozenset()
@@ -33,6 +39,20 @@ class Params:
     equal_words: Mapping[str, str] = field(default_factory=dict)
     cutoff: int = 40
     max_errors: int = 10
+    functions: bool = False
+
+    def __repr__(self) -> str:
+        kind = (
+            "unlabelled" if not self.labelled else "labelled" + " with functions" * self.functions
+        )
+        deleted = abridged(" ".join(sorted(self.deleted)), 50) or "nothing"
+        equal = abridged(" ".join(map("=".join, self.equal_labels.items())), 40) or "none"
+        return f"<Params: {kind}; deletes {deleted}; equal labels {equal}; cutoff {self.cutoff}>"
+
+    @cached_property
+    def deleted_phrases(self) -> frozenset[str]:
+        """As in EVALB, a phrase goes if its label equals a deleted one, but a word does not."""
+        return frozenset(self.equal_labels.get(label, label) for label in self.deleted)
 
 
 COLLINS = Params(
@@ -98,6 +118,8 @@ class Scores:
         self.lengths = np.array([one.length for one in comparisons], np.int64)
         self.parsed = np.array([one.status == "ok" for one in comparisons], bool)
         self.exact = self.parsed & (self.matched == self.gold) & (self.matched == self.test)
+        for array in (self.matched, self.gold, self.test, self.lengths, self.parsed, self.exact):
+            read_only(array)
         self.total = Counts(int(self.matched.sum()), int(self.gold.sum()), int(self.test.sum()))
         self.precision = self.total.precision
         self.recall = self.total.recall
@@ -155,6 +177,7 @@ def _take_apart(tree: Tree) -> tuple[list[str], list[str], list[Bracket]]:
     words: list[str] = []
     tags: list[str] = []
     spans: list[Bracket] = []
+    tree = under_root((tree,)) or tree
     stack: list[tuple[Tree, int, Iterator[Tree | str]]] = [(tree, 0, iter(tree.children))]
     while stack:
         node, start, rest = stack[-1]
@@ -166,17 +189,22 @@ def _take_apart(tree: Tree) -> tuple[list[str], list[str], list[Bracket]]:
             tags.append(node.label)
         else:
             stack.pop()
-            if not node.is_tag and (stack or node.label not in WRAPPERS):
-                spans.append((category(node.label), start, len(words)))
+            if stack and not node.is_tag:
+                spans.append((node.label, start, len(words)))
     return words, tags, spans
 
 
 def _brackets(spans: list[Bracket], places: list[int], params: Params) -> Counter[Bracket]:
-    return Counter(
-        (params.equal_labels.get(label, label) if params.labelled else "", places[i], places[j])
-        for label, i, j in spans
-        if places[i] < places[j] and label not in params.deleted
-    )
+    brackets = []
+    for label, start, end in spans:
+        written = category(label)
+        name = params.equal_labels.get(written, written)
+        if places[start] < places[end] and name not in params.deleted_phrases:
+            functions = without_indices(label)[len(written) :] if params.functions else ""
+            brackets.append(
+                (name + functions if params.labelled else "", places[start], places[end])
+            )
+    return Counter(brackets)
 
 
 def _agreed(gold: list[str], test: list[str], counted: list[bool], equal: Mapping[str, str]) -> int:

@@ -119,3 +119,12 @@ def test_trouble(run, tmp_path, monkeypatch, arguments, stdin, message):
     result = run("draw", *arguments, stdin=stdin)
     assert (result.code, result.stdout) == (2, "")
     assert message in result.stderr
+
+
+def test_function_tags_are_drawn_unless_only_one_side_has_them(run, tmp_path):
+    tagged, bare = "(S (NP-SBJ-1 (N we)) (V go))", tmp_path / "bare.mrg"
+    bare.write_text("(S (NP (N we)) (V go))")
+    assert "NP-SBJ " in run("draw", stdin=tagged).stdout
+    compared = run("draw", "--against", bare, stdin=tagged)
+    assert "*" not in compared.stdout and "function tags are left out" in compared.stderr
+    assert "*NP-SBJ*" in run("draw", "--against", bare, "--keep-functions", stdin=tagged).stdout

@@ -120,3 +120,58 @@ def test_evalb_own_sample(run, shared):
     )
     report = figures(run, gold, parses, "--params", params, "--by-sentence")
     assert_sentences_agree(report, results.read_text())
+
+
+@pytest.fixture
+def evaluate_texts(run, tmp_path):
+    def evaluate_texts(gold, parses, *options, params=None):
+        (tmp_path / "gold").write_text(gold)
+        if params is not None:
+            (tmp_path / "params").write_text(params)
+            options += ("--params", tmp_path / "params")
+        result = run("evaluate", tmp_path / "gold", "--json", *options, stdin=parses)
+        return json.loads(result.stdout), result.stderr
+
+    return evaluate_texts
+
+
+def test_function_tags_count_when_asked_and_are_never_ignored_in_silence(evaluate_texts):
+    gold = "(S (NP-SBJ-1 (N cats)) (V chase) (NP-OBJ (N mice)))"
+    swapped = "(S (NP-OBJ (N cats)) (V chase) (NP-SBJ (N mice)))"
+    bare = "(S (NP (N cats)) (V chase) (NP (N mice)))"
+    scores, notes = evaluate_texts(gold, swapped)
+    assert scores["matched"] == 3 and "--keep-functions" in notes
+    assert evaluate_texts(gold, swapped, "--keep-functions")[0]["matched"] == 1
+    assert evaluate_texts(gold, gold.replace("-1", "-2"), "--keep-functions")[0]["matched"] == 3
+    assert "--keep-functions" not in evaluate_texts(gold, bare)[1]
+    assert "the parses have none" in evaluate_texts(gold, bare, "--keep-functions")[1]
+
+
+@pytest.mark.parametrize("root", ["S1", "VROOT", "ROOT", ""])
+def test_no_root_is_a_bracket(evaluate_texts, root):
+    scores, _ = evaluate_texts(f"({root} (NP (N a) (N b)))", f"({root} (VP (N a) (N b)))")
+    assert (scores["gold"], scores["test"], scores["matched"]) == (1, 1, 0)
+
+
+def test_categories_with_a_hyphen_stay_apart(evaluate_texts):
+    scores, _ = evaluate_texts("(S (grup-nom (N a)) (V b))", "(S (grup-verb (N a)) (V b))")
+    assert scores["f1"] == 50
+
+
+def test_parameter_lines_may_end_in_a_comment(evaluate_texts):
+    params = "LABELED 0 # spans alone\nCUTOFF_LEN 7# words\nDELETE_LABEL X  ## why not\n--\n"
+    scores, _ = evaluate_texts("(S (X (N a)) (N b))", "(VP (N a) (N b))", params=params)
+    assert (scores["f1"], scores["short"]["max_words"]) == (100, 7)
+
+
+def test_an_equal_label_is_deleted_on_phrases_but_not_on_words(evaluate_texts):
+    params = "DELETE_LABEL X\nEQ_LABEL X Y # the same\n"
+    gold, parse = "(S (Y (N a)) (A (N b) (Y c)))", "(S (N a) (A (N b)) (Y c))"
+    scores, _ = evaluate_texts(gold, parse, params=params)
+    assert (scores["gold"], scores["test"], scores["matched"]) == (2, 2, 1)
+
+
+def test_parses_lose_their_lemmas_with_the_gold_trees(evaluate_texts):
+    gold = "( (IP (N Öldur-alda) (V rísa-rísa)) (ID A,1))"
+    for parse in ("(TOP (IP (N Öldur) (V rísa)))", "(TOP (IP (N Öldur-alda) (V rísa-rísa)))"):
+        assert evaluate_texts(gold, parse, "--lemmas")[0]["f1"] == 100

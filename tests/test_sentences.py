@@ -3,7 +3,7 @@ import pytest
 from grammarlab.errors import InputError
 from grammarlab.formats.sentences import read_sentences
 from grammarlab.formats.treebank import read_treebank
-from grammarlab.tree import Sentence
+from grammarlab.tree import Sentence, Tree
 
 
 @pytest.fixture
@@ -75,3 +75,22 @@ def test_odd_sentences_are_not_taken_for_another_kind(read, line):
 def test_the_wrong_kind_is_named(read, text, kind, says):
     with pytest.raises(InputError, match=says):
         read(text, kind)
+
+
+@pytest.mark.parametrize("space", ["\u00a0", "\u202f", "\u3000"])
+def test_a_line_with_no_plain_space_is_split_at_the_others(read, space):
+    assert read(f"Oaks{space}grow{space}.\n3{space}000") == [
+        Sentence("Oaks grow ."),
+        Sentence([f"3{space}000"]),
+    ]
+    assert read(f"Oaks/N{space}grow/V\nNew{space}York/N", "tagged") == [
+        Sentence("Oaks grow", "N V"),
+        Sentence([f"New{space}York"], ["N"]),
+    ]
+
+
+def test_a_string_is_split_into_words_and_values_print_briefly(read):
+    assert Sentence("Oaks  grow").words == ("Oaks", "grow")
+    assert repr(Sentence("Oaks grow", "N V")) == "<Sentence of 2 tagged words: Oaks grow>"
+    assert len(repr(Sentence("oak " * 900))) < 200
+    assert len(repr(Tree("S", (Tree("N", ("oak",)),) * 900))) < 200

@@ -53,12 +53,13 @@ def test_clean_trees_stay_as_they_are(tree):
     assert str(read_tree(tree)) == tree
 
 
-def test_stars_and_zeros_are_words_unless_the_file_has_bare_traces():
+def test_stars_and_zeros_are_words_unless_the_tree_or_the_name_shows_bare_traces():
     doubtful = "( (X (N *) (NUM 0) (C 0)) )"
     whole, pruned = "(TOP (X (N *) (NUM 0) (C 0)))", "(TOP (X (NUM 0)))"
     assert cleaned(doubtful) == [whole]
     assert cleaned(f"( (X (N a) (-NONE- *)) )\n{doubtful}")[1] == whole
-    assert cleaned(f"( (X (N a)) (ID 1) )\n{doubtful}\n{whole}")[1:] == [pruned, whole]
+    assert cleaned(f"( (X (N a)) (ID 1) )\n{doubtful}\n{whole}")[1:] == [whole, whole]
+    assert cleaned("( (X (P *) (NUM 0) (C 0)) (ID 1) )") == [pruned]
     assert cleaned(doubtful, source="saga.psd") == [pruned]
 
 
@@ -83,8 +84,9 @@ def test_lemmas_are_dropped_when_asked():
         ("( (S (NP (NN ash))\n  (VP (VB falls)) )", 2, "never closed"),
         ("(S (NP (NN ash)) (VP (VB falls))", 2, "never closed"),
         ("( (S (NP (NN ash))))\n  (VP (VB falls))) )", 3, "closes nothing"),
-        ("(S (NN ash)\n  (,))", 3, "lacks a tag or a word"),
+        ("(S (NN ash)\n  (RB))", 3, "lacks a tag or a word"),
         ("(S\n  (n robles roble))", 3, "--lemmas"),
+        ("(S (DT the)\n  (NN grey ash))", 3, "a tag of its own"),
         ("(S (NN ash)\n  (-LRB- () (NN grey) (-RRB- )))", 3, "-LRB- or -RRB-"),
         ("(S (NN ash(es)))", 2, "-LRB- or -RRB-"),
         ("(S (NN ash) falls)", 2, "no tag of its own"),

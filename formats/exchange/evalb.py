@@ -11,6 +11,7 @@ from grammarlab.scoring import Params
 
 _NUMBERS = ("CUTOFF_LEN", "MAX_ERROR", "LABELED", "DEBUG")
 _LABELS = ("DELETE_LABEL", "DELETE_LABEL_FOR_LENGTH", "QUOTE_LABEL")
+_NUMBER = re.compile(r"\+?[0-9]{1,9}(?![0-9])")
 _PAIRS = ("EQ_LABEL", "EQ_WORD")
 
 
@@ -19,7 +20,10 @@ def read_params(path: Path, encoding: str | None = None) -> Params:
 
 
 def parse_params(text: str, source: str = "text") -> Params:
-    """DEBUG and QUOTE_LABEL are accepted and have no effect: gold tags decide what is deleted."""
+    """DEBUG and QUOTE_LABEL are accepted and have no effect: gold tags decide what is deleted.
+
+    Whatever follows the value on a line is a comment.
+    """
     numbers: dict[str, int] = {}
     labels: dict[str, set[str]] = {key: set() for key in _LABELS}
     classes: dict[str, dict[str, str]] = {key: {} for key in _PAIRS}
@@ -27,13 +31,13 @@ def parse_params(text: str, source: str = "text") -> Params:
         match re.findall(r"\S+", line, re.ASCII):
             case []:
                 pass
-            case [first, *_] if first.startswith("#"):
+            case [first, *_] if first.startswith("#") or len(line.rstrip()) < 3:
                 pass
-            case [key, value] if key in _NUMBERS and re.fullmatch("[0-9]{1,9}", value):
-                numbers[key] = int(value)
-            case [key, label] if key in _LABELS:
+            case [key, value, *_] if key in _NUMBERS and (digits := _NUMBER.match(value)):
+                numbers[key] = int(digits[0])
+            case [key, label, *_] if key in _LABELS:
                 labels[key].add(label)
-            case [key, one, other] if key in _PAIRS:
+            case [key, one, other, *_] if key in _PAIRS:
                 _join(classes[key], one, other)
             case [key, *_]:
                 raise InputError(_expected(key), source, number)
@@ -60,6 +64,6 @@ def _join(counts_as: dict[str, str], one: str, other: str) -> None:
 def _expected(key: str) -> str:
     for keys, value in ((_NUMBERS, "a whole number"), (_LABELS, "a label"), (_PAIRS, "two items")):
         if key in keys:
-            return f"{key} takes {value} and nothing else"
+            return f"{key} takes {value}"
     choices = ", ".join(_NUMBERS + _LABELS + _PAIRS)
     return f"{key[:40]!r} is not an EVALB parameter; choose from {choices}"

@@ -2,31 +2,30 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Unpack
 
 from grammarlab.errors import InputError
-from grammarlab.formats.files import read_text, source_name
+from grammarlab.formats.files import source_name
 from grammarlab.formats.kinds import EMPTY
-from grammarlab.formats.treebank.passages import passages
-from grammarlab.formats.treebank.penn import TreeReader
+from grammarlab.formats.treebank.cleanup import cleaned
+from grammarlab.formats.treebank.detection import read_raw
+from grammarlab.formats.treebank.reading import Options, Reading
+from grammarlab.formats.treebank.sources import treebank_files
 from grammarlab.tree import Tree
-from grammarlab.tree.cleaning import Cleaner
-
-# What parsers write when they give up: (), (()), (TOP), (null).
-_FAILURE = re.compile(r"[()\s]*+(?:(?:TOP|ROOT|null)\s*\)[)\s]*)?")
 
 
-def read_parses(path: Path | None, expected: int, encoding: str | None = None) -> list[Tree | None]:
+def read_parses(path: Path | None, expected: int, **options: Unpack[Options]) -> list[Tree | None]:
     """`expected` clean parses, with None for each failure.
 
     A blank line is a failure only if the parses fall short without it. Otherwise it is layout.
     """
-    source, text = source_name(path), read_text(path, encoding, "the parses to score")
-    if not text:
-        raise InputError(EMPTY, source)
-    entries = list(_entries(text, source))
+    reading = Reading(**options, parses=True)
+    files = treebank_files(path, reading.encoding, reading.notice, "the parses to score")
+    entries = [entry for name, lines in files for entry in _entries(lines, name, reading)]
+    if not entries:
+        raise InputError(EMPTY, source_name(path))
     written = [parse for parse, blank in entries if not blank]
     if len(written) == expected:
         return written
@@ -38,25 +37,20 @@ def read_parses(path: Path | None, expected: int, encoding: str | None = None) -
         raise InputError(
             f"found {found} for {expected} gold trees; give one parse for each gold tree, "
             "with a blank line or () for a failure",
-            source,
+            source_name(path),
         )
     return [parse for parse, _ in entries]
 
 
-def _entries(text: str, source: str) -> Iterator[tuple[Tree | None, bool]]:
+def _entries(
+    lines: Iterator[str], source: str, reading: Reading
+) -> Iterator[tuple[Tree | None, bool]]:
     """Each parse, failure and blank line in turn, with whether it is blank."""
-    lines = text.removesuffix("\n").split("\n")
-    reader, cleaner = TreeReader(source), Cleaner()
-    done = 0
-    for passage in passages(lines, source, eager=True):
-        yield from ((None, True) for line in lines[done : passage.line - 1] if not line.strip())
-        done = passage.line + passage.text.count("\n")
-        if _FAILURE.fullmatch(passage.text):
-            yield None, False
+    for raw in read_raw(lines, source, reading):
+        if isinstance(raw, InputError):
+            raise raw
+        if raw.tree is None or not raw.tree.children:
+            yield None, raw.tree is None
             continue
-        roots = reader(passage)
-        if any(root.is_tag for root in roots):
-            roots = [Tree("", tuple(roots))]  # The pieces of one partial parse.
-        for parse in map(cleaner, roots):
-            yield parse, parse is None
-    yield from ((None, True) for line in lines[done:] if not line.strip())
+        parse = cleaned(raw, source, reading)
+        yield parse, parse is None

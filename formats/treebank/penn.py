@@ -1,106 +1,122 @@
-"""The syntax of treebank trees, in which every word has a tag, with a diagnosis of each fault."""
+"""Bracketed trees in which every word has a tag, as in the Penn Treebank."""
 
 from __future__ import annotations
 
 import re
-from itertools import islice
+from collections.abc import Iterable, Iterator
 from sys import intern
 
 from grammarlab.errors import InputError
 from grammarlab.formats.kinds import GRAMMAR_AS_TREES, looks_like_grammar
-from grammarlab.formats.treebank.passages import Passage
-from grammarlab.tree import Tree
+from grammarlab.formats.treebank import foreign
+from grammarlab.formats.treebank.dialects import Dialect
+from grammarlab.formats.treebank.passages import Passage, passages
+from grammarlab.formats.treebank.reading import Raw, Reading
+from grammarlab.tree import ROOT, Tree
+from grammarlab.tree.cleaning import Cleaner
 
 # A token is a whole leaf, an opening bracket with its label, a closing bracket, or a stray word.
 # Only ASCII white space separates: a no-break space is part of its word.
 _ITEM = r"[^\s()]++"
-_TOKEN = re.compile(rf"\)|\(\s*+(?:{_ITEM}(?:(?:\s++{_ITEM})++\s*+\))?)?|{_ITEM}", re.ASCII)
+_TOKEN = re.compile(rf"\)|\(\s*+(?:{_ITEM}(?:\s++{_ITEM}\s*+\))?)?|{_ITEM}", re.ASCII)
 _ITEMS = re.compile(_ITEM, re.ASCII)
+_DIALECT = re.compile(r"##|\s[0-9]+=|\s\{\w+=|[\uac00-\ud7a3]/")
 _MAX_REMEMBERED = 1 << 17
 
-_ESCAPE = "(as a word, a bracket is written -LRB- or -RRB-)"
+# What parsers write when they give up: (), (()), (TOP), (null).
+_FAILURE = re.compile(r"[()\s]*+(?:(?:TOP|ROOT|VROOT|S1|null)\s*\)[)\s]*)?")
 
 
-class _Fault(Exception):
-    """What is wrong with the token at hand."""
+def read(lines: Iterable[str], source: str, reading: Reading) -> Iterator[Raw | InputError]:
+    """Each tree as soon as it is certain how to read it.
+
+    A leaf of two items may be a slip, a word and its lemma, or a word with a space. Its tree waits,
+    and those after it too, until the file has shown which; so their order does not matter.
+    """
+    plain = _PlainReader(reading.cleaner)
+    waiting: list[tuple[Raw | InputError, InputError | None]] = []
+    long = 0
+    mixed = bracketed = doubts = False
+    for passage in passages(lines, source, eager=not reading.skip_bad):
+        doubt = None
+        found: list[Raw | InputError]
+        if reading.parses and _FAILURE.fullmatch(passage.text):
+            found = [Raw(Tree(ROOT, ()) if passage.text else None, passage.line)]
+        elif not passage.text:
+            continue
+        elif raw := plain(passage):
+            found = [raw]
+        else:
+            _refuse_other_kinds(passage, source)
+            try:
+                dialect = Dialect(passage, source, reading)
+                found, doubt = [*dialect.trees()], dialect.doubt
+                long, mixed = long + dialect.long, mixed or dialect.mixed
+            except InputError as fault:
+                found = [fault]
+        bracketed = bracketed or passage.text.lstrip().startswith("(")
+        doubts = (doubts or doubt is not None) and not (mixed and long > 1)
+        waiting += [(one, doubt) for one in found]
+        if not doubts and (bracketed or not reading.skip_bad):
+            yield from (one for one, _ in waiting)
+            waiting.clear()
+    if waiting and not bracketed and isinstance(first := waiting[0][0], InputError):
+        raise first  # A file of another kind is not a treebank with faults.
+    yield from (doubt or one for one, doubt in waiting)
 
 
-class TreeReader:
-    """Reads the passages of one file. Equal leaves become one object, to save time and memory."""
+def _refuse_other_kinds(passage: Passage, source: str) -> None:
+    if message := foreign.refusal(passage.text):
+        raise InputError(message, source, passage.line)
+    if looks_like_grammar(passage.text):
+        raise InputError(GRAMMAR_AS_TREES, source, passage.line)
 
-    def __init__(self, source: str, lemmas: bool = False) -> None:
-        self.source = source
-        self.lemmas = lemmas
-        self.known: dict[str, Tree | str] = {}
 
-    def __call__(self, passage: Passage) -> list[Tree]:
-        """The outermost nodes of a passage, not cleaned. A root without a label has ""."""
-        known = self.known
-        if len(known) > _MAX_REMEMBERED:
-            known.clear()
+class _PlainReader:
+    """The quick way, for one whole tree of (TAG word) leaves. Equal leaves become one object."""
+
+    def __init__(self, cleaner: Cleaner) -> None:
+        self.cleaner = cleaner
+        self.spared: dict[str, Tree | str] = {}
+        self.suspect: dict[str, Tree | str] = {}
+
+    def __call__(self, passage: Passage) -> Raw | None:
+        """None if the passage is broken or in a dialect."""
+        known, spared = self.spared, True
         above: list[tuple[str, list[Tree]]] = []
         nodes: list[Tree] = []
-        for position, token in enumerate(_TOKEN.findall(passage.text)):
-            try:
-                if token == ")":
-                    if not above or not nodes:
-                        raise _Fault(_closing_fault(above[-1][0] if above else None))
-                    label, siblings = above.pop()
-                    siblings.append(Tree(label, tuple(nodes)))
-                    nodes = siblings
-                    continue
-                meaning = known.get(token)
+        tokens = _TOKEN.findall(passage.text)
+        for token in tokens:
+            if token == ")":
+                if not above or not nodes:
+                    return None
+                label, siblings = above.pop()
+                siblings.append(Tree(label, tuple(nodes)))
+                nodes = siblings
+                continue
+            meaning = known.get(token)
+            if meaning is None:
+                meaning = self.suspect.get(token) or self._learn(token)
                 if meaning is None:
-                    if token[0] != "(":
-                        raise _Fault(_stray_word(token, passage, inside=bool(above)))
-                    meaning = known[token] = self._leaf_or_label(token)
-                if not isinstance(meaning, str):
-                    nodes.append(meaning)
-                elif meaning or not above:
-                    above.append((meaning, nodes))
-                    nodes = []
-                else:
-                    raise _Fault(f"this bracket has no label; give it one {_ESCAPE}")
-            except _Fault as fault:
-                raise self._located(str(fault), passage, position) from None
-        if above:
-            message = f"the tree that opens here is never closed; add {len(above)} more ')'"
-            raise InputError(f"{message} {_ESCAPE}", self.source, passage.line)
-        return nodes
+                    return None
+                spared = spared and token in known
+            if not isinstance(meaning, str):
+                nodes.append(meaning)
+            elif meaning or not above:
+                above.append((meaning, nodes))
+                nodes = []
+            else:
+                return None
+        if above or len(nodes) != 1 or nodes[0].is_tag:
+            return None
+        return Raw(nodes[0], passage.line, len(tokens), spared)
 
-    def _leaf_or_label(self, token: str) -> Tree | str:
-        label, *words = map(intern, _ITEMS.findall(token) or [""])
-        if not words:
-            return label
-        if len(words) == 1 or (self.lemmas and len(words) == 2) or label in ("ID", "CODE"):
-            return Tree(label, (words[0],))
-        raise _Fault(
-            f"this leaf holds {len(words)} items after its tag; give each word a tag of its own, "
-            "or use --lemmas if leaves are (TAG word lemma)"
-        )
-
-    def _located(self, message: str, passage: Passage, position: int) -> InputError:
-        offset = next(islice(_TOKEN.finditer(passage.text), position, None)).start()
-        start = passage.text.rfind("\n", 0, offset) + 1
-        line = passage.line + passage.text.count("\n", 0, start)
-        text = passage.text[start:].partition("\n")[0]
-        return InputError(message, self.source, line, offset - start + 1, text)
-
-
-def _closing_fault(label: str | None) -> str:
-    if label is None:
-        return f"this ) closes nothing; remove one from the tree {_ESCAPE}"
-    return f"({label[:40]}) lacks a tag or a word; write (TAG word) {_ESCAPE}"
-
-
-def _stray_word(word: str, passage: Passage, inside: bool) -> str:
-    if inside:
-        return f"{word[:40]!r} has no tag of its own; write (TAG word) {_ESCAPE}"
-    if looks_like_grammar(passage.text):
-        return GRAMMAR_AS_TREES
-    if passage.text.lstrip().startswith("("):
-        return "this text is outside any tree; remove it, or check the brackets before it"
-    return (
-        "expected a tree in brackets, such as (S (NP (NNS Owls)) (VP (VBP hoot))), but this looks "
-        "like plain sentences or other text; give a treebank, or begin a comment with #"
-    )
+    def _learn(self, token: str) -> Tree | str | None:
+        if token[0] != "(" or _DIALECT.search(token):
+            return None
+        label, *word = map(intern, _ITEMS.findall(token) or [""])
+        known = self.spared if self.cleaner.spares(label, *word) else self.suspect
+        if len(known) > _MAX_REMEMBERED:
+            known.clear()
+        meaning = known[token] = Tree(label, (word[0],)) if word else label
+        return meaning

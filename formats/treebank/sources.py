@@ -2,46 +2,66 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+import sys
+from collections.abc import Iterator
 from pathlib import Path
 
-from grammarlab.errors import GrammarlabError
-from grammarlab.formats.files import is_standard, read_text, source_name
+from grammarlab.errors import GrammarlabError, InputError
+from grammarlab.formats.files import is_standard, read_lines, source_name
+from grammarlab.formats.treebank.detection import is_xml_treebank
+from grammarlab.formats.treebank.reading import Notice
 
-SUFFIXES = (".mrg", ".psd", ".tree", ".trees", ".ptb", ".penn", ".parse")
+Source = str | Path
+
+SUFFIXES = (
+    *(".mrg", ".psd", ".tree", ".trees", ".ptb", ".penn", ".parse", ".tbf", ".gld", ".bracket"),
+    *(".dbr", ".discbracket", ".export", ".negra"),
+)
 NLTK_SAMPLE = "nltk:treebank"
 _PAPERWORK = ("readme", "license", "licence", "copying")
 
 
-def treebank_texts(
-    source: str | Path | None, encoding: str | None, notice: Callable[[str], None]
-) -> Iterator[tuple[str, str]]:
-    """The name and the text of each file that a source stands for."""
+def treebank_files(
+    source: Source | None, encoding: str | None, notice: Notice, wanted: str = "a treebank"
+) -> Iterator[tuple[str, Iterator[str]]]:
+    """The name and the lines of each file that a source stands for."""
     path = None if source is None else Path(source)
-    if is_nltk(source):
+    if path is None and sys.stdin is not None and sys.stdin.isatty():
+        raise GrammarlabError(f"this command needs {wanted}: name one, or pipe one in")
+    if str(source).startswith("nltk:"):
         yield from _nltk_sample(str(source))
-    elif path is not None and is_folder(path):
-        for member in _members(path, notice):
-            yield str(member), read_text(member, encoding)
+    elif path is not None and not is_standard(path) and path.is_dir():
+        for member in _members(path, encoding, notice):
+            yield str(member), read_lines(member, encoding)
     else:
-        yield source_name(path), read_text(path, encoding, "a treebank")
+        yield source_name(path), read_lines(path, encoding)
 
 
-def is_nltk(source: str | Path | None) -> bool:
-    return str(source).startswith("nltk:")
+def is_one_text(source: Source | None) -> bool:
+    """Whether a source is a file or standard input."""
+    return is_standard(source) or not (
+        str(source).startswith("nltk:") or Path(str(source)).is_dir()
+    )
 
 
-def is_folder(path: Path | None) -> bool:
-    return path is not None and not is_standard(path) and path.is_dir()
+def _is_treebank(path: Path, encoding: str | None) -> bool:
+    name = path.name.lower().removesuffix(".gz")
+    if not name.endswith(".xml"):
+        return name.endswith(SUFFIXES)
+    # An XML file beside a treebank often only describes it.
+    try:
+        return is_xml_treebank(read_lines(path, encoding))
+    except InputError:
+        return True  # Reading it will report the fault.
 
 
-def _members(folder: Path, notice: Callable[[str], None]) -> list[Path]:
+def _members(folder: Path, encoding: str | None, notice: Notice) -> list[Path]:
     files = sorted(
         path
         for path in folder.rglob("*")
         if path.is_file() and not any(part[0] == "." for part in path.relative_to(folder).parts)
     )
-    chosen = [path for path in files if path.name.lower().removesuffix(".gz").endswith(SUFFIXES)]
+    chosen = [path for path in files if _is_treebank(path, encoding)]
     chosen = chosen or [path for path in files if not path.name.lower().startswith(_PAPERWORK)]
     if not chosen:
         raise GrammarlabError(f"the folder {folder} holds no treebank files")
@@ -52,7 +72,7 @@ def _members(folder: Path, notice: Callable[[str], None]) -> list[Path]:
     return chosen
 
 
-def _nltk_sample(name: str) -> Iterator[tuple[str, str]]:
+def _nltk_sample(name: str) -> Iterator[tuple[str, Iterator[str]]]:
     if name != NLTK_SAMPLE:
         raise GrammarlabError(f"unknown corpus {name}; use {NLTK_SAMPLE}, or name a folder")
     from nltk.corpus import treebank
@@ -65,4 +85,4 @@ def _nltk_sample(name: str) -> Iterator[tuple[str, str]]:
             "or set NLTK_DATA to the folder that holds it"
         ) from None
     for file in files:
-        yield f"{name}/{file}", treebank.raw(file)
+        yield f"{name}/{file}", iter(treebank.raw(file).split("\n"))

@@ -2,17 +2,44 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import NamedTuple
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from grammarlab.frozen import abridged, counted
 
 ROOT = "TOP"
 
+_WORD = re.compile(r"\S+", re.ASCII)
+_NUMBER = re.compile(r"[\d\s.,/]+")
 
-class Sentence(NamedTuple):
-    """Words, with their tags if these are given."""
 
+class _Sentence(NamedTuple):
     words: tuple[str, ...]
-    tags: tuple[str, ...] | None = None
+    tags: tuple[str, ...] | None
+
+
+class Sentence(_Sentence):
+    """Words, with their tags if these are given. A string is split at white space."""
+
+    __slots__ = ()
+
+    def __new__(cls, words: Iterable[str], tags: Iterable[str] | None = None) -> Sentence:
+        return super().__new__(cls, _items(words), None if tags is None else _items(tags))
+
+    def __repr__(self) -> str:
+        size = counted(len(self.words), "word" if self.tags is None else "tagged word")
+        return f"<Sentence of {size}: {abridged(' '.join(self.words), 120)}>"
+
+
+def _items(items: Iterable[str]) -> tuple[str, ...]:
+    return tuple(split_words(items) if isinstance(items, str) else items)
+
+
+def split_words(line: str) -> list[str]:
+    """A no-break space is part of its word, unless the line has no other kind of space."""
+    words = _WORD.findall(line)
+    return line.split() if len(words) == 1 and not _NUMBER.fullmatch(line) else words
 
 
 class Tree(NamedTuple):
@@ -44,7 +71,10 @@ class Tree(NamedTuple):
                 tags.append(above)
             else:
                 stack.extend((child, node.label) for child in reversed(node.children))
-        return Sentence(tuple(words), tuple(tags))
+        return Sentence(words, tags)
+
+    def __repr__(self) -> str:
+        return f"<Tree {abridged(str(self))}>"
 
     def __str__(self) -> str:
         """Bracket notation on one line."""
@@ -61,6 +91,22 @@ class Tree(NamedTuple):
                 stack.append(None)
                 stack.extend(reversed(node.children))
         return "".join(parts)[1:]
+
+
+class Treebank(list[Tree]):
+    """Clean trees. `cleaning` names the options that shaped them, such as "keep-functions"."""
+
+    def __init__(self, trees: Iterable[Tree] = (), cleaning: Iterable[str] = ()) -> None:
+        super().__init__(trees)
+        self.cleaning = tuple(cleaning)
+
+    def __getitem__(self, place: Any) -> Any:
+        found = super().__getitem__(place)
+        return Treebank(found, self.cleaning) if isinstance(place, slice) else found
+
+    def __repr__(self) -> str:
+        options = f", read with {', '.join(self.cleaning)}" if self.cleaning else ""
+        return f"<Treebank of {counted(len(self), 'tree')}{options}>"
 
 
 def escape_brackets(text: str) -> str:

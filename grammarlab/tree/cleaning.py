@@ -1,70 +1,80 @@
 """From trees as annotators leave them to clean trees.
 
-A clean tree has the root TOP, no empty elements, no ID or CODE nodes, and no function tags or
-indices on its phrase labels. Tags and words stay as written. Cleaning it again changes nothing.
+A clean tree has the root TOP, no empty elements, no annotation nodes, and no function tags or
+indices on its phrase labels. Tags and words stay as written. Cleaning it again changes nothing,
+and no tree is cleaned differently for the trees that came before it.
 """
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from functools import lru_cache
-from sys import intern
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
 
 from grammarlab.tree import ROOT, Tree
+from grammarlab.tree.labels import WRAPPERS, category, is_wrapper, without_indices
 
-WRAPPERS = frozenset({"", "ROOT", ROOT})
-_NOT_TEXT = frozenset({"-NONE-", "ID", "CODE"})
-
-_CATEGORY = re.compile(r"-[^-]+-|.[^-=;]*|", re.DOTALL)
-_INDEX = re.compile(r"(?<=.)[-=][0-9]+(?=[-=;]|\Z)")
+EMPTY_TAG = "-NONE-"
+_ANNOTATION = frozenset({"CODE", "CODING", "METADATA"})
+_SUSPECT = _ANNOTATION | {EMPTY_TAG, "ID", "LB", "META"}
+_IDENTIFIER = re.compile(r"(?=.*[0-9])(?=.*[A-Za-z]).+[,;]")
+_LINE_BREAK = re.compile(r"[\W_]+|<.*>|\{.*\}")
 
 # CorpusSearch files put an empty element right under a label, with no -NONE-. Some of them cannot
 # be anything else. Others, such as (CONJ *) and (C 0), look like (NN *) and (LS 0) elsewhere.
 _TRACE = re.compile(r"\*(?:[^*]+\*)?(?:[-=]\w+)*|0")
-_SURE_TRACE = re.compile(r"\*(?:T|ICH|PRO|pro|con|exp|arb)\*.*|\*(?:[^*]+\*)?-[0-9]+")
-_PHRASE = re.compile(r"(?:NP|PP|CP|IP|ADJP|ADVP)[-=;].+|WH?(?:NP|PP|ADJP|ADVP)(?:[-=;].+)?")
-_NUMERAL = re.compile(r"NUM|CD|CARD", re.IGNORECASE)
-_SYMBOL = re.compile(r"SYM|PU|LS|NFP|HYPH|[.,:]", re.IGNORECASE)
+_SURE_TRACE = re.compile(r"\*(?:T|ICH|PRO|pro|con|exp|arb|0)\*.*|\*(?:[^*]+\*)?-[0-9]+")
+_PHRASE = re.compile(
+    r"(?:NP|PP|CP|IP|ADJP|ADVP)[-=;].+|(?:WH?(?:NP|PP|ADJP|ADVP)|NUMP)(?:[-=;].+)?"
+)
+_NUMERAL_OR_SYMBOL = re.compile(r"NUM(?!P\b)|CD|CARD|SYM|PU|LS|NFP|HYPH|[.,:]|Z\Z", re.IGNORECASE)
+_NOUN = re.compile(r"N(?:S|N|NS|NP|PR|E)?\b", re.IGNORECASE)
+_BARE_TRACE = "bare trace"
 
 
-@lru_cache(maxsize=1 << 14)
-def category(label: str) -> str:
-    """A phrase label without function tags and indices: NP for NP-SBJ=1 or NP;*SBJ*."""
-    match = _CATEGORY.match(label)
-    return intern(match[0] if match else label)
-
-
-@lru_cache(maxsize=1 << 14)
-def without_indices(label: str) -> str:
-    return intern(_INDEX.sub("", label))
+class _Pruned(NamedTuple):
+    kept: tuple[Tree | str, ...]
+    removed: list[str]
+    relabelled: list[str]
+    doubtful: bool
 
 
 class Cleaner:
-    """Cleans the trees of one file in turn, noting from them how the file marks empty elements."""
+    """Cleans trees one by one, and counts what it takes from them."""
 
-    def __init__(self, keep_functions: bool = False, bare_traces: bool = False) -> None:
+    def __init__(self, keep_functions: bool = False) -> None:
+        self.keep_functions = keep_functions
         self.relabel = without_indices if keep_functions else category
-        self.bare_traces = bare_traces
+        self.removed: Counter[str] = Counter()
+        self.relabelled: Counter[str] = Counter()
 
-    def __call__(self, tree: Tree) -> Tree | None:
-        """The clean tree, or None if it has no words."""
-        kept, removed, doubtful = self._prune(tree, drop_doubtful=False)
-        if removed:
-            signs = removed - {"CODE"}
-            self.bare_traces = "-NONE-" not in signs and (self.bare_traces or bool(signs))
-        # A tree under TOP with nothing to remove is clean already, whatever came before it.
-        if doubtful and self.bare_traces and (removed or tree.label != ROOT):
-            kept, _, _ = self._prune(tree, drop_doubtful=True)
-        while len(kept) == 1 and isinstance(only := kept[0], Tree) and is_wrapper(only):
-            kept = only.children
-        return Tree(ROOT, kept) if kept else None
+    def __call__(self, tree: Tree, bare_traces: bool = False) -> Tree | None:
+        """The clean tree, or None if it has no words.
 
-    def _prune(
-        self, tree: Tree, drop_doubtful: bool
-    ) -> tuple[tuple[Tree | str, ...], set[str], bool]:
-        """What is left, the labels that were removed, and whether a doubtful trace was met."""
-        removed: set[str] = set()
+        `bare_traces` says that the tree's file writes empty elements without -NONE-.
+        """
+        kept, removed, relabelled, doubtful = self._prune(tree, drop_doubtful=False)
+        bare_traces = bare_traces or "ID" in removed or _BARE_TRACE in removed
+        # A tree under TOP with nothing to remove is clean already, whatever its file is called.
+        is_clean = tree.label == ROOT and not removed
+        if doubtful and bare_traces and not is_clean and EMPTY_TAG not in removed:
+            kept, removed, relabelled, _ = self._prune(tree, drop_doubtful=True)
+        for kind in removed:
+            empty = kind in (EMPTY_TAG, _BARE_TRACE)
+            self.removed["empty element" if empty else f"{kind} node"] += 1
+        self.relabelled.update(relabelled)
+        return under_root(kept)
+
+    def spares(self, label: str, word: str | None = None) -> bool:
+        """Whether a phrase, or a tag with its word, stays as it is wherever it stands."""
+        if category(label) in _SUSPECT:
+            return False
+        return self.relabel(label) == label if word is None else not may_be_trace(label, word)
+
+    def _prune(self, tree: Tree, drop_doubtful: bool) -> _Pruned:
+        removed: list[str] = []
+        relabelled: list[str] = []
         doubtful = False
         above: list[tuple[str, Iterator[Tree | str], list[Tree | str]]] = []
         label = ""
@@ -76,26 +86,25 @@ class Cleaner:
                     kept.append(node)
                     continue
                 name, children = node
-                if len(children) != 1 or not isinstance(word := children[0], str):
-                    if category(name) in _NOT_TEXT:
-                        removed.add(category(name))
-                        continue
+                if category(name) in _SUSPECT and _is_no_text(node, label):
+                    removed.append(category(name))
+                elif len(children) != 1 or not isinstance(word := children[0], str):
                     above.append((label, rest, kept))
-                    label, rest, kept = name, iter(children), []
+                    label, rest, kept = self.relabel(name), iter(children), []
+                    if label != name:
+                        relabelled.append(name)
                     break
-                if name in _NOT_TEXT:
-                    removed.add(name)
-                elif word[:1] not in "*0" or not _may_be_trace(name, word):
+                elif word[:1] not in "*0" or not may_be_trace(name, word):
                     kept.append(node)
                 elif drop_doubtful or _SURE_TRACE.fullmatch(word) or _PHRASE.fullmatch(name):
-                    removed.add(name)
+                    removed.append(_BARE_TRACE)
                 else:
                     doubtful = True
                     kept.append(node)
             else:
                 if not above:
-                    return tuple(kept), removed, doubtful
-                phrase = Tree(self.relabel(label), tuple(kept))
+                    return _Pruned(tuple(kept), removed, relabelled, doubtful)
+                phrase = Tree(label, tuple(kept))
                 label, rest, kept = above.pop()
                 if phrase.children:
                     kept.append(phrase)
@@ -106,9 +115,49 @@ def clean(tree: Tree, keep_functions: bool = False) -> Tree | None:
     return Cleaner(keep_functions)(tree)
 
 
-def is_wrapper(node: Tree) -> bool:
-    return node.label in WRAPPERS and not node.is_tag
+def under_root(nodes: tuple[Tree | str, ...]) -> Tree | None:
+    while len(nodes) == 1 and isinstance(only := nodes[0], Tree) and is_wrapper(only):
+        nodes = only.children
+    return Tree(ROOT, nodes) if nodes else None
 
 
-def _may_be_trace(tag: str, word: str) -> bool:
-    return bool(_TRACE.fullmatch(word)) and not (_NUMERAL.match(tag) or _SYMBOL.match(tag))
+def may_be_trace(tag: str, word: str) -> bool:
+    if not _TRACE.fullmatch(word) or (word == "0" and _NOUN.match(tag)):
+        return False
+    return not _NUMERAL_OR_SYMBOL.match(tag) or word.startswith(("*T*", "*ICH*"))
+
+
+def is_annotation(label: str, below: Iterable[str]) -> bool:
+    """Whether a node is about the text and not part of it. `below` are its children's labels."""
+    if category(label) != "META":
+        return category(label) in _ANNOTATION
+    fields = set(map(category, below))
+    return fields == {"URL"} or not fields.isdisjoint({"ID", "COMMENT"})
+
+
+def _is_no_text(node: Tree, parent: str) -> bool:
+    """ID and LB are also the tags of real words, and META may stand over real words."""
+    kind, word = category(node.label), str(node.children[0]) if node.is_tag else ""
+    if kind == "ID":
+        # A partial parse has tagged words right under TOP.
+        return (parent in WRAPPERS and parent != ROOT) or bool(_IDENTIFIER.match(word))
+    if kind == "LB":
+        return bool(_LINE_BREAK.fullmatch(word))
+    below = (child.label for child in node.children if isinstance(child, Tree))
+    return kind == EMPTY_TAG or is_annotation(node.label, below)
+
+
+def map_words(tree: Tree, change: Callable[[str], str]) -> Tree:
+    built: dict[int, Tree] = {}
+    for node in reversed(list(tree.subtrees())):
+        children = (change(c) if isinstance(c, str) else built[id(c)] for c in node.children)
+        built[id(node)] = Tree(node.label, tuple(children))
+    return built[id(tree)]
+
+
+def without_lemma(word: str) -> str:
+    """The word of word-lemma. A hyphen in the word recurs in its lemma, so the middle one cuts."""
+    parts = word.split("-")
+    half = (len(parts) + 1) // 2
+    form, lemma = "-".join(parts[:half]), "-".join(parts[half:])
+    return form if form and lemma else word
