@@ -9,7 +9,7 @@ import numba
 import numpy as np
 
 from grammarlab.kernels.cky import Chart
-from grammarlab.kernels.simd import LANES, best_sum, maximum, splat, store
+from grammarlab.kernels.simd import BLOCK, VECTORS, add, load, maximum, splat, store
 
 _FLOATS, _ROUNDS = 4096, 100_000  # 16 kB stay in the first-level cache
 
@@ -17,14 +17,11 @@ _FLOATS, _ROUNDS = 4096, 100_000  # 16 kB stay in the first-level cache
 @numba.njit
 def _spin(floats: np.ndarray) -> None:
     half = _FLOATS // 2
-    one = two = three = four = splat(np.float32(0))
+    best = splat(np.float32(0))
     for _ in range(_ROUNDS):
-        for at in range(0, half, 4 * LANES):
-            one = best_sum(floats, at, half + at, one)
-            two = best_sum(floats, at + LANES, half + at + LANES, two)
-            three = best_sum(floats, at + 2 * LANES, half + at + 2 * LANES, three)
-            four = best_sum(floats, at + 3 * LANES, half + at + 3 * LANES, four)
-    store(floats, 0, maximum(maximum(one, two), maximum(three, four)))
+        for at in range(0, half, BLOCK):
+            best = maximum(add(load(floats, at), load(floats, half + at)), best)
+    store(floats, 0, best, VECTORS)
 
 
 def peak_rate() -> float:
@@ -42,8 +39,8 @@ def steps(chart: Chart) -> int:
     """Those of binary rules and their splits, without dead rows and the padding of live ones."""
     live, trimmed, words = chart.rows != 0, chart.trimmed, chart.rows.shape[1] - 1
     lefts, rights = live[trimmed.pair_left[1:]], live[trimmed.pair_right[1:]]
-    binary, total = trimmed.pair[trimmed.pair > 0], 0
+    rules, total = np.bincount(trimmed.pair, minlength=len(lefts) + 1)[1:], 0
     for width in range(2, words + 1):
-        splits = np.count_nonzero(lefts[:, 1:width] & rights[:, width - 1 : 0 : -1])
-        total += (splits + np.count_nonzero(chart.pair_rows[width, binary])) * (words - width + 1)
+        splits = np.count_nonzero(lefts[:, 1:width] & rights[:, width - 1 : 0 : -1], axis=1)
+        total += (splits.sum() + rules[splits > 0].sum()) * (words - width + 1)
     return int(total)

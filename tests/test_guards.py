@@ -16,18 +16,24 @@ SYMBOLS = 4
 def random_rules(rng):
     binary = {tuple(rng.integers(SYMBOLS, size=3)) for _ in range(14)}
     unary = {(*rng.choice(SYMBOLS, 2, replace=False), -1) for _ in range(4)}
-    parent, left, right = np.array(sorted(binary | unary, key=lambda r: (r[0], r[2] < 0, r))).T
-    pairs, pair = np.unique([*np.where(right < 0, -1, left * SYMBOLS + right), -1], False, True)
+    return as_rules(binary | unary, np.ones(SYMBOLS, bool))
+
+
+def as_rules(triples, whole):
+    symbols = len(whole)
+    parent, left, right = np.array(sorted(triples, key=lambda r: (r[0], r[2] < 0, r))).T
+    pairs, pair = np.unique([*np.where(right < 0, -1, left * symbols + right), -1], False, True)
     return Rules(
+        np.searchsorted(parent, np.arange(symbols + 1)).astype(np.uint32),
         parent.astype(np.uint32),
         left.astype(np.uint32),
         right.astype(np.int32),
         pair[:-1].astype(np.uint32),
         np.arange(len(parent), dtype=np.int32) + 100,
-        *np.divmod(np.maximum(pairs, 0).astype(np.uint32), np.uint32(SYMBOLS)),
+        *np.divmod(np.maximum(pairs, 0).astype(np.uint32), np.uint32(symbols)),
         np.flatnonzero(right < 0).astype(np.uint32),
-        np.arange(SYMBOLS, dtype=np.int32),
-        np.ones(SYMBOLS, bool),
+        np.arange(symbols, dtype=np.int32),
+        whole,
     )
 
 
@@ -106,3 +112,63 @@ def test_a_forest_has_the_allowed_edges_within_the_beam_and_names_their_rules():
             assert (forest.step == np.where(built < 0, 7, built + 100)).all()
             checked += 1
     assert checked > 20
+
+
+def sparse_case(seed, words):
+    """Symbols 0 to 3 are phrases and 4 to 9 their parts. The others are tags, some of them rare."""
+    rng = np.random.default_rng(seed)
+    triples = {(rng.integers(10), *rng.integers(18, size=2)) for _ in range(50)}
+    triples |= {(0, *rng.integers(18, size=2)) for _ in range(250 * (seed % 2))}
+    triples |= {(rng.integers(10), rng.integers(18), -1) for _ in range(6)}
+    triples |= {(0, 0, 0), (0, 1, -1), *((1, tag, -1) for tag in range(10, 18))}
+    rules = as_rules(triples, ~np.isin(np.arange(18), range(4, 10)))
+    tags = np.minimum(9 + rng.geometric(0.5, words), 17).astype(np.int32)
+    leaves = Leaves(np.arange(words + 1, dtype=np.int32), tags, tags, np.zeros(words, np.float32))
+    of_symbol = np.where(rng.random(18) < 0.2, 0, -1).astype(np.int32)
+    of_symbol[[0, 1, *range(10, 18)]] = -1
+    guards = Guards(of_symbol, rng.random((1, words + 1, words)) < 0.7)
+    return rules, rng.uniform(-3, -0.5, len(triples)).astype(np.float32), leaves, guards
+
+
+def plain_cky(rules, weights, leaves, guards):
+    """The best scores by symbol, width and start."""
+    words, unary = len(leaves.symbol), rules.right < 0
+    best = np.full((len(rules.symbol), words + 1, words), -np.inf)
+    best[leaves.symbol, 1, np.arange(words)] = leaves.weight
+    for width in range(1, words + 1):
+        cells = best[:, width, : words - width + 1]
+        banned = (guards.of_symbol[:, None] == 0) & ~guards.allowed[0, width, : cells.shape[1]]
+        below = np.full((len(weights), cells.shape[1]), -np.inf)
+        for k in range(1, width):
+            ones = best[rules.left, k, : cells.shape[1]]
+            below = np.maximum(below, ones + best[rules.right, width - k, k : k + cells.shape[1]])
+        for _ in range(unary.sum() + 1):
+            below[unary] = cells[rules.left[unary]]
+            np.maximum.at(cells, rules.parent, below + weights[:, None])
+            cells[banned] = -np.inf
+    return best
+
+
+@pytest.mark.parametrize(("words", "seeds"), [(3, 40), (9, 40), (41, 4), (70, 4)])
+def test_trimming_costs_no_phrase_its_score(words, seeds):
+    dropped = 0
+    for seed in range(seeds):
+        rules, *_ = case = sparse_case(seed, words)
+        chart, wanted = filled(*case), plain_cky(*case)
+        for width in range(1, words + 1):
+            starts = np.arange(words - width + 1)
+            found = chart.scores[chart.rows[rules.whole, width, None] + starts]
+            assert np.allclose(found, wanted[rules.whole, width][:, starts], atol=1e-3)
+        dropped += len(rules.parent) - len(chart.trimmed.rule)
+    assert dropped > seeds
+
+
+def test_a_forest_has_the_edges_of_a_symbol_with_many_rules():
+    most = 0
+    for seed in range(1, 40, 2):
+        rules, weights, leaves, _ = case = sparse_case(seed, 5)
+        chart, trees = filled(*case), enumerator(*case, beam=1.5)(0, 0, 5)
+        _, built = prune(rules, weights, leaves, chart, (0, 5, 0), 1.5, NO_GOLD, -1, 9999, False)
+        assert set(built) == {edge[0] for _, edges in trees for edge in edges}
+        most = max(most, chart.trimmed.first[1])
+    assert most > 64

@@ -53,6 +53,7 @@ class ChartGrammar:
         unary = unary[np.argsort(np.isin(left[unary], parent[unary]), kind="stable")]
         # Unsigned indices spare the kernels a test for counting from the end.
         self.rules = Rules(
+            np.searchsorted(parent, np.arange(len(symbol) + 1)).astype(np.uint32),
             parent.astype(np.uint32),
             left.astype(np.uint32),
             right.astype(np.int32),
@@ -150,16 +151,15 @@ class ChartGrammar:
         beam, gold_root = float(beam), int(gold_root)  # other types would compile `prune` again
         if chart.scores[chart.rows[symbol, end - start] + start] == -np.inf:
             return None
-        most = edges_per_word * (end - start + 10)
-        room, ties = min(most, 200 * (end - start + 10)), True
+        room, ties = edges_per_word * (end - start + 10), True
         while True:
             forest, _ = prune(
                 self.rules, weights, leaves, chart, top, beam, gold, gold_root, room, not ties
             )
             if len(forest.step):
                 return forest
-            if room < most or not ties:
-                room = min(most, 8 * room) if ties else 2 * room
+            if not ties:
+                room *= 2
             elif beam > 0:
                 beam = min(0.8 * beam, 30.0) if beam > 1 else 0.0
             else:

@@ -4,25 +4,37 @@
     best[A, w][i]     = max over A -> B C of weight + joined[B C, w][i]
 
 closed under unary rules at each width w. A row holds all starts i of one symbol or pair at one
-width, so both recurrences run on eight starts at once. Row (A, w) begins at `scores[rows[A, w]]`,
-and that of pair p at `joined[pair_rows[w, p]]`. Rows are made when they get a finite score; the
-others share row 0, which is all minus infinity. `shortest` and `longest` bound a symbol's live
-widths, which leaves one split where a child is a tag.
+width, so both recurrences run on a block of starts at once, in registers. Row (A, w) begins at
+`scores[rows[A, w]]`. It is made when it gets a finite score; the others share row 0, which is all
+minus infinity. `shortest` and `longest` bound a symbol's live widths, and so the splits.
 
-The pairs' rows are kept for `kernels.forest` while there is room. After that, and for the pair 0,
-a row of plus infinity stands in for them.
+The row of pair p begins at `joined[pair_rows[w, 0] + p * pair_rows[w, 1]]`. These rows are kept for
+`kernels.forest` while there is room, and after that one row of plus infinity stands in for them.
+
+No store's address is computed from scores. Many virtual machines let no load overtake a store
+whose address is unknown, and such a loop is five times slower there.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from grammarlab.kernels.jit import inlined, int64, kernel
-from grammarlab.kernels.simd import LANES, add, any_greater, best_sum, load, maximum, splat, store
+from grammarlab.kernels.simd import (
+    BLOCK,
+    LANES,
+    VECTORS,
+    add,
+    any_greater,
+    load,
+    maximum,
+    minimum,
+    splat,
+    store,
+)
 from grammarlab.kernels.trim import Rules, Trimmed, trim
 
 NEVER = np.float32(-np.inf)
-_STREAMS = 4
 _SETTLED = 12  # the width from which the number of live rows hardly changes
 
 
@@ -58,150 +70,130 @@ class Chart(NamedTuple):
     trimmed: Trimmed
 
 
-@inlined
-def _over_splits(
-    chart: Chart, b: int, c: int, width: int, low: int, high: int, size: int, target: int, old: int
-) -> None:
-    """The best of the row at `old` and the splits from `low` to `high`, four vectors at a time."""
-    scores, rows, joined = chart.scores, chart.rows, chart.joined
-    for at in range(0, size, 4 * LANES):
-        one, two = load(joined, old + at), load(joined, old + at + LANES)
-        three, four = load(joined, old + at + 2 * LANES), load(joined, old + at + 3 * LANES)
-        for k in range(low, high + 1):
-            x, y = rows[b, np.uint32(k)] + at, rows[c, np.uint32(width - k)] + k + at
-            one = best_sum(scores, x, y, one)
-            if at + LANES < size:
-                two = best_sum(scores, x + LANES, y + LANES, two)
-                if at + 2 * LANES < size:
-                    three = best_sum(scores, x + 2 * LANES, y + 2 * LANES, three)
-                    if at + 3 * LANES < size:
-                        four = best_sum(scores, x + 3 * LANES, y + 3 * LANES, four)
-        store(joined, target + at, one)
-        store(joined, target + at + LANES, two)
-        store(joined, target + at + 2 * LANES, three)
-        store(joined, target + at + 3 * LANES, four)
+class _Block(NamedTuple):
+    """The lanes at work: `vectors` vectors from start `at` on, in the rows of one width.
+
+    Those rows have `size` floats. The pairs' begin at `joined[base]`.
+    """
+
+    vectors: int
+    at: int
+    width: int
+    size: int
+    base: int
 
 
-@kernel
-def _join(chart: Chart, width: int, beyond: np.ndarray, work: np.ndarray, used: int) -> int:
-    """Fill the pairs' rows from `joined[used]` on. `beyond` blanks lanes past the last start."""
-    scores, rows, shortest, longest, joined, pair_rows, trimmed = chart
-    lefts, rights, size = trimmed.pair_left, trimmed.pair_right, len(beyond)
-    # Pairs with one split go apart from the others, which makes the loops' lengths predictable.
-    singles = several = 0
-    for pair in range(1, len(lefts)):
-        b, c = lefts[pair], rights[pair]
-        low, high = max(shortest[b], width - longest[c]), min(longest[b], width - shortest[c])
-        work[0, np.uint32(singles)] = work[1, np.uint32(several)] = pair
-        singles += low == high
-        several += low < high
-    never = splat(NEVER)
-    # A long sentence's chart is past the caches: read few rows at a time, from end to end.
-    group = _STREAMS if size > 8 * LANES else width
-    for i in range(singles + several):
-        pair = work[0, i] if i < singles else work[1, np.uint32(i - singles)]
-        b, c = lefts[pair], rights[pair]
-        low, high = max(shortest[b], width - longest[c]), min(longest[b], width - shortest[c])
-        seen = never
-        if i < singles:
-            x, y = rows[b, np.uint32(low)], rows[c, np.uint32(width - low)] + low
-            for at in range(0, size, LANES):
-                one = maximum(add(best_sum(scores, x + at, y + at, never), load(beyond, at)), never)
-                store(joined, used + at, one)
-                seen = maximum(one, seen)
-        else:
-            old = int64(0)
-            while low <= high:
-                _over_splits(chart, b, c, width, low, min(low + group - 1, high), size, used, old)
-                low, old = low + group, used
-            for at in range(0, size, LANES):
-                one = maximum(add(load(joined, used + at), load(beyond, at)), never)
-                store(joined, used + at, one)
-                seen = maximum(one, seen)
-        live = any_greater(seen, never)
-        pair_rows[np.uint32(width), pair] = used * live
-        used += size * live
-    return used
+class _Caps(NamedTuple):
+    """For one width, from `values[row[A]]` on: infinity where A may start, else minus infinity."""
 
-
-@kernel
-def _apply(chart: Chart, width: int, size: int, work: np.ndarray, used: int) -> int:
-    """Fill the symbols' rows from `scores[used]` on."""
-    scores, rows, shortest, longest, joined, pair_rows, trimmed = chart
-    w, count = np.uint32(width), 0
-    for rule in range(len(trimmed.pair)):
-        work[0, np.uint32(count)] = rule
-        count += pair_rows[w, trimmed.pair[rule]] != 0
-    previous = -1
-    for i in range(count):
-        rule = work[0, i]
-        parent = trimmed.parent[rule]
-        fresh, previous = parent != previous, int64(parent)
-        used += size * fresh
-        target = rows[parent, w] = used - size
-        shortest[parent], longest[parent] = min(shortest[parent], width), width
-        source, weight = pair_rows[w, trimmed.pair[rule]], splat(trimmed.weight[rule])
-        old = 0 if fresh else target
-        for at in range(0, size, LANES):
-            new = add(load(joined, source + at), weight)
-            store(scores, target + at, maximum(new, load(scores, old + at)))
-    return used
+    row: np.ndarray
+    values: np.ndarray
 
 
 @inlined
-def _blank(
-    scores: np.ndarray, row: int, guards: Guards, symbol: int, width: int, starts: int
-) -> None:
-    guard = guards.of_symbol[symbol]
-    for start in range(starts if guard >= 0 and row else 0):
-        if not guards.allowed[guard, width, start]:
-            scores[row + start] = NEVER
+def splits(chart: Chart, b: int, c: int | np.uint32, width: int) -> tuple[int, int]:
+    """The least and the greatest width that b may have before c."""
+    shortest, longest = chart.shortest, chart.longest
+    return max(shortest[b], width - longest[c]), min(longest[b], width - shortest[c])
 
 
-@kernel
+@inlined
+def _split(chart: Chart, b: int, c: int, k: int, width: int, at: int) -> Any:
+    one, two = chart.rows[b, np.uint32(k)], chart.rows[c, np.uint32(width - k)]
+    return add(load(chart.scores, one + at), load(chart.scores, two + k + at))
+
+
+@inlined
+def _join(chart: Chart, block: _Block) -> None:
+    vectors, at, width, size, base = block
+    lefts, rights, kinds = chart.trimmed.pair_left, chart.trimmed.pair_right, chart.trimmed.kinds
+    store(chart.joined, base + at, splat(NEVER), vectors)
+    for kind, k in enumerate((width - 1, 1)):
+        for pair in range(kinds[kind], kinds[kind + 1]):
+            best = _split(chart, lefts[pair], rights[pair], k, width, at)
+            store(chart.joined, base + pair * size + at, best, vectors)
+    for pair in range(kinds[2], kinds[3]):
+        b, c, best = lefts[pair], rights[pair], splat(NEVER)
+        k, last = splits(chart, b, c, width)
+        # In this form LLVM does not unroll the loop, whose remainders would be mispredicted.
+        if np.uint32(last - k) < width:
+            while True:
+                best = maximum(_split(chart, b, c, k, width, at), best)
+                k += 1
+                if k > last:
+                    break
+        store(chart.joined, base + pair * size + at, best, vectors)
+
+
+@inlined
+def _new_row(chart: Chart, symbol: int, width: int, row: int, blanks: int) -> None:
+    chart.rows[symbol, np.uint32(width)], chart.longest[symbol] = row, width
+    chart.shortest[symbol] = min(chart.shortest[symbol], width)
+    for at in range(0, blanks, BLOCK):
+        store(chart.scores, row + at, splat(NEVER), VECTORS)
+
+
+@inlined
+def _offer(
+    chart: Chart, caps: _Caps, block: _Block, symbol: int, scores: Any, used: int
+) -> tuple[int, bool]:
+    """Raise a symbol's scores, in a new row at `used` if need be. Say whether any rose."""
+    vectors, at, width, size, _ = block
+    row = int64(chart.rows[symbol, np.uint32(width)])
+    new = minimum(scores, load(caps.values, caps.row[symbol] + at))
+    old = load(chart.scores, row + at)
+    rose = any_greater(new, old, vectors)
+    if row == 0:
+        if not rose:
+            return used, False
+        row, used = used, used + size
+        _new_row(chart, symbol, width, row, size if size > BLOCK else 0)
+    store(chart.scores, row + at, maximum(new, old), vectors)
+    return used, rose
+
+
+@inlined
+def _apply(chart: Chart, caps: _Caps, block: _Block, used: int) -> int:
+    trimmed, lanes = chart.trimmed, block.base + block.at
+    for parent in trimmed.parents:
+        best, rule = splat(NEVER), trimmed.first[parent]
+        while True:
+            below = load(chart.joined, lanes + trimmed.pair[rule] * block.size)
+            best = maximum(add(below, splat(trimmed.weight[rule])), best)
+            rule += np.uint32(1)
+            if rule >= trimmed.first[parent + np.uint32(1)]:
+                break
+        used = _offer(chart, caps, block, parent, best, used)[0]
+    return used
+
+
+@inlined
 def _close_unary(
-    rules: Rules,
-    weights: np.ndarray,
-    guards: Guards,
-    chart: Chart,
-    width: int,
-    size: int,
-    due: np.ndarray,
-    used: int,
+    rules: Rules, weights: np.ndarray, chart: Chart, caps: _Caps, block: _Block, used: int
 ) -> int:
-    """Go round the unary rules until none is due: a rise of its child makes it so for one round."""
-    scores, rows, shortest, longest, _, _, trimmed = chart
-    w, count = np.uint32(width), len(trimmed.unary)
-    clock = width * count * (count + 2)
-    first_round = last = clock + count
-    starts = rows.shape[1] - width
-    for symbol in range(len(guards.of_symbol)):
-        _blank(scores, rows[symbol, w], guards, symbol, width, starts)
-    for _ in range(count + 1):
-        for rule in trimmed.unary:
-            clock += 1
-            child, parent = rules.left[rule], rules.parent[rule]
-            if clock > max(first_round, due[child]) or rows[child, w] == 0:
-                continue
-            source, old, weight = rows[child, w], rows[parent, w], splat(weights[rule])
-            target = rows[parent, w] = old if old else used
-            used += 0 if old else size
-            shortest[parent], longest[parent] = min(shortest[parent], width), width
-            if len(guards.of_symbol) and guards.of_symbol[parent] >= 0:
-                for at in range(0, size, LANES):
-                    store(scores, used + at, load(scores, source + at))
-                source = used
-                _blank(scores, source, guards, parent, width, starts)
-            rose = False
-            for at in range(0, size, LANES):
-                new, before = add(load(scores, source + at), weight), load(scores, old + at)
-                rose |= any_greater(new, before)
-                store(scores, target + at, maximum(new, before))
-            due[parent] = clock + count if rose else due[parent]
-            last = max(last, due[parent])
-        if clock >= last:
+    """Go round the unary rules until no score rises."""
+    for _ in range(len(chart.trimmed.unary)):
+        any_rose = False
+        for rule in chart.trimmed.unary:
+            child = chart.rows[rules.left[rule], np.uint32(block.width)]
+            if child != 0:
+                best = add(load(chart.scores, child + block.at), splat(weights[rule]))
+                used, rose = _offer(chart, caps, block, rules.parent[rule], best, used)
+                any_rose |= rose
+        if not any_rose:
             break
     return used
+
+
+@inlined
+def _fill_block(
+    block: _Block, rules: Rules, weights: np.ndarray, chart: Chart, caps: _Caps, used: int
+) -> int:
+    """New rows go from `scores[used]` on; return where they end."""
+    if block.width > 1:
+        _join(chart, block)
+        used = _apply(chart, caps, block, used)
+    return _close_unary(rules, weights, chart, caps, block, used)
 
 
 @kernel
@@ -219,47 +211,54 @@ def fill_chart(
     for three more.
     """
     words, symbols = len(leaves.first) - 1, len(rules.symbol)
-    trimmed = trim(rules, weights, leaves.symbol)
-    rows = np.zeros((symbols, words + 1), np.uint32)
-    pair_rows = np.zeros((words + 1, len(trimmed.pair_left)), np.uint32)
+    trimmed = trim(rules, weights, leaves.first, leaves.symbol)
+    rows, pair_rows = np.zeros((symbols, words + 1), np.uint32), np.zeros((words + 1, 2), np.int64)
     shortest, longest = np.full(symbols, words + 1, np.int32), np.zeros(symbols, np.int32)
     chart = Chart(scores, rows, shortest, longest, joined, pair_rows, trimmed)
-    work, due = np.empty((2, len(trimmed.rule) + 1), np.uint32), np.zeros(symbols, np.int64)
-    used = always = -(-words // LANES) * LANES + 4 * LANES
-    kept = 2 * always
-    beyond = np.empty(used, np.float32)
-    if used * (symbols + 2) > len(scores):
-        return chart, used * (symbols + 2)
-    for at in range(always):
-        scores[at], joined[at], joined[always + at] = NEVER, NEVER, np.inf
+    used = stride = -(-words // LANES) * LANES + BLOCK
+    if stride * (symbols + 2) > len(scores):
+        return chart, stride * (symbols + 2)
+    for at in range(stride):
+        scores[at], joined[at], joined[stride + at] = NEVER, NEVER, np.inf
+    caps = _Caps(
+        np.zeros(symbols, np.uint32), np.empty((len(guards.allowed) + 1) * stride, np.float32)
+    )
+    for symbol, guard in enumerate(guards.of_symbol):
+        caps.row[symbol] = (guard + 1) * stride
+    base, pairs = 2 * stride, len(trimmed.pair_left)
     for width in range(1, words + 1):
-        starts = words - width + 1
-        size, before = -(-starts // LANES) * LANES, used
-        if used + (symbols + 1) * size > len(scores):
+        starts, before = words - width + 1, used
+        size = -(-starts // LANES) * LANES
+        if used + symbols * size + BLOCK > len(scores):
             return chart, 2 * len(scores)
-        if width == 1:
-            for word in range(words):
-                for leaf in range(leaves.first[word], leaves.first[word + 1]):
-                    symbol = leaves.symbol[leaf]
-                    if rows[symbol, 1] == 0:
-                        rows[symbol, 1], shortest[symbol], longest[symbol] = used, 1, 1
-                        for at in range(size):
-                            scores[used + at] = NEVER
-                        used += size
-                    cell = rows[symbol, 1] + word
-                    scores[cell] = max(scores[cell], leaves.weight[leaf])
-        else:
+        for guard in range(-1, len(guards.allowed)):
             for at in range(size):
-                beyond[at] = 0 if at < starts else NEVER
-            end = _join(chart, width, beyond[:size], work, kept)
-            used = _apply(chart, width, size, work, used)
-            if end + pair_rows.shape[1] * always <= len(joined):
-                kept = end
+                allowed = at < starts and (guard < 0 or guards.allowed[guard, width, at])
+                caps.values[(guard + 1) * stride + at] = np.inf if allowed else NEVER
+        for word in range(words if width == 1 else 0):
+            for leaf in range(leaves.first[word], leaves.first[word + 1]):
+                tag = leaves.symbol[leaf]
+                if rows[tag, 1] == 0:
+                    _new_row(chart, tag, width, used, size)
+                    used += size
+                best = max(scores[rows[tag, 1] + word], leaves.weight[leaf])
+                scores[rows[tag, 1] + word] = min(best, caps.values[caps.row[tag] + word])
+        for at in range(0, size, BLOCK):
+            # Each call is compiled for its own number of vectors.
+            place, given = (at, width, size, base), (rules, weights, chart, caps, used)
+            if size - at == LANES:
+                used = _fill_block(_Block(int64(1), *place), *given)
+            elif size - at == 2 * LANES:
+                used = _fill_block(_Block(int64(2), *place), *given)
+            elif size - at == 3 * LANES:
+                used = _fill_block(_Block(int64(3), *place), *given)
             else:
-                for pair in range(pair_rows.shape[1]):
-                    pair_rows[width, pair] = min(pair_rows[width, pair], always)
-        pair_rows[width, 0] = always
-        used = _close_unary(rules, weights, guards, chart, width, size, due, used)
+                used = _fill_block(_Block(int64(VECTORS), *place), *given)
+        if width > 1 and base + pairs * (size + stride) <= len(joined):
+            pair_rows[width, 0], pair_rows[width, 1] = base, size
+            base += pairs * size
+        elif width > 1:
+            pair_rows[width, 0] = stride
         expected = used + (used - before) * starts // 2
         if width >= _SETTLED and expected > len(scores):
             return chart, expected

@@ -1,96 +1,134 @@
-"""Eight float32 lanes as one value in a kernel.
+"""A block of four vectors of eight float32 lanes, as one value in a kernel.
 
 Chart rows are too short for the auto-vectorizer, whose set-up and remainder loops would cost more
-than the work. LLVM maps this type to whatever the processor has. Nothing here checks bounds.
+than the work. LLVM maps the vectors to whatever the processor has. `store` and `any_greater` use
+only a block's first `vectors`; where that is a constant, LLVM drops all work on the others, loads
+included. Nothing here checks bounds.
 """
 
+from collections.abc import Iterable
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, models, register_model
 
-from grammarlab.kernels.jit import inlined
-
-LANES = 8
+LANES, VECTORS = 8, 4
+BLOCK = LANES * VECTORS
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
+_VECTORS = ir.ArrayType(_VECTOR, VECTORS)
 
 
-class Lanes(types.Type):
+class Block(types.Type):
     def __init__(self) -> None:
-        super().__init__("Lanes")
+        super().__init__("Block")
 
 
-@register_model(Lanes)
-class _LanesModel(models.PrimitiveModel):
+@register_model(Block)
+class _BlockModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _VECTOR)
+        super().__init__(manager, numba_type, _VECTORS)
 
 
-_LANES = Lanes()
+_BLOCK = Block()
 
 
-def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def _pack(builder: Any, vectors: Iterable[Any]) -> Any:
+    block = _VECTORS(ir.Undefined)
+    for i, vector in enumerate(vectors):
+        block = builder.insert_value(block, vector, i)
+    return block
+
+
+def _unpack(builder: Any, *blocks: Any) -> list[list[Any]]:
+    return [[builder.extract_value(block, i) for block in blocks] for i in range(VECTORS)]
+
+
+def _addresses(context: Any, builder: Any, signature: Any, args: Any) -> list[Any]:
     array = context.make_array(signature.args[0])(context, builder, args[0])
-    return builder.bitcast(builder.gep(array.data, [args[1]]), _VECTOR.as_pointer())
+    first = builder.bitcast(builder.gep(array.data, [args[1]]), _VECTOR.as_pointer())
+    return [builder.gep(first, [args[1].type(i)]) for i in range(VECTORS)]
+
+
+def _repeat(builder: Any, value: Any) -> Any:
+    vector = ir.VectorType(value.type, LANES)(ir.Undefined)
+    vector = builder.insert_element(vector, value, ir.IntType(32)(0))
+    return builder.shuffle_vector(vector, vector, ir.VectorType(ir.IntType(32), LANES)(None))
 
 
 @intrinsic
 def load(_: Any, array: Any, position: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, signature, args), align=4)
+        addresses = _addresses(context, builder, signature, args)
+        return _pack(builder, (builder.load(address, align=4) for address in addresses))
 
-    return _LANES(array, types.intp), generate
+    return _BLOCK(array, types.intp), generate
 
 
 @intrinsic
-def store(_: Any, array: Any, position: Any, lanes: Any) -> Any:
+def store(_: Any, array: Any, position: Any, block: Any, vectors: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        builder.store(args[2], _address(context, builder, signature, args), align=4)
+        for i, address in enumerate(_addresses(context, builder, signature, args)):
+            with builder.if_then(builder.icmp_signed(">", args[3], args[3].type(i))):
+                builder.store(builder.extract_value(args[2], i), address, align=4)
         return context.get_dummy_value()
 
-    return types.void(array, types.intp, _LANES), generate
+    return types.void(array, types.intp, _BLOCK, types.intp), generate
 
 
 @intrinsic
 def splat(_: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        lanes = ir.Constant(_VECTOR, ir.Undefined)
-        for lane in range(LANES):
-            lanes = builder.insert_element(lanes, args[0], ir.IntType(32)(lane))
-        return lanes
+        return _pack(builder, [_repeat(builder, args[0])] * VECTORS)
 
-    return _LANES(types.float32), generate
+    return _BLOCK(types.float32), generate
 
 
 @intrinsic
 def add(_: Any, first: Any, second: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.fadd(*args)
+        return _pack(builder, (builder.fadd(*two) for two in _unpack(builder, *args)))
 
-    return _LANES(_LANES, _LANES), generate
+    return _BLOCK(_BLOCK, _BLOCK), generate
+
+
+def _choice(order: str) -> Any:
+    def choose(_: Any, first: Any, second: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            twos = _unpack(builder, *args)
+            return _pack(
+                builder, (builder.select(builder.fcmp_ordered(order, *t), *t) for t in twos)
+            )
+
+        return _BLOCK(_BLOCK, _BLOCK), generate
+
+    return intrinsic(choose)
+
+
+# Where the first argument is NaN, the result is the second.
+maximum, minimum = _choice(">"), _choice("<")
 
 
 @intrinsic
-def maximum(_: Any, first: Any, second: Any) -> Any:
-    """Where `first` is NaN, the result is `second`."""
-
+def any_greater(_: Any, first: Any, second: Any, vectors: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.select(builder.fcmp_ordered(">", *args), *args)
+        found = none = ir.VectorType(ir.IntType(1), LANES)(None)
+        for i, two in enumerate(_unpack(builder, *args[:2])):
+            counts = builder.icmp_signed(">", args[2], args[2].type(i))
+            found = builder.or_(
+                found, builder.select(counts, builder.fcmp_ordered(">", *two), none)
+            )
+        bits = builder.bitcast(found, ir.IntType(LANES))
+        return builder.icmp_unsigned("!=", bits, bits.type(0))
 
-    return _LANES(_LANES, _LANES), generate
+    return types.boolean(_BLOCK, _BLOCK, types.intp), generate
 
 
 @intrinsic
-def any_greater(_: Any, first: Any, second: Any) -> Any:
+def lowest_bit(_: Any, bits: Any) -> Any:
+    """The place of the lowest bit that is set. There must be one."""
+
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        bits = builder.bitcast(builder.fcmp_ordered(">", *args), ir.IntType(LANES))
-        return builder.icmp_unsigned("!=", bits, ir.IntType(LANES)(0))
+        return builder.cttz(args[0], ir.IntType(1)(1))
 
-    return types.boolean(_LANES, _LANES), generate
-
-
-@inlined
-def best_sum(array: Any, one: int, two: int, best: Any) -> Any:
-    """The greater of `best` and the sum of the lanes at two positions."""
-    return maximum(add(load(array, one), load(array, two)), best)
+    return types.int64(types.int64), generate
