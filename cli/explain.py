@@ -58,7 +58,7 @@ def command(
     from grammarlab.formats.kinds import looks_like_tree
     from grammarlab.formats.sentences import parse_sentences
     from grammarlab.formats.views.explain_text import explanation_lines
-    from grammarlab.parser import BEAM, Parser
+    from grammarlab.parser import Parser
     from grammarlab.workbench.explanation import explain
 
     if not files.is_standard(grammar) and " " in str(grammar) and not grammar.exists():
@@ -68,7 +68,7 @@ def command(
         raise GrammarlabError("the sentence is a tree already; leave out --intended")
     with files.output(output) as stream:
         loaded = read_grammar(grammar, encoding, None)
-        parser = Parser(loaded, decode.value, beam or BEAM)
+        parser = Parser(loaded, decode.value, beam or None)
         brackets = sentence if is_tree else intended
         tree = None if brackets is None else _read_tree(brackets, parser)
         if is_tree and tree is not None:

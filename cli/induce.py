@@ -5,7 +5,15 @@ from typing import Annotated, Literal
 import typer
 
 from grammarlab.cli import console
-from grammarlab.cli.options import Encoding, KeepFunctions, Lemmas, Output, SkipBad, Treebanks
+from grammarlab.cli.options import (
+    Continuous,
+    Encoding,
+    KeepFunctions,
+    Lemmas,
+    Output,
+    SkipBad,
+    Treebanks,
+)
 from grammarlab.cli.stages import result_to
 
 
@@ -13,16 +21,19 @@ def command(
     treebanks: Treebanks = None,
     output: Output = None,
     model: Annotated[
-        Literal["fragments", "pcfg", "pmpg"],
-        typer.Option(help="Tree fragments, the plain treebank grammar, or the paper's baseline."),
-    ] = "fragments",
+        Literal["patterns", "fragments", "pcfg", "pmpg"],
+        typer.Option(
+            help="Whole rules for patterns to join, tree fragments, the plain treebank grammar, "
+            "or the paper's baseline."
+        ),
+    ] = "patterns",
     horizontal: Annotated[
         int | None,
         typer.Option(
             min=0,
             max=9,
             metavar="N",
-            help="Siblings that a step remembers. [default: 1 for fragments, else all]",
+            help="Siblings that a step remembers. [default: 1; all for a pcfg]",
         ),
     ] = None,
     vertical: Annotated[
@@ -41,6 +52,7 @@ def command(
     ] = None,
     keep_functions: KeepFunctions = False,
     lemmas: Lemmas = False,
+    continuous: Continuous = False,
     skip_bad: SkipBad = False,
     encoding: Encoding = None,
 ) -> None:
@@ -53,10 +65,15 @@ def command(
     from grammarlab.formats.treebank import read_treebank
     from grammarlab.induction import induce
 
-    cleaning = {"keep_functions": keep_functions, "lemmas": lemmas}
     with result_to(output) as write:
         trees = read_treebank(
-            treebanks or [], encoding=encoding, skip_bad=skip_bad, notice=console.notice, **cleaning
+            treebanks or [],
+            encoding=encoding,
+            keep_functions=keep_functions,
+            lemmas=lemmas,
+            continuous=continuous,
+            skip_bad=skip_bad,
+            notice=console.notice,
         )
         grammar = induce(
             trees,
@@ -65,6 +82,5 @@ def command(
             vertical=vertical,
             size=size,
             memory=memory,
-            cleaning=tuple(name.replace("_", "-") for name, is_on in cleaning.items() if is_on),
         )
         write(grammar)

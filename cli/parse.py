@@ -92,7 +92,7 @@ def command(
     """
     from grammarlab.cli.stages import read_grammar
     from grammarlab.formats.sentences import read_sentences
-    from grammarlab.parser import BEAM, Parser
+    from grammarlab.parser import Parser
     from grammarlab.workers import open_workers
 
     if all(files.is_standard(path) or str(path) == "/dev/stdin" for path in (grammar, sentences)):
@@ -104,7 +104,7 @@ def command(
     tally = _Tally("sentence" if kind == Input.trees else "line")
     with files.output(output) as stream, open_workers(jobs, scheduler) as workers:
         rules = replace(read_grammar(grammar, encoding, jobs), trees=())
-        parser: Shared = workers.keep(Parser, rules, decode.value, beam or BEAM)
+        parser: Shared = workers.keep(Parser, rules, decode.value, beam or None)
         if count:
             from grammarlab.counting import TreeCounter
 

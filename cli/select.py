@@ -13,17 +13,21 @@ def command(
     source: Source = None,
     output: Output = None,
     fittest: Annotated[
-        bool, typer.Option("--fittest", help="The fittest agent alone: the fastest grammar.")
+        bool, typer.Option("--fittest", help="The fittest agent, whatever it scores.")
     ] = False,
     agent: Annotated[int | None, typer.Option(metavar="ID", help="This agent's grammar.")] = None,
     voices: Annotated[
         int | None,
         typer.Option(
-            min=1, max=26, metavar="N", help="The most voices in a consensus. [default: 3]"
+            min=1,
+            max=26,
+            metavar="N",
+            help="The most voices in a consensus. [default: 1; 3 for other models]",
         ),
     ] = None,
     max_rules: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Keep only the N rules that pay most.")
+        int | None,
+        typer.Option(min=1, metavar="N", help="Keep the N lines that pay most, words included."),
     ] = None,
     keep_trees: Annotated[
         bool, typer.Option("--keep-trees", help="Append the trees. Mind their licence.")
@@ -33,11 +37,12 @@ def command(
     jobs: Jobs = None,
     encoding: Encoding = None,
 ) -> None:
-    """Write a society's best grammar: a consensus of agents, unless another does better.
+    """Write a society's best grammar: its fittest agent's, cut down to a readable size.
 
     Example:
       grammarlab select society.parquet -o after.rules
-      grammarlab select society.parquet --fittest --max-rules 30000 -o small.rules
+      grammarlab select society.parquet --max-rules 20000 -o small.rules
+      grammarlab select society.parquet --voices 3 -o consensus.rules
     """
     from grammarlab.selection import select
 

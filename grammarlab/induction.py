@@ -23,7 +23,7 @@ MEMORY = 0.75
 
 def induce(
     trees: Sequence[Tree],
-    model: Model = "fragments",
+    model: Model = "patterns",
     *,
     horizontal: int | None = None,
     vertical: int = 1,

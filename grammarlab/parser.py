@@ -14,8 +14,8 @@ from grammarlab.engine.analysis import Analysis, by_brackets, by_viterbi
 from grammarlab.engine.backoff import loosen
 from grammarlab.engine.chart_patterns import ChartPatterns
 from grammarlab.engine.compiled import UNLISTED, Engine
-from grammarlab.engine.conditions import FeatureIndex, hashable
 from grammarlab.engine.encoding import encode
+from grammarlab.engine.features import FeatureIndex, ForestPatterns
 from grammarlab.engine.tagging import Lattice, LexicalRules, Tagger
 from grammarlab.engine.tracing import children_first, other_spellings
 from grammarlab.engine.voice import TaggedSentence, VoiceParser
@@ -24,7 +24,7 @@ from grammarlab.errors import GrammarlabError, LimitError
 from grammarlab.frozen import abridged
 from grammarlab.grammar import Grammar
 from grammarlab.grammar.attributes import tag_class
-from grammarlab.grammar.rules import open_node
+from grammarlab.grammar.rules import Rule, open_node
 from grammarlab.grammar.table import log_of
 from grammarlab.limits import MAX_WORDS
 from grammarlab.tree import Sentence, Tree
@@ -34,7 +34,8 @@ Decoding = Literal["brackets", "viterbi"]
 # A text is split at white space. Pairs are of a word and its tag.
 Input = Sentence | str | Sequence[str] | Sequence[tuple[str, str]]
 DECODERS = {"brackets": by_brackets, "viterbi": by_viterbi}
-BEAM = 7.0
+# Weak patterns move a phrase further than fragments do from where the chart put it.
+BEAM, PATTERNS_BEAM = 7.0, 10.0
 UNKNOWN_TAG = "X"
 _SPARSE = 20_000  # rules
 EXACT_BEAM = 1e-3  # holds the best tree whatever float32 did to the chart
@@ -74,13 +75,17 @@ def as_sentence(given: Input) -> Sentence:
 class Parser:
     """A compiled grammar. Threads may share one."""
 
-    def __init__(self, grammar: Grammar, decode: Decoding = "brackets", beam: float = BEAM) -> None:
+    def __init__(
+        self, grammar: Grammar, decode: Decoding = "brackets", beam: float | None = None
+    ) -> None:
+        if beam is None:
+            beam = PATTERNS_BEAM if grammar.rules.is_learned.any() else BEAM
         self.grammar, self.decode, self.beam = grammar, decode, beam
         self.encoding = encoding = encode(grammar)
         self.features = FeatureIndex()
         is_hashed = grammar.rules.is_pattern.copy()
-        is_hashed[is_hashed] = hashable(list(compress(grammar.rules, is_hashed.tolist())))
         keys = self.features.encode(list(compress(grammar.rules, is_hashed.tolist())))
+        is_hashed[is_hashed], keys = keys >= 0, keys[keys >= 0]
         present = ~np.isnan(grammar.rules.counts[:, is_hashed])
         logs = log_of(np.where(present, grammar.rules.factors[:, is_hashed], 1.0))
         self.voices = []
@@ -89,9 +94,10 @@ class Parser:
             in_chart = ChartPatterns(grammar, voice, engine, is_hashed)
             # The tagger applies the strong patterns on tags too, as it has a beam of its own.
             weak = own & ~in_chart.taken[is_hashed]
-            self.voices.append(
-                VoiceParser(engine, in_chart, self.features, keys[weak], logs[voice, weak])
-            )
+            on_tags = self.features.number_subjects(map(Rule, engine.left_to_tagger()))
+            weak &= ~np.isin(self.features.subject_of(keys), on_tags)
+            patterns = ForestPatterns(self.features, engine.symbols, keys[weak], logs[voice, weak])
+            self.voices.append(VoiceParser(engine, in_chart, patterns))
         # The voices share one tagger, with the mean of their lexical weights and tag patterns.
         lexical = LexicalRules.of(grammar, encoding)
         tags, words = encoding.label, encoding.tokens.name[encoding.tokens.first[:-1]]
@@ -260,7 +266,7 @@ class Parser:
 
     @cached_property
     def scorer(self) -> TreeScorer:
-        return TreeScorer(self.grammar, self.voices, self.features)
+        return TreeScorer(self.grammar, self.voices, self.tagger, self.features)
 
     def rule_uses(self, tree: Tree) -> dict[str, float]:
         """Each rule's and pattern's expected count in the derivations of a tree, given its tags.

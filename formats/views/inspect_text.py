@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from rich.cells import cell_len
 from rich.text import Text
 
+from grammarlab.formats.text import visible
 from grammarlab.formats.views.display import (
     backbone_text,
     line,
     phrase_text,
     rounded,
-    visible,
     weight_text,
 )
 from grammarlab.formats.views.wording import line_wording

@@ -140,6 +140,13 @@ class Engine:
         found = np.minimum(np.searchsorted(self._keys, keys), len(self._keys) - 1)
         return np.where(self._keys[found] == keys, found, missing)
 
+    def left_to_tagger(self) -> list[str]:
+        """The tags whose bare patterns act on no phrase. With fragments, that is all tags."""
+        tags = np.unique(self.parent[self.is_lexical])
+        if self.model != "fragments":
+            tags = np.setdiff1d(tags, self.phrasal_steps[:, 0])
+        return [self.symbols.bracket_labels[tag] for tag in tags.tolist()]
+
     def lexical_steps(self, tags: np.ndarray, words: np.ndarray) -> np.ndarray:
         """The step of each tag over each word, both as names; the name 0 is in no rule."""
         return self._find(tags.astype(np.int64) << 42 | words.astype(np.int64) << 21, UNLISTED)

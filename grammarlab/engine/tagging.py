@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grammarlab.engine.conditions import FeatureIndex
 from grammarlab.engine.encoding import Encoding
+from grammarlab.engine.features import FeatureIndex
 from grammarlab.engine.lexicon import Choices, Lexicon, gather
 from grammarlab.grammar import Grammar
 from grammarlab.grammar.rules import Child, Rule, open_node
-from grammarlab.kernels.conditions import score_tags
+from grammarlab.kernels.sites import pattern_keys, score_tags, tag_sites
 from grammarlab.kernels.table import index_table
 from grammarlab.tree import Sentence
 
@@ -78,8 +78,17 @@ class Tagger:
         self._name = np.array([names[open_node(tag)] for tag in lexicon.tags], np.int64)
         self._subjects = features.number_subjects(map(Rule, lexicon.tags))
         own = np.isin(features.subject_of(keys), self._subjects)
-        self._rows = features.rows(self._subjects, keys)
-        self._table, self._logs = index_table(keys[own], int(own.sum())), logs[own]
+        self.keys, self._logs = keys[own], logs[own]
+        self._templates = features.templates_for(self.keys)
+        self._table = index_table(self.keys, 2 * len(self.keys))
+
+    def holding(self, tags: Sequence[str], values: np.ndarray) -> np.ndarray:
+        """The keys of the patterns that hold for a sentence's tags, once for each time."""
+        subjects = np.array([self._features.subjects.get(Rule(tag), -1) for tag in tags])
+        known = np.flatnonzero(np.isin(subjects, self._subjects))
+        sites = tag_sites(known, subjects[known].astype(np.int32), self._templates).ravel()
+        keys, _ = pattern_keys(sites, self._templates, values)
+        return keys[np.isin(keys, self.keys)]
 
     def lattice(self, sentence: Sentence, usable: np.ndarray, backoff: bool) -> Lattice:
         """`usable` marks the names that the grammar has as children."""
@@ -94,7 +103,7 @@ class Tagger:
         values = self._features.describe(sentence.words, tags)
         subjects = self._subjects[choices.tag]
         scores = scores + score_tags(
-            choices.first, subjects, self._rows, values, self._table, self._logs
+            position, subjects, self._templates, values, self._table, self._logs
         )
         odds = scores + priors
         kept = odds >= odds[choices.best(odds)][position] - TAG_BEAM

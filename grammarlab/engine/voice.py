@@ -11,14 +11,12 @@ import numpy as np
 from grammarlab.engine.analysis import Analysis
 from grammarlab.engine.chart_patterns import ChartPatterns, SentenceGrammar
 from grammarlab.engine.compiled import UNLISTED, Engine
-from grammarlab.engine.conditions import FeatureIndex
+from grammarlab.engine.features import ForestPatterns
 from grammarlab.engine.encoding import distinct
 from grammarlab.engine.tagging import Lattice
 from grammarlab.kernels.cky import Chart, Leaves, best_chunks
-from grammarlab.kernels.conditions import score_edges
 from grammarlab.kernels.forest import Forest
 from grammarlab.kernels.fragments import match
-from grammarlab.kernels.table import index_table
 
 _CHUNK_COST = 3.0
 
@@ -34,21 +32,12 @@ class TaggedSentence(NamedTuple):
 
 
 class VoiceParser:
-    """`in_chart` are the voice's bans and strong patterns; `keys` and `logs` are its weak ones."""
+    """`in_chart` are the voice's bans and strong patterns; `weak` are its other patterns."""
 
-    def __init__(
-        self,
-        engine: Engine,
-        in_chart: ChartPatterns,
-        features: FeatureIndex,
-        keys: np.ndarray,
-        logs: np.ndarray,
-    ) -> None:
-        self.engine, self.in_chart = engine, in_chart
+    def __init__(self, engine: Engine, in_chart: ChartPatterns, weak: ForestPatterns) -> None:
+        self.engine, self.in_chart, self.weak = engine, in_chart, weak
         self.chart_weights = engine.chart_weights(engine.counts, engine.weights)
-        self.on_nodes, self.on_edges = features.templates_for(engine, keys)
-        self.table, self.logs = index_table(keys, len(keys)), logs
-        self.is_exact = engine.is_exact and not len(self.on_nodes.rows) + len(self.on_edges.rows)
+        self.is_exact = engine.is_exact and not len(weak.keys)
         self._is_chunk = engine.symbols.shown[engine.chart.rules.symbol] >= 0
         self._is_chunk[engine.chart.start] = False
         # Words that rules hold though the lexicon does not: as bare children, or within fragments.
@@ -129,20 +118,11 @@ class VoiceParser:
     def weigh(self, forest: Forest, scores: np.ndarray, tagged: TaggedSentence) -> Analysis | None:
         """`scores` are the edges' log-factors so far. None if the steps make up no derivation."""
         engine = self.engine
-        forest, scores = self._with_weak_patterns(forest, scores, tagged)
+        forest, scores = self.weak.weigh(forest, scores, tagged.values)
         analysis = Analysis(
             engine.symbols, forest, match(engine.fragments, forest), engine.weights, scores
         )
         return analysis if analysis.expectations.total > -np.inf else None
-
-    def _with_weak_patterns(
-        self, forest: Forest, scores: np.ndarray, tagged: TaggedSentence
-    ) -> tuple[Forest, np.ndarray]:
-        """A forest of the same trees, whose edges' log-factors take in the weak patterns."""
-        nothing = np.zeros(forest.right.max() + 1)
-        return forest, scores + score_edges(
-            forest, self.on_nodes, self.on_edges, tagged.values, self.table, self.logs, nothing
-        )
 
     def chunks(self, tagged: TaggedSentence, beam: float) -> list[tuple[int, int, Analysis | None]]:
         """The best cover of a sentence that has no parse, as start, end and analysis."""

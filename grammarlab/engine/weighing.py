@@ -4,21 +4,19 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 
 import numpy as np
 
 from grammarlab.engine.analysis import Analysis
-from grammarlab.engine.conditions import FeatureIndex
 from grammarlab.engine.encoding import Encoding
+from grammarlab.engine.features import FeatureIndex
+from grammarlab.engine.tagging import Tagger
 from grammarlab.engine.tracing import Tracer, rooted
 from grammarlab.engine.voice import TaggedSentence, VoiceParser
 from grammarlab.grammar import Grammar
 from grammarlab.grammar.matching import Matcher
 from grammarlab.grammar.rules import Kind, Rule
-from grammarlab.kernels.conditions import Templates
 from grammarlab.kernels.forest import Forest
-from grammarlab.kernels.uses import holding_conditions
 from grammarlab.tree import Sentence, Tree
 
 
@@ -26,9 +24,14 @@ class TreeScorer:
     """Weighs trees with a parser's voices. No beam applies: every derivation of a tree counts."""
 
     def __init__(
-        self, grammar: Grammar, voices: Sequence[VoiceParser], features: FeatureIndex
+        self,
+        grammar: Grammar,
+        voices: Sequence[VoiceParser],
+        tagger: Tagger,
+        features: FeatureIndex,
     ) -> None:
         self.grammar, self.voices, self.features = grammar, voices, features
+        self._tagger = tagger
         self.tracers = [Tracer(voice.engine) for voice in voices]
         self._bans = Matcher(grammar.bans)
 
@@ -69,10 +72,15 @@ class TreeScorer:
         for position, share in zip(rule.tolist(), shares.tolist(), strict=True):
             if share > 0:
                 uses[rules[position]] += share
-        for pattern in self.features.decode(self._conditions(voice, analysis.forest, tagged)):
-            uses[pattern] += 1.0
+        weak = self.voices[voice].weak
+        times = weak.count([(analysis.forest, tagged.values)])
+        held = self.features.decode(weak.keys[times > 0])
+        uses.update(zip(held, times[times > 0].tolist(), strict=True))
         tree = analysis.tree(analysis.forest.gold, Sentence(tuple(tagged.words)))
         if isinstance(tree, Tree):
+            tags = () if tagged.is_given else tree.sentence().tags or ()
+            for pattern in self.features.decode(self._tagger.holding(tags, tagged.values)):
+                uses[pattern] += 1.0
             for line, ways, _ in self.voices[voice].in_chart.matches(tree, tagged.lattice.tags):
                 if line.kind is Kind.PATTERN:
                     uses[line] += ways
@@ -88,35 +96,6 @@ class TreeScorer:
             for rule, use in uses.items():
                 mean[rule] += use / len(found)
         return dict(mean)
-
-    @cached_property
-    def _on_tags(self) -> list[Templates]:
-        """For each voice, the templates of the patterns that the tagger applies."""
-        templates = []
-        for voice in self.voices:
-            engine = voice.engine
-            subjects = np.full(len(engine.symbols), -1, np.int32)
-            for tag in np.unique(engine.parent[engine.is_lexical]).tolist():
-                subjects[tag] = self.features.subjects.get(
-                    (engine.encoding.labels[tag], (), (), ()), -1
-                )
-            keys = voice.table[::2]
-            templates.append(Templates(self.features.rows(subjects, keys[keys >= 0]), subjects))
-        return templates
-
-    def _conditions(self, number: int, forest: Forest, tagged: TaggedSentence) -> np.ndarray:
-        voice, phrasal = self.voices[number], forest.left >= 0
-        kinds = [
-            (voice.on_nodes, forest.symbol, forest.end, phrasal),
-            (voice.on_edges, forest.step, forest.end[forest.left], phrasal),
-        ]
-        if not tagged.is_given:
-            kinds.append((self._on_tags[number], forest.symbol, forest.end, ~phrasal))
-        keys = []
-        for (rows, subjects), subject, split, where in kinds:
-            spans = np.column_stack((subjects[subject], forest.start, split, forest.end))[where]
-            keys.append(holding_conditions(spans, rows, tagged.values, voice.table))
-        return np.concatenate(keys)
 
 
 def _weighed(

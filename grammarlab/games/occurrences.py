@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from grammarlab.coverage import missing_nodes
 from grammarlab.engine.compiled import Engine
 from grammarlab.engine.encoding import encode
-from grammarlab.grammar import Grammar
+from grammarlab.grammar import Backbone, Grammar
 from grammarlab.grammar.matching import Matcher
 from grammarlab.grammar.rules import Kind, Rule
 from grammarlab.grammar.table import RuleTable
@@ -21,6 +22,9 @@ def count_rules(
     grammar: Grammar, trees: Sequence[Tree], groups: Sequence[np.ndarray]
 ) -> list[list[tuple[np.ndarray, np.ndarray]]]:
     """For each voice and each group of trees: the rules that occur there, and how often."""
+    if grammar.settings.recombine:  # a long rule occurs where it stands whole
+        voices = tuple(replace(voice, backbone=Backbone()) for voice in grammar.voices)
+        grammar = replace(grammar, voices=voices)
     encoding, found = encode(grammar, trees), []
     for voice in range(len(grammar.voices)):
         engine = Engine(grammar, voice, encoding)

@@ -18,6 +18,15 @@ def bracket_key(label: int, tag: bool, start: int, end: int) -> int:
 
 
 @kernel
+def bracket_keys(phrases: np.ndarray) -> np.ndarray:
+    """From rows of label, start and end."""
+    keys = np.empty(len(phrases), np.int64)
+    for i in range(len(keys)):
+        keys[i] = bracket_key(phrases[i, 0], False, phrases[i, 1], phrases[i, 2])
+    return keys
+
+
+@kernel
 def edge_brackets(forest: Forest, labels: np.ndarray) -> np.ndarray:
     """The key of the bracket that each edge builds, or -1."""
     keys = np.full(len(forest.step), -1, np.int64)

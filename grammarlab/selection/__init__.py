@@ -18,8 +18,9 @@ from grammarlab.grammar.table import RuleTable
 from grammarlab.parser import Parser
 from grammarlab.running import Notice, log_notice
 from grammarlab.scoring import Scores, score
-from grammarlab.selection.compaction import LEAST_WORTH, compact, derives_a_sentence
+from grammarlab.selection.compaction import LEAST_WORTH, compact, counted_use, derives_a_sentence
 from grammarlab.selection.consensus import consensus, first_voices, held_out_counts, pooled
+from grammarlab.selection.refitting import refitted
 from grammarlab.significance import paired_bootstrap
 from grammarlab.society import Agent, Edits, Society
 from grammarlab.tree import Tree
@@ -44,11 +45,14 @@ def select(
     jobs: int | None = None,
     notice: Notice = log_notice,
 ) -> Grammar:
-    """The best on validation of the consensus, the pooled society and the fittest agent.
+    """The best on validation of the fittest agent and a consensus of up to `voices` agents.
 
-    It is never worse there than the grammar that came in, which is the result otherwise: `notice`
-    is then told why. `fittest` and `agent` ask for one agent's grammar, and get it whatever it
-    scores. `seed` is for the resampling that tells a lead from chance.
+    A grammar of patterns has one voice by default. Its best patterns are kept, and learned anew
+    from all the trees. Other models have three, and their agents may also be pooled.
+
+    The result is never worse on validation than the grammar that came in, which is the result
+    otherwise: `notice` is then told why. `fittest` and `agent` ask for one agent's grammar, and get
+    it whatever it scores. `seed` orders the games, and the resampling that tells a lead from chance.
     """
     if fittest and agent is not None:
         raise GrammarlabError("ask for the fittest agent or for one by its number, not both")
@@ -57,12 +61,13 @@ def select(
     society = as_society(society, trees=trees)
     if fittest and not society.history:
         raise GrammarlabError("no agent is fittest before any games; run `evolve` first")
-    selector = _Selector(society, max_rules, jobs, notice)
+    selector = _Selector(society, max_rules, seed, jobs, notice)
     if fittest or agent is not None:
         chosen = society.ranked()[0] if agent is None else society.agent(agent)
         name, grammar = f"agent {chosen.id}", selector.result([chosen])
     else:
-        name, grammar = selector.best(voices or max(VOICES, len(society.grammar.voices)), seed)
+        usual = 1 if society.grammar.settings.model == "patterns" else VOICES
+        name, grammar = selector.best(voices or max(usual, len(society.grammar.voices)))
     if max_rules or agent is not None:
         _require_usable(grammar, max_rules)
     given = {"agent": agent, "voices": voices, "max-rules": max_rules, "seed": seed or None}
@@ -84,7 +89,7 @@ def _trim(
         grammar, flags = first_voices(grammar, voices), f" --voices {voices}"
     if max_rules:
         keep = edited(grammar, find_edits(grammar))
-        grammar = compact(grammar, np.nan_to_num(grammar.rules.counts), keep, max_rules)
+        grammar = compact(grammar, counted_use(grammar), keep, max_rules)
         _require_usable(grammar, max_rules)
         flags += f" --max-rules {max_rules}"
     if flags:
@@ -105,9 +110,11 @@ def _require_usable(grammar: Grammar, max_rules: int | None) -> None:
 
 class _Selector:
     def __init__(
-        self, society: Society, max_rules: int | None, jobs: int | None, notice: Notice
+        self, society: Society, max_rules: int | None, seed: int, jobs: int | None, notice: Notice
     ) -> None:
         self._society, self._max_rules, self._jobs, self._notice = society, max_rules, jobs, notice
+        self._seed = seed
+        self._refits = society.games.measures_worth and society.grammar.settings.model == "patterns"
         self._has_usage = society.games.measures_worth
         self._has_usage &= society.grammar.settings.model == "fragments"
         self._keep = edited(society.grammar, society.edits or Edits())
@@ -116,7 +123,7 @@ class _Selector:
         """Where games have not measured the rules' use, their counts stand for it."""
         if not self._max_rules:
             return grammar
-        usage = np.nan_to_num(grammar.rules.counts) if usage is None else usage
+        usage = counted_use(grammar) if usage is None else usage
         return compact(grammar, usage, self._keep, self._max_rules)
 
     def _consensus(self, members: Sequence[Agent]) -> Grammar:
@@ -138,6 +145,8 @@ class _Selector:
         if self._society.games.lacks_held_out:
             rest = self._held_out_counts
             members = [replace(agent, knowledge=agent.knowledge.plus(rest)) for agent in members]
+        if self._refits:
+            members = refitted(self._society, members, self._max_rules, self._seed, self._jobs)
         return self._consensus(members)
 
     def _candidates(self, voices: int) -> Iterator[tuple[str, list[Agent]]]:
@@ -147,9 +156,13 @@ class _Selector:
         if len(best) > 1:
             yield "consensus of agents " + ", ".join(str(agent.id) for agent in best), best
         kin = [agent for agent in agents if agent.genes.voice == agents[0].genes.voice]
-        if len(kin) > 1 and len(best) == 1:
+        if len(kin) > 1 and len(best) == 1 and not self._refits:
             yield "pooled society", [pooled(self._society, kin)]
         yield f"agent {agents[0].id}", agents[:1]
+
+    def _draft(self, members: Sequence[Agent]) -> Grammar:
+        """What agents know before the held-out trees have had their say."""
+        return consensus(self._society, members) if self._refits else self._consensus(members)
 
     def _validate(self, grammar: Grammar, counted: bool) -> Scores:
         society = self._society
@@ -160,14 +173,15 @@ class _Selector:
         parses = Parser(grammar).parse_all([tree.sentence() for tree in trees], self._jobs)
         return score(trees, [parse.tree for parse in parses])
 
-    def best(self, voices: int, seed: int) -> tuple[str, Grammar]:
+    def best(self, voices: int) -> tuple[str, Grammar]:
         society = self._society
         incoming = self._limited(first_voices(society.grammar, voices))
         # Held-out trees judge agents who lack them as they are, and only then add their counts.
         uncounted = society.games.lacks_held_out and not society.validation
+        is_draft = uncounted or self._refits
         if society.games.has_played:
             names, teams = zip(*self._candidates(voices), strict=True)
-            grammars = [*map(self._consensus if uncounted else self.result, teams)]
+            grammars = [self._draft(team) if is_draft else self.result(team) for team in teams]
         elif society.mutants:
             mutated = first_voices(society.with_mutants(), voices)
             names, grammars = ("with mutants",), [self._limited(mutated)]
@@ -186,7 +200,7 @@ class _Selector:
                     f"{scores[top].f1:.2f}"
                 )
                 return _INCOMING, incoming
-            rng = np.random.default_rng(seed)
+            rng = np.random.default_rng(self._seed)
             lead = paired_bootstrap(scores[top], scores[0], rng, samples=1000)
             winner = top if lead.p_value < _CHANCE or scores[0].f1 < floor else 0
-        return names[winner], self.result(teams[winner]) if uncounted else grammars[winner]
+        return names[winner], self.result(teams[winner]) if is_draft else grammars[winner]

@@ -33,7 +33,7 @@ def compact(
     """Without what is worth too little to a voice, and with no more than the `most` best rules.
 
     The rules in `keep` stay. Whatever stays keeps its weight, as its factor makes up for the
-    counts that have left its side.
+    counts that have left its side; but a recombined rule shares its weight, and so is left alone.
     """
     table = grammar.rules
     present, logs = ~np.isnan(table.counts), log_of(table.factors)
@@ -52,7 +52,7 @@ def compact(
     smaller = grammar.with_columns(counts=np.where(stays, table.counts, np.nan))
     if grammar.settings.weights == "probabilities":  # which no longer sum to 1; counts need not
         smaller = smaller.with_settings(weights="counts")
-    elif grammar.settings.weights == "counts":
+    elif grammar.settings.weights == "counts" and not grammar.settings.recombine:
         with np.errstate(invalid="ignore"):
             change = np.nan_to_num(rule_weights(grammar) / rule_weights(smaller), nan=1.0)
         moved = (np.abs(change - 1) > 1e-9) & ~table.pinned
@@ -60,6 +60,12 @@ def compact(
         factors[moved] = significant((factors * change)[moved], 3)
         smaller = smaller.with_columns(factors=factors)
     return smaller.subset(stays.any(axis=0)).with_settings(fragment_size=None)
+
+
+def counted_use(grammar: Grammar) -> np.ndarray:
+    """Where no games have measured a line's use, its count or its number of uses stands for it."""
+    table = grammar.rules
+    return np.nan_to_num(table.counts) * np.where(table.is_learned, (table.uses + 1) ** 0.5, 1.0)
 
 
 def _are_steps(grammar: Grammar) -> np.ndarray:

@@ -57,7 +57,7 @@ def _side_by_side(members: Sequence[Agent]) -> RuleTable:
     numbers = Numbering()
     places = [number_all(agent.knowledge, numbers) for agent in members]
     counts, factors, usage = (np.full((len(members), len(numbers)), x) for x in (np.nan, 1.0, 0.0))
-    uses = np.zeros(len(numbers), int)
+    uses = np.full(len(numbers), -1)
     for row, (agent, place) in enumerate(zip(members, places, strict=True)):
         known = agent.knowledge
         counts[row, place], factors[row, place] = known.counts[0], known.factors[0]

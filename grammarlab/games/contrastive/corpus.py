@@ -2,27 +2,43 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from grammarlab.engine.conditions import FeatureIndex
+from grammarlab.engine.analysis import Analysis, by_brackets
+from grammarlab.engine.features import FeatureIndex, Wanted, kind_of
 from grammarlab.games.contrastive.weights import tunable
+from grammarlab.games.edits import is_fresh
 from grammarlab.grammar import Grammar
-from grammarlab.grammar.rules import Rule
+from grammarlab.grammar.rules import Kind, Rule
+from grammarlab.grammar.table import RuleTable
+from grammarlab.kernels.sites import NODE
+from grammarlab.scoring import score
 from grammarlab.society import Society
 from grammarlab.tree import Sentence, Tree
 
 # The kinds of pattern that games over tags may bring in.
-ON_TAGS = (
+_ON_TAGS = (
     *("first", "first.shape", "first.prefix", "first.suffix1", "first.suffix2", "first.suffix3"),
     *("before", "after", "before2", "after2", "before first", "first after"),
     *("before.tag", "after.tag", "before2.tag before.tag", "after.tag after2.tag"),
     *("before.tag after.tag", "before.shape first.shape", "first.shape after.shape"),
     *("before.tag first.tag", "first.tag after.tag"),
 )
+ON_TAGS = {kind_of(NODE): _ON_TAGS}
+TAG_SHARE = 0.15  # of the room for patterns
 _FOLDS = 10
+_MANY_TAGS = 100
+
+
+def room_for_patterns(grammar: Grammar) -> int:
+    """The default grammar has under 20,000 lines beside its lexicon, or more from a large treebank."""
+    lines = 19_000 * max(len(grammar.trees) / 5000, 1) ** 0.44
+    rules = np.isin(grammar.rules.kinds, (Kind.PLAIN, Kind.FRAGMENT)).sum()
+    return int(max(lines - rules, lines / 4))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,14 +57,47 @@ class Corpus:
     validation: np.ndarray
     index: FeatureIndex
     values: list[np.ndarray]
+    tags: frozenset[str]
+    room: int
+
+    @cached_property
+    def adopts(self) -> bool:
+        """A plain grammar stays plain, so that other tools can take it. An evolved one has its
+        patterns: one that it lacks may have been deleted."""
+        grammar, table = self.grammar, self.grammar.rules
+        if grammar.settings.model == "fragments":
+            return is_fresh(grammar) or not table.is_pattern.any()
+        return grammar.settings.model == "patterns" and not table.is_learned.any()
+
+    @property
+    def has_many_tags(self) -> bool:
+        return len(self.tags) >= _MANY_TAGS
+
+    def on_tags(self, table: RuleTable) -> np.ndarray:
+        """The patterns that are the tagger's."""
+        return np.array([not rule.children and rule.label in self.tags for rule in table], bool)
+
+    def shuffled(self, rng: np.random.Generator) -> list[tuple[int, int]]:
+        """The trees that speakers tell, each after its fold."""
+        told = [(fold, tree) for fold, trees in enumerate(self.folds) for tree in trees.tolist()]
+        return [told[i] for i in rng.permutation(len(told)).tolist()]
+
+    def validate(self, analyse: Callable[[int], Analysis | None]) -> float:
+        """A hearer's F-score on the validation trees."""
+
+        def parse(tree: int) -> Tree | None:
+            analysis = analyse(tree)
+            if not analysis or analysis.expectations.total == -np.inf:
+                return None
+            found = by_brackets([analysis], self.sentences[tree])
+            return found if isinstance(found, Tree) else None
+
+        numbers = self.validation.tolist()
+        return score([self.trees[i] for i in numbers], [*map(parse, numbers)]).f1
 
     @property
     def words(self) -> int:
         return sum(len(sentence.words) for sentence in self.sentences)
-
-    @property
-    def validation_trees(self) -> list[Tree]:
-        return [self.trees[i] for i in self.validation.tolist()]
 
     def typed_keys(self, index: FeatureIndex) -> np.ndarray:
         """The patterns that came in with the grammar: evolution tunes them but drops none."""
@@ -56,8 +105,8 @@ class Corpus:
         return index.encode(table.take(tunable(table)).rows)
 
 
-def read_corpus(society: Society, templates: Sequence[str] = ()) -> Corpus:
-    """`templates` are the kinds of pattern that the lesson may bring in, beside those on tags."""
+def read_corpus(society: Society, wanted: Sequence[Wanted]) -> Corpus:
+    """`wanted` are the kinds of pattern that the lesson may bring in, beside those on tags."""
     told, grammar = society.grammar.trees, replace(society.with_mutants(), trees=())
     switched_off = (grammar.rules.factors == 0).any(axis=0)
     grammar = grammar.with_columns(pinned=grammar.rules.pinned | switched_off)
@@ -72,11 +121,15 @@ def read_corpus(society: Society, templates: Sequence[str] = ()) -> Corpus:
 
     # All is numbered now, so that every worker's copy of the index has it alike.
     index = FeatureIndex()
-    labels = sorted({node.label for tree in told for node in tree.subtrees()})
-    index.number_subjects(map(Rule, labels))
+    tags = sorted({tag for sentence in sentences[: len(told)] for tag in sentence.tags or ()})
+    index.number_templates((*wanted, ON_TAGS))
+    index.number_subjects(map(Rule, tags))
     for table in grammar.rules, *(agent.knowledge for agent in society.agents):
-        index.encode(table.take(tunable(table)).rows)
-    index.rows(np.zeros(0), np.zeros(0, np.int64), (*templates, *ON_TAGS))
-    index.admit(dict.fromkeys(w for words, _ in sentences[: len(told)] for w in words), labels)
+        index.encode(table.take(table.is_pattern).rows)
+    words = dict.fromkeys(word for own, _ in sentences[: len(told)] for word in own)
+    index.admit(words, tags)
     values = [index.describe(words, tags or ()) for words, tags in sentences]
-    return Corpus(grammar, trees, sentences, folds, held_out, validation, index, values)
+    room = room_for_patterns(society.grammar)
+    return Corpus(
+        grammar, trees, sentences, folds, held_out, validation, index, values, frozenset(tags), room
+    )

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grammarlab.engine.conditions import FeatureIndex
 from grammarlab.engine.encoding import encode
+from grammarlab.engine.features import FeatureIndex
 from grammarlab.engine.lexicon import gather
 from grammarlab.engine.tagging import LexicalRules, likeliest_tags
-from grammarlab.games.contrastive.corpus import ON_TAGS, Corpus
+from grammarlab.games.contrastive.corpus import ON_TAGS, TAG_SHARE, Corpus
 from grammarlab.games.contrastive.weights import (
     Learner,
     Weights,
@@ -23,47 +23,62 @@ from grammarlab.games.occurrences import remaining
 from grammarlab.grammar import Grammar
 from grammarlab.grammar.rules import Rule
 from grammarlab.grammar.table import RuleTable
-from grammarlab.kernels.lesson import Learning, play_tags
+from grammarlab.kernels.lesson import USAGE, Learning, play_tags
+from grammarlab.kernels.sites import pattern_keys, tag_sites
+from grammarlab.kernels.table import index_table, tally
 
 _LEARNING = Learning(rate=0.0, pattern_rate=0.3, margin=0.0, surprise=0.2)
 
 
 class _Game(NamedTuple):
-    """The tags that the hearer offers for a sentence; word i has those from `first[i]` on."""
+    """The tags that the hearer offers for a sentence, each for the word at its `position`."""
 
     fold: int
-    first: np.ndarray
+    position: np.ndarray
     tag: np.ndarray
     odds: np.ndarray
     correct: np.ndarray
     values: np.ndarray
 
 
-def learn_tags(corpus: Corpus, known: RuleTable, passes: int, adopts: bool, seed: int) -> RuleTable:
+def learn_tags(corpus: Corpus, known: RuleTable, passes: int, seed: int) -> RuleTable:
     """Tune the patterns on tags, the grammar's and those already `known`, and perhaps add some."""
     grammar, index = corpus.grammar.solo(0), corpus.index.copy()
     table = with_known_factors(grammar.rules, known)
-    if not (adopts or table.is_pattern.any()):
+    prior = Weights.of(table.take(tunable(table) & corpus.on_tags(table)), index)
+    if not (corpus.adopts or len(prior.keys)):
         return RuleTable.of()
     lexical = LexicalRules.of(grammar, encode(grammar))
-    patterns, tags = table.take(tunable(table)), set(lexical.tags)
-    patterns = patterns.take(np.array([p.label in tags and not p.children for p in patterns], bool))
-    if not (tags and (adopts or patterns)):
+    if not lexical.tags:
         return RuleTable.of()
-    subjects, no_fragments = index.number_subjects(map(Rule, lexical.tags)), np.zeros(0, bool)
-    weights = Weights.new(no_fragments, np.zeros(0), no_fragments).with_patterns(patterns, index)
-    rows = index.rows(subjects, weights.keys, ON_TAGS if adopts else ())
-    learning = _LEARNING if adopts else _LEARNING._replace(surprise=np.inf)
+    subjects, rng = index.number_subjects(map(Rule, lexical.tags)), np.random.default_rng(seed)
+    templates = index.templates_for(prior.keys, ON_TAGS if corpus.adopts else None)
+    games = list(_games(corpus, grammar, lexical, index))
 
-    games, rng = list(_games(corpus, grammar, lexical, index)), np.random.default_rng(seed)
-    learner = Learner(weights, sum(len(game.first) for game in games))
-    for _ in range(passes):
-        for i in rng.permutation(len(games)).tolist():
-            fold, first, tag, odds, correct, values = games[i]
-            learner.make_room(len(first))
-            learned = learner.learned
-            play_tags(first, subjects[tag], odds, correct, rows, values, learned, fold, learning)
-    return write_patterns(learner.weights(), index, corpus.typed_keys(index), passes)
+    def hear(weights: Weights, adopts: bool) -> Weights:
+        learner = Learner(weights, corpus.words * adopts)
+        learning = _LEARNING if adopts else _LEARNING._replace(surprise=np.inf)
+        for i in np.concatenate([rng.permutation(len(games)) for _ in range(passes)]).tolist():
+            fold, position, tag, odds, correct, values = games[i]
+            learner.make_room(values.shape[1] * adopts)
+            offer = position, subjects[tag], odds, correct
+            play_tags(*offer, templates, values, learner.learned, fold, learning)
+        return learner.weights()
+
+    weights = hear(prior, corpus.adopts)
+    if grammar.settings.model != "patterns":
+        return write_patterns(
+            weights, index, grammar.rules, weights.pattern_sums[:, USAGE] / passes
+        )
+    if corpus.adopts:  # the best are learned anew, as their factors leaned on all the others
+        best = weights.best(int(TAG_SHARE * corpus.room), prior.keys).keys
+        weights = hear(prior.with_keys(np.setdiff1d(best, prior.keys)), False)
+    uses, numbers = np.zeros(len(weights.keys)), index_table(weights.keys, len(weights.keys))
+    for _, position, tag, _, correct, values in games:
+        sites = tag_sites(position[correct], subjects[tag[correct]], templates)
+        keys, _ = pattern_keys(sites.ravel(), templates, values)
+        tally(numbers, keys, np.ones(len(keys)), uses)
+    return write_patterns(weights, index, grammar.rules, weights.evidence(), uses)
 
 
 def _games(
@@ -79,11 +94,13 @@ def _games(
         pairs = (pair for i in trees for pair in zip(gold[i], sentences[i].words, strict=True))
         return np.bincount([entry[p] for p in pairs if p in entry], minlength=len(entry))
 
-    by_fold = [seen_in(fold) for fold in corpus.folds]
-    seen = seen_in(corpus.held_out) + sum(by_fold)
+    # Agents are judged with the right tags, so no tree needs to be held out here.
+    folds = [*corpus.folds, corpus.held_out]
+    by_fold = [seen_in(fold) for fold in folds]
+    seen = sum(by_fold)
     table = grammar.rules
     full, factors = table.counts[0, lexical.position], table.factors[0, lexical.position]
-    for fold, trees in enumerate(corpus.folds):
+    for fold, trees in enumerate(folds):
         counts = remaining(full, seen, by_fold[fold])
         weights = counts / (np.bincount(lexical.tag, counts)[lexical.tag] + 1e-9) * factors
         lexicon = lexical.lexicon(counts, weights, grammar.settings.unknown, grammar.bans)
@@ -92,4 +109,4 @@ def _games(
             odds, values = choices.score + lexicon.priors[choices.tag], corpus.values[tree].copy()
             index.retag(values, likeliest_tags(lexicon, choices, odds))
             correct = choices.tag == np.array(gold[tree])[choices.position]
-            yield _Game(fold, choices.first, choices.tag, odds, correct, values)
+            yield _Game(fold, choices.position, choices.tag, odds, correct, values)

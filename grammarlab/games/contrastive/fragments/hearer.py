@@ -4,10 +4,14 @@ from __future__ import annotations
 
 import numpy as np
 
-from grammarlab.engine.analysis import Analysis, by_brackets
+from grammarlab.engine.analysis import Analysis
+from grammarlab.engine.features import ForestPatterns
 from grammarlab.games.contrastive.corpus import Corpus
-from grammarlab.games.contrastive.fragments.forests import VALIDATION, Forests, adopts_patterns
+from grammarlab.games.contrastive.forests import VALIDATION
+from grammarlab.games.contrastive.fragments.forests import Forests, prepare
 from grammarlab.games.contrastive.weights import (
+    MARGIN,
+    SURPRISE,
     Learner,
     Weights,
     blend,
@@ -17,22 +21,18 @@ from grammarlab.games.contrastive.weights import (
 )
 from grammarlab.games.generations import Outcome
 from grammarlab.grammar.table import RuleTable, log_of, significant
-from grammarlab.kernels.conditions import score_edges
 from grammarlab.kernels.fragments import match
-from grammarlab.kernels.lesson import SQUARES, USAGE, Learning, play
-from grammarlab.kernels.table import index_table
-from grammarlab.scoring import Counts, score
+from grammarlab.kernels.lesson import SQUARES, USAGE, Learning, play_fragments
+from grammarlab.scoring import Counts
 from grammarlab.society import Agent, Genes
-from grammarlab.tree import Tree
 
-# The hearer plays with a handicap: wrong brackets gain this many nats, and right ones lose them.
-MARGIN = 0.75
-SURPRISE = 0.3  # the error in an expected count at which a lesson proposes patterns
+__all__ = ["Forests", "inherit", "learn", "prepare", "recall", "write_up"]
+
 PATTERN_RATE = 0.5  # as a share of the agent's rate
 _ALWAYS_KEPT = 4000  # fragments, and as many patterns: a small grammar has nothing to spare
 
 
-def recall(forests: Forests, genes: Genes, known: RuleTable) -> Weights:
+def recall(forests: Forests, corpus: Corpus, genes: Genes, known: RuleTable) -> Weights:
     """The grammar's own factors and patterns, or those that an agent has."""
     table, engine = forests.grammar.rules, forests.engine
     kept = (
@@ -42,7 +42,7 @@ def recall(forests: Forests, genes: Genes, known: RuleTable) -> Weights:
     scaled = engine.by_fragment(table.counts[0] * table.factors[0])
     ratios = np.divide(scaled, engine.counts, out=np.ones(len(scaled)), where=engine.counts > 0)
     weights = Weights.new(kept | ~forests.droppable, log_of(ratios), forests.pinned)
-    return weights.with_patterns(table.take(tunable(table)), forests.index)
+    return weights.with_patterns(table.take(tunable(table) & ~corpus.on_tags(table)), forests.index)
 
 
 def inherit(
@@ -86,21 +86,21 @@ def learn(
     Founders adopt new patterns. Children tune those that they were born with.
     """
     rng, engine, rate = np.random.default_rng(seed), forests.engine, agent.genes.rate
-    adopts = adopts_patterns(corpus.grammar) and not agent.parents
+    adopts = corpus.adopts and not agent.parents
     learning = Learning(rate, rate * PATTERN_RATE, MARGIN, SURPRISE if adopts else np.inf)
     learner = Learner(weights, corpus.words * adopts)
-    stage = engine.fragments, engine.symbols.shown, *forests.templates(weights.keys)
+    stage = engine.fragments, engine.symbols.shown, forests.lookup(weights.keys)
     brackets = [(0, 0, 0)]
     for fold in rng.permutation(len(corpus.folds)).tolist():
         counts, forgotten = forests.counts_in(fold)
         by_fragment = _fragment_weights(forests, counts, weights.kept, learner.factors.logs)
         hearer = by_fragment, learner.factors, forgotten | forests.still
         for tree in rng.permutation(corpus.folds[fold]).tolist():
-            if forest := forests.get(tree):
+            if forest := forests.games.get(tree):
                 learner.make_room(len(corpus.sentences[tree].words) * adopts)
                 values = corpus.values[tree]
                 brackets.append(
-                    play(forest, *stage, values, *hearer, learner.learned, fold, learning)
+                    play_fragments(forest, *stage, values, *hearer, learner.learned, fold, learning)
                 )
     weights, game_f1 = learner.weights(), Counts(*np.sum(brackets, axis=0).tolist()).f1
     return Outcome(weights, len(brackets) - 1, game_f1, _validate(forests, corpus, weights))
@@ -109,25 +109,22 @@ def learn(
 def _validate(forests: Forests, corpus: Corpus, weights: Weights) -> float:
     engine, (logs, pattern_logs) = forests.engine, weights.averages()
     by_fragment = _fragment_weights(forests, forests.counts_in(VALIDATION)[0], weights.kept, logs)
-    templates, table = forests.templates(weights.keys), index_table(weights.keys, len(weights.keys))
+    patterns = ForestPatterns(forests.index, engine.symbols, weights.keys, pattern_logs)
 
-    def parse(tree: int) -> Tree | None:
-        if not (forest := forests.get(tree)):
+    def analyse(tree: int) -> Analysis | None:
+        if not (forest := forests.games.get(tree)):
             return None
-        values, leaves = corpus.values[tree], np.zeros(len(forest.step))
-        scores = score_edges(forest, *templates, values, table, pattern_logs, leaves)
-        analysis = Analysis(
+        forest, scores = patterns.weigh(forest, np.zeros(len(forest.step)), corpus.values[tree])
+        return Analysis(
             engine.symbols, forest, match(engine.fragments, forest), by_fragment, scores
         )
-        if analysis.expectations.total == -np.inf:
-            return None
-        found = by_brackets([analysis], corpus.sentences[tree])
-        return found if isinstance(found, Tree) else None
 
-    return score(corpus.validation_trees, [*map(parse, corpus.validation.tolist())]).f1
+    return corpus.validate(analyse)
 
 
-def write_up(forests: Forests, corpus: Corpus, weights: Weights, tagging: RuleTable) -> RuleTable:
+def write_up(
+    forests: Forests, corpus: Corpus, genes: Genes, weights: Weights, tagging: RuleTable
+) -> RuleTable:
     """Weights as rules: the full counts, times the factors. `tagging` has the tags' patterns."""
     table, engine = forests.grammar.rules, forests.engine
 
@@ -145,5 +142,7 @@ def write_up(forests: Forests, corpus: Corpus, weights: Weights, tagging: RuleTa
     passes = weights.clock[0] / max(sum(map(len, corpus.folds)), 1)
     usage = by_rule(weights.sums[:, USAGE]) / passes
     rules = RuleTable.of(table, table.counts, factors=factors, usage=usage).take(kept)
-    patterns = write_patterns(weights, forests.index, corpus.typed_keys(forests.index), passes)
+    patterns = write_patterns(
+        weights, forests.index, table, weights.pattern_sums[:, USAGE] / passes
+    )
     return rules.followed_by(patterns.updated(tagging))
