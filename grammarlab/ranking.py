@@ -84,7 +84,7 @@ class Ranking:
         """The log of the summed weight of the sentence's trees."""
         if not self.has_weights:
             return None
-        return float(np.mean([a.expectations.total for a in self._by_voice if a]))
+        return float(np.mean([a.total for a in self._by_voice if a]))
 
     def score(self, trees: Sequence[Tree]) -> list[Scored]:
         """Distinct trees over this sentence's words. One that no voice derives has no numbers."""
@@ -94,9 +94,7 @@ class Ranking:
         for analyses in self.parser.scorer.weigh(trees, self.tagged):
             pairs = [(a, whole) for a, whole in zip(analyses, self._by_voice, strict=True) if whole]
             found = [
-                (a.expectations.total - whole.expectations.total - math.log(len(pairs)), a, whole)
-                for a, whole in pairs
-                if a
+                (a.total - whole.total - math.log(len(pairs)), a, whole) for a, whole in pairs if a
             ]
             logs.append(float(np.logaddexp.reduce([log for log, _, _ in found], initial=-np.inf)))
             lost = [log for log, a, whole in found if not whole.holds(a)]
@@ -190,7 +188,7 @@ def _analyse(voice: VoiceParser, tagged: TaggedSentence, beam: float) -> Analysi
 
 def _expected(analysis: Analysis, spans: Iterable[Span]) -> list[float]:
     forest, names = analysis.forest, analysis.symbols.encoding.number
-    phrasal = np.where(forest.left >= 0, analysis.expectations.edge, 0.0)
+    phrasal = np.where(forest.left >= 0, analysis.use, 0.0)
     node = np.repeat(np.arange(len(forest.symbol)), np.diff(forest.first))
     uses = np.bincount(node, phrasal, len(forest.symbol))
     labels = analysis.symbols.shown[forest.symbol]

@@ -9,10 +9,11 @@ from functools import cached_property
 import numpy as np
 
 from grammarlab.engine.binarization import Symbols
+from grammarlab.engine.compiled import Engine
 from grammarlab.kernels.brackets import decode, edge_brackets, pool, walk
 from grammarlab.kernels.forest import Forest
-from grammarlab.kernels.fragments import Matches
-from grammarlab.kernels.inside import Expectations, expect, viterbi
+from grammarlab.kernels.fragments import Fragments, Matches, match
+from grammarlab.kernels.inside import Expectations, edge_uses, expect, viterbi
 from grammarlab.tree import Sentence, Tree
 
 # A bracket is worth having where its posterior is above this.
@@ -21,26 +22,44 @@ THRESHOLD = 0.4
 
 @dataclass(frozen=True, eq=False)
 class Analysis:
-    """A forest with its fragments, the fragments' weights and the edges' log-factors."""
+    """A forest with a voice's fragments, their weights, and the edges' log-factors.
+
+    Python 3.11's `cached_property` holds one lock for all instances, and so for all threads. What
+    every parse needs is therefore computed at once: the log of the `total` weight, and each edge's
+    expected `use` and the key of its bracket.
+    """
 
     symbols: Symbols
     forest: Forest
-    matches: Matches
+    fragments: Fragments
     weights: np.ndarray
     scores: np.ndarray
+    total: float
+    use: np.ndarray
+    brackets: np.ndarray
 
-    @property
-    def expectations(self) -> Expectations:
-        # Python 3.11's cached_property holds one lock for all instances, and so for all threads.
-        if "_expectations" not in vars(self):
-            vars(self)["_expectations"] = expect(
-                self.forest, self.matches, self.weights, self.scores
-            )
-        return vars(self)["_expectations"]
+    @classmethod
+    def of(
+        cls, engine: Engine, forest: Forest, weights: np.ndarray, scores: np.ndarray
+    ) -> Analysis | None:
+        """None if the steps make up no derivation."""
+        symbols, fragments = engine.symbols, engine.fragments
+        if len(fragments.step) == len(engine.parent):  # each fragment is one step
+            with np.errstate(divide="ignore"):
+                total, use = edge_uses(forest, scores + np.log(weights[forest.step]))
+        else:
+            total, _, use, _ = expect(forest, match(fragments, forest), weights, scores)
+        brackets = edge_brackets(forest, symbols.shown)
+        found = cls(symbols, forest, fragments, weights, scores, total, use, brackets)
+        return found if total > -np.inf else None
 
     @cached_property
-    def brackets(self) -> np.ndarray:
-        return edge_brackets(self.forest, self.symbols.shown)
+    def matches(self) -> Matches:
+        return match(self.fragments, self.forest)
+
+    @cached_property
+    def expectations(self) -> Expectations:
+        return expect(self.forest, self.matches, self.weights, self.scores)
 
     @cached_property
     def _edges(self) -> set[tuple[int, ...]]:
@@ -77,7 +96,7 @@ class Analysis:
 def posteriors(analyses: Sequence[Analysis]) -> list[np.ndarray]:
     """For each analysis's edges, the posterior of the edge's bracket, averaged over all."""
     keys = np.concatenate([analysis.brackets for analysis in analyses])
-    uses = np.concatenate([analysis.expectations.edge for analysis in analyses])
+    uses = np.concatenate([analysis.use for analysis in analyses])
     bounds = np.cumsum([0, *(len(analysis.brackets) for analysis in analyses)]).tolist()
     pooled = pool(keys, uses) / len(analyses)
     return [pooled[bounds[i] : bounds[i + 1]] for i in range(len(analyses))]
@@ -86,7 +105,7 @@ def posteriors(analyses: Sequence[Analysis]) -> list[np.ndarray]:
 def by_brackets(analyses: Sequence[Analysis], sentence: Sentence) -> Tree | str:
     """The tree, from any voice's forest, with the greatest sum of (posterior - THRESHOLD)."""
     decoded = [
-        decode(analysis.forest, analysis.brackets, pooled, analysis.expectations.edge, THRESHOLD)
+        decode(analysis.forest, analysis.brackets, pooled, analysis.use, THRESHOLD)
         for analysis, pooled in zip(analyses, posteriors(analyses), strict=True)
     ]
     best = max(range(len(analyses)), key=lambda voice: decoded[voice][0])
@@ -98,5 +117,5 @@ def by_viterbi(analyses: Sequence[Analysis], sentence: Sentence) -> Tree | str:
     found = [analysis.best_derivation() for analysis in analyses]
     best = 0
     if len(analyses) > 1:
-        best = max(range(len(found)), key=lambda v: found[v][0] - analyses[v].expectations.total)
+        best = max(range(len(found)), key=lambda v: found[v][0] - analyses[v].total)
     return analyses[best].tree(found[best][1], sentence)

@@ -11,12 +11,11 @@ import numpy as np
 from grammarlab.engine.analysis import Analysis
 from grammarlab.engine.chart_patterns import ChartPatterns, SentenceGrammar
 from grammarlab.engine.compiled import UNLISTED, Engine
-from grammarlab.engine.features import ForestPatterns
 from grammarlab.engine.encoding import distinct
+from grammarlab.engine.features import ForestPatterns
 from grammarlab.engine.tagging import Lattice
 from grammarlab.kernels.cky import Chart, Leaves, best_chunks
 from grammarlab.kernels.forest import Forest
-from grammarlab.kernels.fragments import match
 
 _CHUNK_COST = 3.0
 
@@ -117,12 +116,8 @@ class VoiceParser:
 
     def weigh(self, forest: Forest, scores: np.ndarray, tagged: TaggedSentence) -> Analysis | None:
         """`scores` are the edges' log-factors so far. None if the steps make up no derivation."""
-        engine = self.engine
         forest, scores = self.weak.weigh(forest, scores, tagged.values)
-        analysis = Analysis(
-            engine.symbols, forest, match(engine.fragments, forest), engine.weights, scores
-        )
-        return analysis if analysis.expectations.total > -np.inf else None
+        return Analysis.of(self.engine, forest, self.engine.weights, scores)
 
     def chunks(self, tagged: TaggedSentence, beam: float) -> list[tuple[int, int, Analysis | None]]:
         """The best cover of a sentence that has no parse, as start, end and analysis."""

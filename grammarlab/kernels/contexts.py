@@ -152,7 +152,8 @@ def _split(forest: Forest, naming: Naming, room: int) -> Contexts:
                                 edge_of = forest.start[node] if side else forest.end[node]
                                 key |= int64(far if kind == PART else edge_of) << 3 * TERM_BITS
                         found = _copy(latest, keys, earlier, child, key, count)
-                        count += found == count
+                        if found == count:
+                            count += 1
                         if side:
                             right[made] = found
                         else:

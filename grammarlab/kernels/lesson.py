@@ -96,14 +96,16 @@ def _teach_patterns(
     counters[CLOCK] += 1
     pulled, pulls, count = np.empty_like(sites), np.empty_like(gradients), 0
     for i in range(len(sites)):
-        pulled[count], pulls[count] = sites[i], gradients[i]
-        count += abs(gradients[i]) > _NEGLIGIBLE
+        if abs(gradients[i]) > _NEGLIGIBLE:
+            pulled[count], pulls[count] = sites[i], gradients[i]
+            count += 1
     keys, where = pattern_keys(pulled[:count], templates, values)
-    count = 0
+    places, count = np.empty(len(keys), np.int64), 0
     for i in range(len(keys)):
-        key, gradient = keys[i], pulls[where[i]]
-        found = peek(table, key)
-        if abs(gradient) > learning.surprise and found < 0:
+        places[i] = peek(table, keys[i])
+    for i in range(len(keys)):
+        key, gradient, found = keys[i], pulls[where[i]], places[i]
+        if found < 0 and key >= 0 and abs(gradient) > learning.surprise:
             place = locate(proposals, key)
             if proposals[place] < 0:
                 if 3 * counters[PROPOSALS] < len(proposals):
@@ -112,14 +114,14 @@ def _teach_patterns(
             elif proposals[place + 1] != speaker and counters[PATTERNS] < len(logs):
                 found = enter(table, key, counters[PATTERNS])
                 learned.keys[found] = key
-                counters[PATTERNS] += 1
-        keys[count], where[count] = found, where[i]
-        count += found >= 0
+                counters[PATTERNS] += found == counters[PATTERNS]
+        if found >= 0:
+            sums[found, PENDING] += gradient
+            sums[found, USAGE] += abs(gradient)
+            places[count] = found
+            count += 1
     for i in range(count):
-        sums[keys[i], PENDING] += pulls[where[i]]
-        sums[keys[i], USAGE] += abs(pulls[where[i]])
-    for i in range(count):
-        _move(logs, sums, keys[i], learning.pattern_rate, counters[CLOCK])
+        _move(logs, sums, places[i], learning.pattern_rate, counters[CLOCK])
 
 
 @kernel

@@ -114,7 +114,7 @@ def find_sites(contexts: Contexts, naming: Naming, templates: Templates) -> Site
     while 1 << bits < most // 2:
         bits += 1
     cache, shift = np.zeros(1 << bits, np.uint32), np.uint64(64 - bits)
-    count = link = np.uint32(0)
+    keys[0], count, link = -1, np.uint32(0), np.uint32(0)
     # What one node or edge shows: shape, the terms of its children, and its anchors.
     shown = np.empty((5, 4), np.int64)
     node = 0
@@ -185,11 +185,11 @@ def find_sites(contexts: Contexts, naming: Naming, templates: Templates) -> Site
                     key = site_key(subject, group - low, shown[i, 3] & masks[np.uint32(group)])
                     slot = np.uint64(key) * np.uint64(0x9E3779B97F4A7C15) >> shift
                     site = cache[slot]
-                    keys[count] = key
-                    is_new = (keys[site] != key) | (count == 0)
-                    site = count if is_new else site
-                    count = np.uint32(count + is_new)
-                    cache[slot] = links[link] = site
+                    if keys[site] != key:
+                        site = cache[slot] = count
+                        keys[count] = key
+                        count = np.uint32(count + 1)
+                    links[link] = site
                     link = np.uint32(link + 1)
     first[-1] = link
     return Sites(keys[:count], first, links[:link])
@@ -221,7 +221,7 @@ def _pattern_key(site: int, rows: np.ndarray, t: int, values: np.ndarray) -> int
 
 @kernel
 def pattern_keys(sites: np.ndarray, templates: Templates, values: np.ndarray) -> tuple:
-    """The key of each template at each site, and that site's position."""
+    """The key of each template at each site, or -1, and that site's position."""
     _, kind, first_group, _, first_row, rows = templates
     most = 0
     for group in range(len(first_row) - 1):
@@ -232,7 +232,7 @@ def pattern_keys(sites: np.ndarray, templates: Templates, values: np.ndarray) ->
         low, high = _rows_of(kind, first_group, first_row, sites[i])
         for t in range(np.uint32(low), np.uint32(high)):
             keys[count], where[count] = _pattern_key(sites[i], rows, t, values), i
-            count += np.uint64(keys[count] >= 0)
+            count += np.uint64(1)
     return keys[:count], where[:count]
 
 
@@ -242,13 +242,12 @@ def score_sites(
 ) -> np.ndarray:
     """The summed log-factors of the patterns that hold at each site."""
     keys, where = pattern_keys(sites, templates, values)
-    scores, hits = np.zeros(len(sites)), np.uint64(0)
-    # Three loops with no branch to mispredict are much faster than one with two.
+    # Apart, these loops hardly branch, and no load waits to learn where an earlier store went.
     for i in range(len(keys)):
-        keys[hits], where[hits] = peek(table, keys[i]), where[i]
-        hits += np.uint64(keys[hits] >= 0)
-    for i in range(hits):
-        scores[where[i]] += logs[np.uint64(keys[i])]
+        keys[i] = peek(table, keys[i])
+    scores = np.zeros(len(sites))
+    for i in range(len(keys) if len(logs) else 0):
+        scores[where[i]] += logs[np.uint64(max(keys[i], 0))] * (keys[i] >= 0)
     return scores
 
 

@@ -39,7 +39,7 @@ def lookup(table: np.ndarray, key: int) -> int:
 
 @inlined
 def peek(table: np.ndarray, key: int) -> int:
-    """`lookup` for keys that are as often there as not: it seldom branches on what it finds."""
+    """`lookup` for keys that are as often there as not: it seldom branches. -1 gives -1."""
     place = _home(table, key)
     after = (place + np.uint64(2)) & np.uint64(len(table) - 2)
     one, two = table[place], table[after]

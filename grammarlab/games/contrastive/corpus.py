@@ -87,7 +87,7 @@ class Corpus:
 
         def parse(tree: int) -> Tree | None:
             analysis = analyse(tree)
-            if not analysis or analysis.expectations.total == -np.inf:
+            if not analysis:
                 return None
             found = by_brackets([analysis], self.sentences[tree])
             return found if isinstance(found, Tree) else None

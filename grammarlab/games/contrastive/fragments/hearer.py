@@ -21,7 +21,6 @@ from grammarlab.games.contrastive.weights import (
 )
 from grammarlab.games.generations import Outcome
 from grammarlab.grammar.table import RuleTable, log_of, significant
-from grammarlab.kernels.fragments import match
 from grammarlab.kernels.lesson import SQUARES, USAGE, Learning, play_fragments
 from grammarlab.scoring import Counts
 from grammarlab.society import Agent, Genes
@@ -115,9 +114,7 @@ def _validate(forests: Forests, corpus: Corpus, weights: Weights) -> float:
         if not (forest := forests.games.get(tree)):
             return None
         forest, scores = patterns.weigh(forest, np.zeros(len(forest.step)), corpus.values[tree])
-        return Analysis(
-            engine.symbols, forest, match(engine.fragments, forest), by_fragment, scores
-        )
+        return Analysis.of(engine, forest, by_fragment, scores)
 
     return corpus.validate(analyse)
 

@@ -19,7 +19,6 @@ from grammarlab.games.contrastive.weights import (
 )
 from grammarlab.games.generations import Outcome
 from grammarlab.grammar.table import RuleTable
-from grammarlab.kernels.fragments import match
 from grammarlab.scoring import Counts
 from grammarlab.society import Agent, Genes
 
@@ -80,7 +79,7 @@ def learn(
         if not (forest := forests.games.get(tree)):
             return None
         forest, scores = patterns.weigh(forest, steps[forest.step], corpus.values[tree])
-        return Analysis(engine.symbols, forest, match(engine.fragments, forest), ones, scores)
+        return Analysis.of(engine, forest, ones, scores)
 
     game_f1 = Counts(*np.sum([(0, 0, 0), *outcomes], axis=0).tolist()).f1
     return Outcome(weights, len(outcomes), game_f1, corpus.validate(analyse))
