@@ -32,6 +32,7 @@ ON_TAGS = {kind_of(NODE): _ON_TAGS}
 TAG_SHARE = 0.15  # of the room for patterns
 _FOLDS = 10
 _MANY_TAGS = 100
+_WORDS_A_TAG = 1000
 
 
 def room_for_patterns(grammar: Grammar) -> int:
@@ -72,6 +73,10 @@ class Corpus:
     @property
     def has_many_tags(self) -> bool:
         return len(self.tags) >= _MANY_TAGS
+
+    @property
+    def has_rare_tags(self) -> bool:
+        return self.words < _WORDS_A_TAG * len(self.tags)
 
     def on_tags(self, table: RuleTable) -> np.ndarray:
         """The patterns that are the tagger's."""

@@ -30,15 +30,16 @@ from grammarlab.society import Genes, Society, genes_by_voice
 
 DEFAULT = Backbone("left", 1)
 # For the founders after the first, unless the grammar's backbone was chosen by hand.
-_BACKBONES = (Backbone("right", 0), Backbone("left", 0), Backbone("right", 1))
+_BACKBONES = (Backbone("right", 0), Backbone("right", 1), Backbone("left", 0))
 # The patterns' rate is a share of the agent's. A fixed set of them bears a harder handicap.
 _ADOPTING = Learning(rate=0.0, pattern_rate=0.4, margin=MARGIN, surprise=SURPRISE)
 _TUNING = Learning(rate=0.0, pattern_rate=0.6, margin=1.3, surprise=np.inf)
 _BEAM = 7.0
-# One forest in so many is grown with the parser's beam and is never narrowed, or else the games
-# would not teach what to do with the analyses that the others lack.
-_WHOLE_EVERY = 8
-_DOUBT, _VALIDATION_DOUBT = 1e-3, 1e-4  # the least expected use of an edge that stays
+# One forest in so many is grown with the parser's beam and keeps more, or else the games would not
+# teach what to do with the analyses that the others lack.
+_WIDE_EVERY = 8
+# The least expected use of an edge that stays.
+_DOUBT, _WIDE_DOUBT, _VALIDATION_DOUBT = 1e-3, 1e-6, 1e-4
 _FORGOTTEN = 0.2  # the count of a step that the hearer knows only from the present fold
 
 
@@ -58,7 +59,7 @@ def prepare(society: Society) -> tuple[Corpus, Source]:
     grammar, genes, by_class = (
         society.grammar,
         genes_by_voice(society.grammar),
-        corpus.has_many_tags,
+        corpus.has_rare_tags,
     )
     table, subjects = grammar.rules, []
     if corpus.adopts:
@@ -92,7 +93,7 @@ class Forests:
         self.grammar = grammar = replace(grammar, voices=(Voice(backbone=genes.backbone),))
         self.engine = engine = Engine(grammar, 0, encode(grammar, corpus.trees))
         self._subjects = source.subjects
-        self._wanted = templates(genes.backbone.direction, corpus.has_many_tags)
+        self._wanted = templates(genes.backbone.direction, corpus.has_rare_tags)
         table = grammar.rules
         self.prior = Weights.of(table.take(tunable(table) & ~corpus.on_tags(table)), self.index)
 
@@ -114,8 +115,9 @@ class Forests:
         weights = [engine.chart.weigh(own) for own in step_weights]
         for fold, tree in heard:
             is_told = fold != VALIDATION
-            is_whole = is_told and tree % _WHOLE_EVERY == 0
-            beam = _BEAM if is_told and not is_whole else PATTERNS_BEAM
+            beam, doubt = (PATTERNS_BEAM, _WIDE_DOUBT) if tree % _WIDE_EVERY == 0 else (_BEAM, _DOUBT)
+            if not is_told:
+                beam, doubt = PATTERNS_BEAM, _VALIDATION_DOUBT
             if forest := grow(engine, weights[fold], tree, beam, is_told):
                 words = len(corpus.sentences[tree].words)
                 if is_told and (forest.left[in_gold(forest)] < 0).sum() < words:  # a rule is gone
@@ -123,8 +125,7 @@ class Forests:
                 scout.make_room(words * adopts)
                 _, uses = self.play(forest, corpus.values[tree], fold, tree, lookup, scout, manner)
                 gold = in_gold(forest)
-                doubted = uses > (_DOUBT if is_told else _VALIDATION_DOUBT)
-                self.games.put(tree, forest if is_whole else narrow(forest, doubted | gold)[0])
+                self.games.put(tree, narrow(forest, (uses > doubt) | gold)[0])
                 self.trees.put(tree, narrow(forest, gold)[0])
         self.scouted = scout.weights()
 
