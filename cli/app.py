@@ -33,6 +33,7 @@ COMMANDS: list[str] = [
     "evaluate",
     "diff",
     "inspect",
+    "search",
     "draw",
     "report",
     "check",
