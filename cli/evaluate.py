@@ -11,6 +11,7 @@ import typer
 
 from grammarlab.cli import console
 from grammarlab.cli.options import DEFAULT_SEED, Continuous, Encoding, Json, Lemmas, Output, Seed
+from grammarlab.cli.stages import read_grammar
 from grammarlab.errors import GrammarlabError, InputError
 from grammarlab.formats import files
 
@@ -148,10 +149,9 @@ def _score_file(path: Path | None, gold: Treebank, params: Params, encoding: str
 
 def _unseen(grammar: Path, gold: Treebank, functions: bool, encoding: str | None) -> list[bool]:
     from grammarlab.coverage import needs_unseen_rule
-    from grammarlab.formats.load import load_grammar
     from grammarlab.tree.cleaning import clean
 
     trees = [clean(tree, functions) or tree for tree in gold]
-    chosen = needs_unseen_rule(load_grammar(grammar, encoding), trees)
+    chosen = needs_unseen_rule(read_grammar(grammar, encoding, None), trees)
     console.notice(f"{sum(chosen)} of {len(gold)} gold trees need a rule that {grammar} lacks")
     return chosen

@@ -47,8 +47,7 @@ def read_trees(path: Path | str | None, encoding: str | None, grammar: Grammar) 
     if path is None:
         return []
     cleaning = grammar.provenance.cleaning
-    options: dict = {n.replace("-", "_"): n in cleaning for n in ("keep-functions", "lemmas")}
-    return read_treebank([path], encoding=encoding, notice=console.notice, **options)
+    return read_treebank(path, encoding=encoding, cleaning=cleaning, notice=console.notice)
 
 
 def read_grammar(

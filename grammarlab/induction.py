@@ -29,7 +29,6 @@ def induce(
     vertical: int = 1,
     size: int | None = None,
     memory: float | None = None,
-    cleaning: Sequence[str] = (),
 ) -> Grammar:
     """The grammar of some trees, carrying them.
 
@@ -37,8 +36,7 @@ def induce(
     A "pcfg" is the plain treebank grammar unless `horizontal` or `vertical` markovize it.
     "fragments" are all subtrees of up to `size` steps that occur twice, and every step.
     A "pmpg" is the plain grammar and all complete subtrees, which cost the share `memory`.
-    `cleaning` names the options with which the trees were read, for later stages to use alike;
-    a treebank knows its own.
+    The grammar records how a treebank was cleaned, so that later stages read their trees alike.
     """
     if not trees:
         raise GrammarlabError("there are no trees to induce a grammar from")
@@ -88,9 +86,7 @@ def induce(
         start,
         (Voice(backbone=backbone),),
         settings,
-        provenance=Provenance(
-            (" ".join(options),), tuple(cleaning or getattr(trees, "cleaning", ()))
-        ),
+        provenance=Provenance((" ".join(options),), getattr(trees, "cleaning", ())),
         trees=tuple(trees),
     )
 

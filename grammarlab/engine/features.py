@@ -65,7 +65,7 @@ _TAG, _CLASS = ATTRIBUTES.index("tag"), ATTRIBUTES.index("class")
 _LENGTH, _ALWAYS = len(ATTRIBUTES), len(ATTRIBUTES) + 1
 _LENGTH_OF = np.array([LENGTHS.index(length_name(n)) for n in range(MAX_WORDS + 1)])
 _VALUE_MASK = (1 << VALUE_BITS) - 1
-# By shape, the anchors at which each named child starts and ends. The far ends of a pair are unseen.
+# By shape, the anchors at which each named child starts and ends. A pair's far ends are unseen.
 _CHILDREN: dict[int, dict[int, tuple[int | None, int | None]]] = {
     ONE: {0: (A, D)},
     TWO: {0: (A, B), 1: (B, D)},
@@ -326,7 +326,7 @@ def templates_named(kind: int, names: Iterable[str]) -> list[Template]:
 
 @cache
 def _row(kind: int, template: Template) -> tuple[int, ...] | None:
-    """The two tests of a row of `Templates`; None if a site of this kind cannot see their places."""
+    """The two tests of a row of `Templates`; None if such a site cannot see their places."""
     shape, row = kind // 2, []
     for child, place, attribute in template:
         ends = (A, D) if child == PHRASE else _CHILDREN.get(shape, {}).get(child, (None, None))

@@ -11,8 +11,8 @@ import numpy as np
 from grammarlab.engine.analysis import Analysis
 from grammarlab.engine.chart_patterns import ChartPatterns, SentenceGrammar
 from grammarlab.engine.compiled import UNLISTED, Engine
-from grammarlab.engine.features import ForestPatterns
 from grammarlab.engine.encoding import distinct
+from grammarlab.engine.features import ForestPatterns
 from grammarlab.engine.tagging import Lattice
 from grammarlab.kernels.cky import Chart, Leaves, best_chunks
 from grammarlab.kernels.forest import Forest

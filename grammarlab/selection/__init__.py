@@ -52,7 +52,8 @@ def select(
 
     The result is never worse on validation than the grammar that came in, which is the result
     otherwise: `notice` is then told why. `fittest` and `agent` ask for one agent's grammar, and get
-    it whatever it scores. `seed` orders the games, and the resampling that tells a lead from chance.
+    it whatever it scores. `seed` orders the games, and the resampling that tells a lead from
+    chance.
     """
     if fittest and agent is not None:
         raise GrammarlabError("ask for the fittest agent or for one by its number, not both")

@@ -17,7 +17,7 @@ _LEAST_SHARE = 0.15  # of `max_rules`, which patterns get even if rare words mus
 def refitted(
     society: Society, members: Sequence[Agent], max_rules: int | None, seed: int, jobs: int | None
 ) -> list[Agent]:
-    """Each voice has room for as many patterns as the default grammar, or they share `max_rules`."""
+    """Each voice has room for as many patterns as the default grammar, or all share `max_rules`."""
     heard = np.zeros_like(society.held_out)
     corpus, source = prepare(replace(society, agents=(*members,), held_out=heard, validation=()))
     room = corpus.room

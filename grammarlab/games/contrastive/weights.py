@@ -68,7 +68,7 @@ class Weights(NamedTuple):
     def best(self, most: int, typed: np.ndarray) -> Weights:
         """The `typed` patterns and the others of most worth, at their average factors.
 
-        Patterns that every lesson has moved alike restate each other: the first takes over from all.
+        Patterns that every lesson has moved alike restate each other: the first stands for all.
         """
         logs, evidence, is_typed = self.averages()[1], self.evidence(), np.isin(self.keys, typed)
         order = np.argsort(FeatureIndex.template_of(self.keys), kind="stable")
