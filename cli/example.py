@@ -81,7 +81,7 @@ def _show_scores(results: str) -> None:
     from grammarlab.formats.treebank.parses import read_parses
     from grammarlab.scoring import score
 
-    gold = read_treebank(["test.mrg"])
+    gold = read_treebank("test.mrg")
     _echo(f"\nOn {len(gold)} test sentences (grammarlab evaluate test.mrg {results}after.mrg):")
     for stage in ("before", "after"):
         scores = score(gold, read_parses(Path(f"{results}{stage}.mrg"), len(gold)))

@@ -8,7 +8,7 @@ import math
 from collections import Counter, defaultdict
 from dataclasses import replace
 from functools import cache
-from itertools import product
+from itertools import accumulate, product
 from typing import NamedTuple
 
 import numpy as np
@@ -266,7 +266,7 @@ def tagged_words(tree):
 
 
 def random_pattern(rng, tree, attributes_seen=("", "shape", "suffix1")):
-    """Of any shape. It matches somewhere in the tree."""
+    """Of any shape, and often of one that evolution learns. It matches somewhere in the tree."""
     words, tags = zip(*tagged_words(tree), strict=True)
     parents = {id(child): node.label for node in tree.subtrees() for child in node.children}
     nodes = list(spans(tree))
@@ -289,12 +289,25 @@ def random_pattern(rng, tree, attributes_seen=("", "shape", "suffix1")):
             at += width(child)
         return tuple(items), places
 
-    children, places = row(node, 2) if rng.random() < 0.8 else ((), {})
+    def neighbours():
+        """One child or two, all that the phrase has or among any others."""
+        own = node.children
+        is_whole = len(own) < 3 and rng.random() < 0.4
+        count = len(own) if is_whole else rng.randint(1, min(len(own), 2))
+        first, gap = rng.randint(0, len(own) - count), (Gap.ANY,) * (not is_whole)
+        edges = [*accumulate(map(width, own), initial=start)][first:]
+        places = {len(gap) + i: (edges[i], edges[i + 1], node.label) for i in range(count)}
+        return (*gap, *(item(child, 0) for child in own[first : first + count]), *gap), places
+
+    shape = rng.random()
+    children, places = neighbours() if shape < 0.45 else row(node, 2) if shape < 0.85 else ((), {})
     is_pair = len(children) == len(places) == 2
     middle = places[1][0] if is_pair else 0
     places = {i: place for i, place in places.items() if isinstance(children[i], Node)}
     places[-1] = start, end, parents.get(id(node), "")
     tests = {}
+    if shape < 0.15:
+        tests["parent", "", -1] = Test("parent", "", places[-1][2])
     for _ in range(rng.choice([0, 1, 1, 2, 3])):
         child = rng.choice([-1, *places])
         i, j, parent = places[child]

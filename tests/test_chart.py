@@ -14,8 +14,8 @@ from pytest import approx
 
 from grammarlab.engine import chart
 from grammarlab.engine.compiled import Engine
-from grammarlab.engine.conditions import FeatureIndex
 from grammarlab.engine.encoding import encode
+from grammarlab.engine.features import FeatureIndex
 from grammarlab.formats.load import load_grammar
 from grammarlab.formats.rulefile import read_rules
 from grammarlab.formats.treebank import read_treebank
@@ -313,7 +313,8 @@ def test_a_lesson_follows_the_gradient_of_the_speakers_tree(seed):
 
     backbone, book, taught = Backbone("right", 0, 1), FeatureIndex(), 0
     trees, counts, engine = compiled_with_trees(seed, backbone)
-    weights, templates = oracle.relative(counts), book.templates_for(engine, np.zeros(0, np.int64))
+    weights = oracle.relative(counts)
+    lookup = book.lookup(engine.symbols, book.templates_for(np.zeros(0, np.int64)))
     for number, tree in enumerate(trees):
         sentence = tree.sentence()
         if len(sentence.words) > 4:
@@ -322,11 +323,11 @@ def test_a_lesson_follows_the_gradient_of_the_speakers_tree(seed):
         learned = lesson.Learned(
             factors(1), np.zeros(1, np.int64), new_table(1), new_table(1), np.zeros(3, np.int64)
         )
-        lesson.play(
+        lesson.play_fragments(
             told_forest(engine, number, 60.0),
             engine.fragments,
             engine.symbols.shown,
-            *templates,
+            lookup,
             book.describe(*sentence),
             engine.weights.copy(),
             own,

@@ -49,9 +49,9 @@ def edited(rng, grammar, cases, seen):
     """With random bans, strong patterns and weak ones. Also each one's factor."""
     trees = [d.tree for _, found in cases for d in found[:30]]
     factors, forbidden = {}, []
-    for _ in range(rng.randint(1, 4) if trees else 0):
+    for _ in range(rng.randint(2, 6) if trees else 0):
         pattern = random_pattern(rng, rng.choice(trees), seen)
-        factor = rng.choice([0, 0, 1e-3, 30, 500, 0.5, 3])
+        factor = rng.choice([0, 0, 1e-3, 30, 500, 0.1, 0.5, 3, 7])
         # Given tags weigh nothing, and the tagger's beam is not the chart's concern.
         is_on_tag = any(n.is_tag and n.label == pattern.label for t in trees for n in t.subtrees())
         if pattern in factors or (factor and is_on_tag and not pattern.children):

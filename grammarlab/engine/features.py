@@ -145,7 +145,7 @@ class FeatureIndex:
             codes[number], parent[number] = self._encode_tests(own[above:]), parents[own[:above]]
         pairs, subject = np.unique(parent[tests] << 32 | body, return_inverse=True)
         sides, aboves = list(bodies), list(parents)
-        new = (Rule(*sides[pair & 0xFFFFFFFF], aboves[pair >> 32]) for pair in pairs.tolist())
+        new = (Rule._make((*sides[p & 0xFFFFFFFF], aboves[p >> 32])) for p in pairs.tolist())
         subjects = self.number_subjects(new).astype(np.int64)[subject]
         self._check()
         keys = subjects << TEMPLATE_BITS + 2 * VALUE_BITS | codes[tests]
@@ -181,7 +181,7 @@ class FeatureIndex:
             tests = zip(templates[code >> 2 * VALUE_BITS], own, strict=False)
             known[code] = tuple([Test(place, what, values[v], c) for (c, place, what), v in tests])
         parts = zip(self.subject_of(keys).tolist(), codes.tolist(), strict=True)
-        return [Rule(*subjects[s][:4], subjects[s].tests + known[code]) for s, code in parts]
+        return [Rule._make((*subjects[s][:4], subjects[s].tests + known[c])) for s, c in parts]
 
     @staticmethod
     def subject_of(keys: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 from grammarlab.engine.binarization import Symbols
 from grammarlab.engine.compiled import Engine
 from grammarlab.errors import LimitError
+from grammarlab.grammar.rules import open_node
 from grammarlab.kernels.brackets import bracket_keys, decode, edge_brackets, walk
 from grammarlab.kernels.forest import Forest
 from grammarlab.tree import Tree
@@ -40,7 +41,7 @@ def grow(
 def with_nearest_tree(forest: Forest, symbols: Symbols, tree: Tree) -> Forest:
     """The speaker's tree becomes the one in the forest that is most like `tree`."""
     number, keys = symbols.encoding.number, edge_brackets(forest, symbols.shown)
-    own = [(number.get((label, ()), 0), start, end) for label, start, end in spans(tree)]
+    own = [(number.get(open_node(label), 0), start, end) for label, start, end in spans(tree)]
     right = np.isin(keys, bracket_keys(np.array(own))).astype(float)
     edges = walk(forest, decode(forest, keys, right, np.ones(len(keys)), 0.5)[1])[:, 2]
     gold = np.full(len(forest.symbol), -1, np.int32)
@@ -65,5 +66,5 @@ class Packed:
             return None
         n, small = self._forests[tree]
         whole = small.astype(np.int32)
-        step, left, right = whole[5 * n + 1 :].reshape(3, -1)
-        return Forest(*whole[: 4 * n].reshape(4, n), whole[4 * n : 5 * n + 1], step, left, right)
+        by_node, by_edge = whole[: 4 * n].reshape(4, n), whole[5 * n + 1 :].reshape(3, -1)
+        return Forest._make((*by_node, whole[4 * n : 5 * n + 1], *by_edge))

@@ -97,7 +97,7 @@ def _games(
     # Agents are judged with the right tags, so no tree needs to be held out here.
     folds = [*corpus.folds, corpus.held_out]
     by_fold = [seen_in(fold) for fold in folds]
-    seen = sum(by_fold)
+    seen = np.sum(by_fold, axis=0)
     table = grammar.rules
     full, factors = table.counts[0, lexical.position], table.factors[0, lexical.position]
     for fold, trees in enumerate(folds):

@@ -10,7 +10,7 @@ import numpy as np
 
 from grammarlab.games.paper.common import CommonGrammar
 from grammarlab.games.population import Population
-from grammarlab.grammar import Grammar
+from grammarlab.grammar import Backbone, Grammar, Voice
 from grammarlab.grammar.table import RuleTable, significant
 from grammarlab.society import Society
 
@@ -49,10 +49,14 @@ def bring(society: Society) -> tuple[Grammar, Population[Knowledge]]:
     """The grammar that the games are played with, and what each agent brings of it.
 
     The paper's agents share one voice, the first. An agent who has played contrastive games knows
-    every share, so it keeps its rules' factors but starts again from its own counts.
+    every share, so it keeps its rules' factors but starts again from its own counts. A lesson
+    counts whole rules, so none is recombined in these games.
     """
     grammar, games = replace(society.with_mutants().solo(0), trees=()), society.games
     genes = replace(society.agents[0].genes, backbone=grammar.voices[0].backbone, twin=0)
+    if grammar.settings.recombine:
+        whole = Voice(backbone=Backbone(genes.backbone.direction))
+        grammar = replace(grammar, voices=(whole,)).with_settings(recombine=False)
     own_counts = not games.shares_counts and (games.has_played or len(society.grammar.voices) == 1)
     factors, states = grammar.rules.factors.copy(), []
     for agent in society.agents:

@@ -98,7 +98,7 @@ class Forests:
 
         # Rules' factors are left out, or patterns would be learned that undo those edits.
         seen_in = [engine.occurrences(trees) for trees in (*corpus.folds, corpus.held_out)]
-        seen, step_weights = sum(seen_in), []
+        seen, step_weights = np.sum(seen_in, axis=0), []
         for here in seen_in:
             least = np.minimum(engine.counts, _FORGOTTEN * (here is not seen_in[VALIDATION]))
             counts = np.maximum(remaining(engine.counts, seen, here), least)
