@@ -8,6 +8,7 @@ from decimal import Decimal
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from grammarlab.errors import LimitError
+from grammarlab.formats.prose import Excerpt
 from grammarlab.parser import Parser
 from grammarlab.ranking import Ranking, Scored
 from grammarlab.tree import Sentence
@@ -67,6 +68,8 @@ def json_line(parser: Parser, sentence: Sentence, k: int | None = None) -> Answe
             for span, confidence in (ranking.confidences(parse.tree) if parse.tree else ())
         ],
     }
+    if isinstance(sentence, Excerpt):
+        record["offsets"] = sentence.offsets
     if k is not None:
         record["kbest"] = [_tree_fields(scored) for scored in ranking.kbest(k)]
     return Answer(json.dumps(record, ensure_ascii=False), parse.failure, parse.backed_off)

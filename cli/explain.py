@@ -10,7 +10,7 @@ import typer
 
 from grammarlab.cli import console
 from grammarlab.cli.options import Encoding, Output
-from grammarlab.cli.parse import Beam, Decode, DecodeOption, GrammarArgument, Input
+from grammarlab.cli.parse import INPUT_HELP, Beam, Decode, DecodeOption, GrammarArgument, Input
 from grammarlab.errors import GrammarlabError, InputError
 from grammarlab.formats import files
 
@@ -29,9 +29,7 @@ def command(
     intended: Annotated[
         str | None, typer.Option(metavar="TREE", help="The tree that should have won, in brackets.")
     ] = None,
-    kind: Annotated[
-        Input, typer.Option("--input", help="Words, word/TAG, or the words and tags of a tree.")
-    ] = Input.words,
+    kind: Annotated[Input, typer.Option("--input", help=INPUT_HELP)] = Input.auto,
     rivals: Annotated[
         int, typer.Option(min=0, metavar="N", help="How many other parses to show.")
     ] = 2,
@@ -54,6 +52,7 @@ def command(
     from grammarlab.formats.sentences import parse_sentences
     from grammarlab.formats.views.explain_text import explanation_lines
     from grammarlab.parser import BEAM, Parser
+    from grammarlab.tree import Sentence
     from grammarlab.workbench.explanation import explain
 
     if not files.is_standard(grammar) and " " in str(grammar) and not grammar.exists():
@@ -67,12 +66,15 @@ def command(
         brackets = sentence if is_tree else intended
         tree = None if brackets is None else _read_tree(brackets, parser.spelling.number)
         if is_tree and tree is not None:
-            heard = tree.sentence()._replace(tags=None) if kind == Input.words else tree.sentence()
+            has_tags = kind in (Input.tagged, Input.trees)
+            heard = tree.sentence() if has_tags else tree.sentence()._replace(tags=None)
         else:
-            tagged = kind == Input.tagged
-            (heard,) = parse_sentences(
-                [sentence], "tagged" if tagged else "words", "the sentence", console.notice
+            found = parse_sentences(
+                [sentence], kind.value, "the sentence", console.notice, lambda: loaded.words
             )
+            heard, *more = [*found] or [Sentence(())]
+            if more:
+                raise GrammarlabError(f"these are {len(more) + 1} sentences; give one at a time")
         console.show(stream, *explanation_lines(explain(parser, heard, tree, rivals), rules))
 
 

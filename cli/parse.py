@@ -20,13 +20,20 @@ from grammarlab.formats import files
 
 if TYPE_CHECKING:
     from grammarlab.cli.answers import Answer
+    from grammarlab.tree import Sentence
     from grammarlab.workers import Shared
 
 _CAUSES_SHOWN = 5
+INPUT_HELP = (
+    "Words with spaces between them, text as it is written, word/TAG, or the words and tags of "
+    "trees. auto is words, unless they are plainly untokenized."
+)
 
 
 class Input(StrEnum):
+    auto = "auto"
     words = "words"
+    text = "text"
     tagged = "tagged"
     trees = "trees"
 
@@ -61,9 +68,7 @@ def command(
         Path | None,
         typer.Argument(metavar="SENTENCES", help="One a line. [default: standard input]"),
     ] = None,
-    kind: Annotated[
-        Input, typer.Option("--input", help="Words, word/TAG, or the words and tags of trees.")
-    ] = Input.words,
+    kind: Annotated[Input, typer.Option("--input", help=INPUT_HELP)] = Input.auto,
     decode: DecodeOption = Decode.brackets,
     kbest: Annotated[
         int | None,
@@ -112,7 +117,10 @@ def command(
                 console.notice("each count is that of the voice with the most trees")
         if files.is_standard(sentences) and sys.stdin is not None and sys.stdin.isatty():
             console.notice("Type one sentence a line. Ctrl-D ends.")
-        heard = read_sentences(sentences, kind.value, encoding, console.notice)
+        heard = read_sentences(
+            sentences, kind.value, encoding, console.notice, lexicon=lambda: rules.words
+        )
+        heard = tally.watch(heard)
         answers = workers.stream(_task(count, form, kbest), parser, heard)
         console.write_lines(stream, tally.texts(answers), flush=True)
     for message in tally.summary():
@@ -138,6 +146,13 @@ class _Tally:
     failed: int = 0
     backed_off: int = 0
     causes: list[str] = field(default_factory=list)
+
+    def watch(self, sentences: Iterable[Sentence]) -> Iterator[Sentence]:
+        """Those that are cut from a text do not go line for line."""
+        for sentence in sentences:
+            if hasattr(sentence, "offsets"):
+                self.unit = "sentence"
+            yield sentence
 
     def texts(self, answers: Iterable[Answer]) -> Iterator[str]:
         for answer in answers:

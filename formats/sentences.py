@@ -1,22 +1,32 @@
-"""Sentences to parse: plain words, word/TAG, or the words and tags of trees."""
+"""Sentences to parse: plain words, running text, word/TAG, or the words and tags of trees."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+import sys
+from collections.abc import Callable, Collection, Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Literal
 
 from grammarlab.errors import InputError
-from grammarlab.formats.files import read_lines, source_name
+from grammarlab.formats.files import is_standard, read_arrivals, source_name
 from grammarlab.formats.kinds import EMPTY, looks_like_grammar, looks_like_tree, looks_tagged
+from grammarlab.formats.prose import split_text
+from grammarlab.formats.prose.detection import is_untokenized
 from grammarlab.formats.treebank import Notice, log_notice, stream_treebank
 from grammarlab.tree import Sentence, escape_brackets, split_words
 
-Kind = Literal["words", "tagged", "trees"]
+Kind = Literal["auto", "words", "text", "tagged", "trees"]
+# Gives a grammar's words. Tokenized input seldom needs them.
+Lexicon = Callable[[], Collection[str]]
 
 _TOKEN = re.compile(r"\S+", re.ASCII)
 _OTHER_SPACE = re.compile(r"[^\S \t\n\r\f\v]")
+_UNTOKENIZED = (
+    "is not tokenized, so it is split into sentences and words as by --input text; "
+    "--input words takes it as it stands"
+)
 _JOINS = "is read as part of a word; put a plain space or a tab between words"
 _SEPARATES = "is read as a break between words, as the line has no plain space"
 
@@ -27,11 +37,13 @@ def read_sentences(
     encoding: str | None = None,
     notice: Notice = log_notice,
     cleaning: Iterable[str] = (),
+    lexicon: Lexicon = frozenset,
 ) -> Iterator[Sentence]:
     """Each sentence as soon as it has arrived, however long it is.
 
     Words and word/TAG go line for line, and a blank line is an empty sentence. Trees give one
     sentence for each tree of `read_treebank`, however they are laid out; `cleaning` is passed on.
+    Text is split to suit `lexicon`, and "auto" is text if it is plainly untokenized, or else words.
     """
     if kind == "trees":
         # Crossing branches do no harm here, as only the words and tags are used.
@@ -46,7 +58,8 @@ def read_sentences(
         yield from (tree.sentence() for tree, _, _ in trees)
         return
     source, empty = source_name(path), True
-    for sentence in parse_sentences(read_lines(path, encoding), kind, source, notice):
+    typed = is_standard(path) and sys.stdin is not None and sys.stdin.isatty()
+    for sentence in _sentences(read_arrivals(path, encoding), kind, source, notice, lexicon, typed):
         empty = False
         yield sentence
     if empty:
@@ -55,38 +68,78 @@ def read_sentences(
 
 def parse_sentences(
     lines: Iterable[str],
-    kind: Literal["words", "tagged"] = "words",
+    kind: Kind = "words",
     source: str = "text",
     notice: Notice = log_notice,
+    lexicon: Lexicon = frozenset,
 ) -> Iterator[Sentence]:
-    """A sentence for each line, with its round brackets spelled as in trees."""
-    # The first line that tells anything settles the file's kind. After it, "x -> y" is a sentence.
-    settled = False
+    """The sentences in lines of any kind but trees, with round brackets spelled as in trees."""
+    return _sentences([list(lines)], kind, source, notice, lexicon, typed=False)
+
+
+def _sentences(
+    arrivals: Iterable[list[str]],
+    kind: Kind,
+    source: str,
+    notice: Notice,
+    lexicon: Lexicon,
+    typed: bool,
+) -> Iterator[Sentence]:
+    arrivals = _of_right_kind(arrivals, kind, source)
+    number, offset = 1, 0
     told: set[str] = set()
-    for number, line in enumerate(lines, 1):
-        tokens = split_words(line)
-        if kind == "tagged" and not all("/" in token for token in tokens):
-            tokens = _TOKEN.findall(line)  # The line may be one tagged word with a space in it.
-        if not settled:
+    for lines in arrivals:
+        if kind == "auto":
+            verdict = is_untokenized(lines, lambda word: word in lexicon())
+            kind = "auto" if verdict is None else "text" if verdict else "words"
+            if verdict:
+                notice(f"{source} {_UNTOKENIZED}")
+        if kind == "text":
+            rest = chain(lines, chain.from_iterable(arrivals))
+            yield from split_text(
+                rest, lexicon(), source, wrapped=not typed, line=number, offset=offset
+            )
+            return
+        for line in lines:
+            tokens = _tokens(line, kind)
+            if space := _OTHER_SPACE.search(line):
+                role = _JOINS if any(space[0] in token for token in tokens) else _SEPARATES
+                if role not in told:
+                    told.add(role)
+                    notice(f"{source}, line {number}: the space U+{ord(space[0]):04X} {role}")
+            if kind == "tagged":
+                yield _tagged(tokens, line, source, number)
+            else:
+                yield Sentence(map(escape_brackets, tokens))
+            number, offset = number + 1, offset + len(line) + 1
+
+
+def _tokens(line: str, kind: Kind) -> list[str]:
+    tokens = split_words(line)
+    if kind == "tagged" and not all("/" in token for token in tokens):
+        return _TOKEN.findall(line)  # The line may be one tagged word with a space in it.
+    return tokens
+
+
+def _of_right_kind(arrivals: Iterable[list[str]], kind: Kind, source: str) -> Iterator[list[str]]:
+    """The first line that tells anything settles the kind. After it, "x -> y" is a sentence."""
+    settled, number = False, 0
+    for lines in arrivals:
+        for line in lines:
+            if settled:
+                break
+            tokens, number = _tokens(line, kind), number + 1
             if mistake := _other_kind(line, tokens, kind):
                 raise InputError(mistake, source, number)
             settled = len(tokens) > 1 and not tokens[0].startswith("#")
-        if space := _OTHER_SPACE.search(line):
-            role = _JOINS if any(space[0] in token for token in tokens) else _SEPARATES
-            if role not in told:
-                told.add(role)
-                notice(f"{source}, line {number}: the space U+{ord(space[0]):04X} {role}")
-        if kind == "words":
-            yield Sentence(map(escape_brackets, tokens))
-        else:
-            yield _tagged(tokens, line, source, number)
+        yield lines
 
 
 def _other_kind(line: str, tokens: list[str], kind: Kind) -> str | None:
     if looks_like_tree(line):
         return "this is a tree, not a sentence; use --input trees to parse the words of trees"
     if looks_tagged(tokens):
-        return "these are word/TAG pairs; use --input tagged" if kind == "words" else None
+        return "these are word/TAG pairs; use --input tagged" if kind != "tagged" else None
     if looks_like_grammar(line) and not line.startswith("#"):
         return "this is a grammar, not sentences; name the grammar first and the sentences second"
     return None

@@ -93,6 +93,13 @@ def test_words_with_spaces_are_told_from_the_whole_file():
         parse_trees("(S (n olas ola) (v suben subir) (r ya) (f . .))")
 
 
+def test_a_few_long_leaves_among_many_trees_are_slips():
+    text = "(S (D the) (N high tide))\n" * 2 + f"{TIDE}\n" * 60
+    with pytest.raises(InputError, match=r"line 1.*a tag of its own"):
+        parse_trees(text)
+    assert cleaned(text, skip_bad=True) == [TIDE] * 60
+
+
 def test_bare_punctuation_is_its_own_tag():
     assert cleaned("(UTT+np (H+n Maré) (!) (»))") == ["(TOP (UTT+np (H+n Maré) (! !) (» »)))"]
 

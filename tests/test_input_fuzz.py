@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 from grammarlab.errors import GrammarlabError
 from grammarlab.formats.exchange.evalb import parse_params
 from grammarlab.formats.files import decode
+from grammarlab.formats.prose import split_text
 from grammarlab.formats.sentences import parse_sentences
 from grammarlab.formats.treebank import parse_trees, read_tree
 from grammarlab.scoring import score
@@ -67,6 +68,8 @@ graphs = {
     for write in WRITERS
 }
 lines = joined(st.sampled_from([" ", "\u00a0", "\n", "/", "/N", "(", ")", "."]) | items)
+marks = st.sampled_from(["''", "``", "n't", "Mr.", "a", "B", "cannot", "www.", *"\"'“’.,?-…([@&"])
+prose = joined(marks | marks | st.sampled_from([" ", " ", "\n", "\u200b"]) | items)
 KEYS = ["LABELED ", "CUTOFF_LEN ", "DELETE_LABEL ", "EQ_LABEL ", "EQ_WORD ", "9" * 5000]
 parameters = joined(st.sampled_from([*KEYS, " ", "\n", "\n", "A ", "0", "-1", "²"]) | items)
 
@@ -116,6 +119,14 @@ def sentences_go_line_for_line(text, kind):
         assert all(word and "(" not in word for sentence in found for word in sentence.words)
 
 
+def splitting_text_loses_no_character(text, lexicon):
+    with suppress(GrammarlabError):
+        found = list(split_text(text.split("\n"), lexicon))
+        kept = [text[start:end] for sentence in found for start, end in sentence.offsets]
+        assert "".join(kept) == "".join(text.replace("\u200b", "").replace("\ufeff", "").split())
+        assert all(len(word.split()) == 1 for sentence in found for word in sentence.words)
+
+
 def any_parameters_score_a_tree_as_itself(text, tree):
     with suppress(GrammarlabError):
         total = score([tree], [tree], parse_params(text)).total
@@ -135,6 +146,7 @@ PROPERTIES = {
     **{name: files_of(texts) for name, texts in graphs.items()},
     "cleaning": (cleaning_twice_changes_nothing, trees, st.booleans()),
     "sentences": (sentences_go_line_for_line, lines, st.sampled_from(["words", "tagged"])),
+    "text": (splitting_text_loses_no_character, prose, st.sets(marks)),
     "parameters": (any_parameters_score_a_tree_as_itself, parameters, trees),
 }
 

@@ -31,11 +31,11 @@ def read(lines: Iterable[str], source: str, reading: Reading) -> Iterator[Raw | 
     """Each tree as soon as it is certain how to read it.
 
     A leaf of two items may be a slip, a word and its lemma, or a word with a space. Its tree waits,
-    and those after it too, until the file has shown which; so their order does not matter.
+    and those after it too, for the end of the file: where words have spaces, many do.
     """
     plain = _PlainReader(reading.cleaner)
     waiting: list[tuple[Raw | InputError, InputError | None]] = []
-    long = 0
+    long = trees = 0
     mixed = bracketed = doubts = False
     for passage in passages(lines, source, eager=not reading.skip_bad):
         doubt = None
@@ -55,14 +55,15 @@ def read(lines: Iterable[str], source: str, reading: Reading) -> Iterator[Raw | 
             except InputError as fault:
                 found = [fault]
         bracketed = bracketed or passage.text.lstrip().startswith("(")
-        doubts = (doubts or doubt is not None) and not (mixed and long > 1)
+        doubts, trees = doubts or doubt is not None, trees + 1
         waiting += [(one, doubt) for one in found]
         if not doubts and (bracketed or not reading.skip_bad):
             yield from (one for one, _ in waiting)
             waiting.clear()
     if waiting and not bracketed and isinstance(first := waiting[0][0], InputError):
         raise first  # A file of another kind is not a treebank with faults.
-    yield from (doubt or one for one, doubt in waiting)
+    spaces = mixed and long > max(1, trees // 20)
+    yield from (one if spaces else doubt or one for one, doubt in waiting)
 
 
 def _refuse_other_kinds(passage: Passage, source: str) -> None:

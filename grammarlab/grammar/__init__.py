@@ -9,7 +9,7 @@ from typing import Literal
 
 import numpy as np
 
-from grammarlab.grammar.rules import is_condition, left_side
+from grammarlab.grammar.rules import Rule, is_condition, left_side
 from grammarlab.tree import ROOT, Tree
 
 Model = Literal["fragments", "pcfg", "pmpg"]
@@ -77,6 +77,13 @@ class Grammar:
     @cached_property
     def index(self) -> dict[str, int]:
         return dict(zip(self.rules, range(len(self.rules)), strict=True))
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        """Every word that a rule can produce."""
+        rules = (Rule.parse(text) for text in self.rules if "'" in text or '"' in text)
+        nodes = (node for rule in rules if not rule.tests for node in rule.nodes())
+        return frozenset(word for node in nodes for word in node.children if isinstance(word, str))
 
     @cached_property
     def conditions(self) -> np.ndarray:
