@@ -87,6 +87,12 @@ def test_a_scheduler_without_workers(cluster):
         ClusterWorkers(cluster.fill(0).address, patience=2)
 
 
+def test_offsets_come_back_from_the_workers(run, cluster, grammar):
+    args = "parse", grammar, "--format", "jsonl", "--scheduler", cluster.fill().address
+    result = run(*args, "--input", "text", stdin=" Stir it.")
+    assert json.loads(result.stdout)["offsets"] == [[1, 5], [6, 8], [8, 9]]
+
+
 @pytest.mark.parametrize(
     "command",
     [

@@ -67,6 +67,11 @@ def test_categories(label, expected):
     assert category(label) == expected
 
 
+def test_an_id_under_a_parser_s_root_is_a_word_unless_it_looks_like_an_identifier():
+    assert cleaned("(S1 (ID k9) (N valve))") == ["(TOP (ID k9) (N valve))"]
+    assert cleaned("(ROOT (NP (N valve)) (ID 12))") == ["(TOP (NP (N valve)))"]
+
+
 def test_no_tree_depends_on_its_neighbours():
     texts = [
         "(S (N gauge) (N 0) (C 0) (X *))",

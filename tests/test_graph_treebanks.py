@@ -117,6 +117,11 @@ def test_a_broken_sentence_is_named_and_spoils_no_other(write, old, new, says):
     assert cleaned(text, skip_bad=True) == [PLAIN_TREE] * 2
 
 
+def test_a_bracket_in_an_xml_header_does_not_hide_the_format():
+    text = f"<corpus><head>\n(second release)\n</head>\n{tiger(PLAIN, 1)}</corpus>"
+    assert cleaned(text) == [PLAIN_TREE]
+
+
 def test_xml_that_is_cut_short_is_a_fault():
     with pytest.raises(InputError, match="cut short"):
         parse_trees("<corpus><body>\n" + tiger(PLAIN, 1))

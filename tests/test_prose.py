@@ -57,6 +57,7 @@ def split(text, lexicon=PENN, **options):
         ('"Go" [now]', (), '" Go " [ now ]'),
         ("I can’t pay US$5, or 1/2.", PENN | {"can't"}, "I can't pay US$ 5 , or 1\\/2 ."),
         ("The owls' well-known wood", PENN, "The owls ' well-known wood"),
+        ("Owls of Calif.", PENN, "Owls of Calif. ."),
         ("A well-known e-mail", {"-", "e-mail"}, "A well - known e-mail"),
         (
             "Ask R&D (a@b.org, http://b.org/?a).",
@@ -104,7 +105,7 @@ def test_a_finished_sentence_does_not_wait_for_the_next_line():
 
 
 @pytest.mark.parametrize(
-    "line", ["Don't touch it", "Yes, please", "Owls hoot loudly.", "Why not?", 'Say "when"']
+    "line", ["Don't touch it", "Yes, please", "I saw Mary.", "Why not?", 'Say "when"']
 )
 def test_plainly_untokenized_text_is_split_with_one_note(line):
     notices = []

@@ -8,10 +8,8 @@ from itertools import pairwise
 
 from nltk.tokenize.punkt import PunktSentenceTokenizer
 
-_ABBREVIATION = re.compile(
-    r"(?:Mrs?|Ms|Dr|Prof|St|Mt|[JS]r|Inc|Corp|Co|Ltd|Ave|Jan|Feb|Aug|Sept?|Oct|Nov|Dec"
-    r"|vs|etc|cf|al|approx|ca|[A-Z]|(?:[^\W\d]{1,2}\.)+[^\W\d])\."
-)
+from grammarlab.formats.prose.detection import ABBREVIATION
+
 _BEFORE_NUMBER = re.compile(r"(?:nos?|figs?|vol|pp?|ch|sec|ex|art|eq)\.", re.IGNORECASE)
 # These begin a sentence even after an abbreviation.
 _STARTER = re.compile(r"(?:Th(?:e|is|ese|ere|ey)|S?[Hh]e|I[fnt]|We|You|But|However)\b")
@@ -59,7 +57,7 @@ class SentenceSplitter:
         if _BEFORE_NUMBER.fullmatch(last):
             return after[0].isdigit()
         is_known = last[-1:] == "." and last[0].isalpha() and last in self.lexicon
-        return (is_known or bool(_ABBREVIATION.fullmatch(last))) and not _STARTER.match(after)
+        return (is_known or bool(ABBREVIATION.fullmatch(last))) and not _STARTER.match(after)
 
 
 def _runs_on(line: str, following: str, width: int) -> bool:

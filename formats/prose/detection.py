@@ -7,6 +7,10 @@ from collections.abc import Callable, Sequence
 
 Knows = Callable[[str], bool]
 
+ABBREVIATION = re.compile(
+    r"(?:Mrs?|Ms|Dr|Prof|St|Mt|[JS]r|Inc|Corp|Co|Ltd|Bros|Dept|Univ|Assn|Ave|Blvd|Calif"
+    r"|Jan|Feb|Aug|Sept?|Oct|Nov|Dec|vs|etc|cf|al|approx|ca|[A-Z]|(?:[^\W\d]{1,2}\.)+[^\W\d])\."
+)
 _SPLIT_OFF = re.compile(r"(?:^|\s)(?:[.,。、，]|``|''|-[LR].B-|n't|'s)(?!\S)|\s[?!]\s*\Z")
 _WORD = r"[^\W\d_]{2,}"
 _GLUED = re.compile(
@@ -42,8 +46,8 @@ def _has_glued_marks(line: str, knows: Knows) -> bool:
         if chunk.isalnum():
             continue
         if stop := _STOP.fullmatch(chunk):
-            ends = (stop[1].islower() and following[0].isupper()) if following else len(chunks) > 1
-            glued = ends and _is_no_abbreviation(stop, knows)
+            ends = not following or (stop[1].islower() and following[0].isupper())
+            glued = ends and _ends_sentence(stop, len(chunks), knows)
         elif clitic := _CLITIC.fullmatch(chunk):
             glued = not chunk[-1].isalpha() or knows(clitic[1].replace("’", "'"))
         else:
@@ -53,11 +57,16 @@ def _has_glued_marks(line: str, knows: Knows) -> bool:
     return False
 
 
-def _is_no_abbreviation(stop: re.Match[str], knows: Knows) -> bool:
+def _ends_sentence(stop: re.Match[str], length: int, knows: Knows) -> bool:
+    """Whether a word with its mark, in a line of `length` items, is no abbreviation or ordinal."""
     word = stop[1]
+    if ABBREVIATION.fullmatch(stop[0]):
+        return False
     if word.isdigit():
-        return len(word) == 4
-    return stop[2] == "!" or knows(word) or len(word) > (4 if word.islower() else 5)
+        return len(word) == 4 and length > 2
+    if length == 1:
+        return len(word) > 3 and knows(word)
+    return stop[2] == "!" or len(word) > 3 or knows(word)
 
 
 def lacks_spaces(line: str, knows: Knows, longest: int = 20) -> bool:

@@ -71,6 +71,12 @@ class WordSplitter:
             last = self._last_of_word(text, tokens, first)
             token, start, end = tokens[first][0], tokens[first][1], tokens[last][2]
             word = self._spelled(text[start:end], token if first == last else "")
+            if (
+                text[end : end + 1] == "."
+                and word not in self.lexicon
+                and f"{word}." in self.lexicon
+            ):
+                word += "."  # One full stop ends both an abbreviation and its sentence.
             words.append((word, start, end))
             first = last + 1
         return words

@@ -11,6 +11,7 @@ from grammarlab.formats.treebank import export, penn
 from grammarlab.formats.treebank.reading import Raw, Reader, Reading
 
 _EXPORT = re.compile(r"%%|#(?:FORMAT\s+[0-9]|BOS\s|BOT\s)")
+_OPENS_TREE = re.compile(r"\(\s*+[^\s()]*+\s*+(?:\(|\Z)")
 _XML = re.compile(r"<(?:(?:alpino_ds|graph|subcorpus)(?:[\s>]|\Z)|meta>|terminals>)")
 
 
@@ -37,7 +38,7 @@ def _detect(lines: Iterator[str]) -> tuple[Reader, list[str]]:
             return _read_xml, seen
         if not markup and _EXPORT.match(text):
             return export.read, seen
-        if text.startswith("(") or (not markup and text and text[0] != "#"):
+        if _OPENS_TREE.match(text) or (not markup and text and text[0] != "#"):
             return penn.read, seen
     return _read_other_xml if markup.startswith("<?xml") else penn.read, seen
 

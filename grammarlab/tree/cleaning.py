@@ -139,8 +139,10 @@ def _is_no_text(node: Tree, parent: str) -> bool:
     """ID and LB are also the tags of real words, and META may stand over real words."""
     kind, word = category(node.label), str(node.children[0]) if node.is_tag else ""
     if kind == "ID":
-        # A partial parse has tagged words right under TOP.
-        return (parent in WRAPPERS and parent != ROOT) or bool(_IDENTIFIER.match(word))
+        if not parent or _IDENTIFIER.match(word):
+            return True
+        # A partial parse has tagged words right under its root.
+        return parent in WRAPPERS and parent != ROOT and (word.isdigit() or not word.isalnum())
     if kind == "LB":
         return bool(_LINE_BREAK.fullmatch(word))
     below = (child.label for child in node.children if isinstance(child, Tree))
