@@ -13,7 +13,6 @@ from grammarlab.formats.treebank.dialects import Dialect
 from grammarlab.formats.treebank.passages import Passage, passages
 from grammarlab.formats.treebank.reading import Raw, Reading
 from grammarlab.tree import ROOT, Tree
-from grammarlab.tree.cleaning import Cleaner
 
 # A token is a whole leaf, an opening bracket with its label, a closing bracket, or a stray word.
 # Only ASCII white space separates: a no-break space is part of its word.
@@ -33,7 +32,7 @@ def read(lines: Iterable[str], source: str, reading: Reading) -> Iterator[Raw | 
     A leaf of two items may be a slip, a word and its lemma, or a word with a space. Its tree waits,
     and those after it too, for the end of the file: where words have spaces, many do.
     """
-    plain = _PlainReader(reading.cleaner)
+    plain = _PlainReader(reading)
     waiting: list[tuple[Raw | InputError, InputError | None]] = []
     long = trees = 0
     mixed = bracketed = doubts = False
@@ -76,10 +75,8 @@ def _refuse_other_kinds(passage: Passage, source: str) -> None:
 class _PlainReader:
     """The quick way, for one whole tree of (TAG word) leaves. Equal leaves become one object."""
 
-    def __init__(self, cleaner: Cleaner) -> None:
-        self.cleaner = cleaner
-        self.spared: dict[str, Tree | str] = {}
-        self.suspect: dict[str, Tree | str] = {}
+    def __init__(self, reading: Reading) -> None:
+        self.cleaner, self.spared, self.suspect = reading.cleaner, reading.spared, reading.suspect
 
     def __call__(self, passage: Passage) -> Raw | None:
         """None if the passage is broken or in a dialect."""

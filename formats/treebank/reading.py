@@ -61,6 +61,9 @@ class Reading:
         self.cleaner = Cleaner(self.keep_functions)
         self.changed: Counter[str] = Counter()
         self.lemma_example = ""
+        # The tokens of bracketed trees met so far, by whether cleaning is sure to spare them.
+        self.spared: dict[str, Tree | str] = {}
+        self.suspect: dict[str, Tree | str] = {}
 
     def report(self) -> None:
         """Say in one line what was removed or changed, if anything was."""
