@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from grammarlab.frozen import abridged, counted
-from grammarlab.grammar.rules import Rule
+from grammarlab.grammar.rules import Node, Rule
 from grammarlab.grammar.table import Comment, RuleTable
 from grammarlab.tree import ROOT, Tree
 
@@ -91,6 +92,15 @@ class Grammar:
         parts = [repr(self.rules)[1:-1], counted(len(self.voices), "voice")]
         parts += [counted(len(self.trees), "tree")] if self.trees else []
         return f"<Grammar ({self.settings.model or 'hand-written'}): {', '.join(parts)}>"
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        """Every word that a rule can produce."""
+        table = self.rules
+        items = [child for rule in compress(table, ~table.is_pattern) for child in rule.children]
+        for item in items:
+            items += item.children if isinstance(item, Node) else ()
+        return frozenset(item for item in items if isinstance(item, str))
 
     @cached_property
     def bans(self) -> tuple[Rule, ...]:
