@@ -11,6 +11,7 @@ import typer
 
 from grammarlab.cli import console
 from grammarlab.errors import GrammarlabError
+from grammarlab.formats.text import visible
 
 # Results are marked with @, which stands for the folder where they go.
 _COMMANDS = (
@@ -80,7 +81,7 @@ def _show_scores(results: str) -> None:
     from grammarlab.formats.treebank.parses import read_parses
     from grammarlab.scoring import score
 
-    gold = read_treebank(["test.mrg"])
+    gold = read_treebank("test.mrg")
     _echo(f"\nOn {len(gold)} test sentences (grammarlab evaluate test.mrg {results}after.mrg):")
     for stage in ("before", "after"):
         scores = score(gold, read_parses(Path(f"{results}{stage}.mrg"), len(gold)))
@@ -88,4 +89,4 @@ def _show_scores(results: str) -> None:
 
 
 def _echo(text: str) -> None:
-    print(console.safe(text), flush=True)
+    print(visible(text, keep="\n"), flush=True)

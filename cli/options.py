@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from grammarlab.formats.files import expand_wildcards
+
 DEFAULT_SEED = 0
 
 Output = Annotated[
@@ -44,6 +46,7 @@ Treebanks = Annotated[
     typer.Argument(
         metavar="TREEBANK",
         help="Files, folders or nltk:treebank. [default: standard input]",
+        callback=expand_wildcards,
         show_default=False,
     ),
 ]
@@ -51,7 +54,13 @@ KeepFunctions = Annotated[
     bool, typer.Option("--keep-functions", help="Keep function tags, as in NP-SBJ.")
 ]
 Lemmas = Annotated[
-    bool, typer.Option("--lemmas", help="Leaves are (TAG word lemma): keep the word.")
+    bool,
+    typer.Option(
+        "--lemmas", help="Leaves are (TAG word lemma) or (TAG word-lemma): keep the word."
+    ),
+]
+Continuous = Annotated[
+    bool, typer.Option("--continuous", help="Undo crossing branches by raising their parts.")
 ]
 SkipBad = Annotated[
     bool, typer.Option("--skip-bad", help="Name each broken tree and go on without it.")

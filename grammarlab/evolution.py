@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from grammarlab.errors import GrammarlabError
-from grammarlab.games.contrastive.fragments.lesson import FragmentLesson
+from grammarlab.games.contrastive.lesson import ContrastiveLesson
 from grammarlab.games.contrastive.procreation import Breeding
 from grammarlab.games.dealing import as_society
 from grammarlab.games.generations import (
@@ -63,7 +63,7 @@ def evolve(
     size = len(society.agents)
     births = 0 if size < 2 else size if births is None else min(births, size)
     run.report(0.0, "growing forests")
-    lesson = FragmentLesson(society, generations, seed, run.workers)
+    lesson = ContrastiveLesson(society, generations, seed, run.workers)
     best, _ = play_generations(
         society,
         lesson,

@@ -128,3 +128,36 @@ def viterbi(
                 if forest.right[edge] >= 0:
                     wanted[forest.right[edge]] = right[best_link[i]]
     return total, choice
+
+
+@kernel
+def edge_uses(forest: Forest, scores: np.ndarray) -> tuple[float, np.ndarray]:
+    """Inside-outside with no fragments: the log of the total, and each edge's expected use."""
+    nodes = len(forest.symbol)
+    # The last place stands for a child that is not there.
+    inside, use, share = np.zeros(nodes + 1), np.zeros(nodes + 1), np.zeros(len(scores))
+    for node in range(nodes):
+        low, high, top = np.uint32(forest.first[node]), np.uint32(forest.first[node + 1]), -np.inf
+        for edge in range(low, high):
+            one = forest.left[edge]
+            two = forest.right[edge] if one >= 0 else -1
+            share[edge] = scores[edge] + inside[one] + inside[two]
+            top = max(top, share[edge])
+        total = 0.0
+        for edge in range(low, high):
+            below = share[edge] - top
+            share[edge] = 1.0 if below == 0 else np.exp(below) if top > -np.inf else 0.0
+            total += share[edge]
+        inside[node] = top
+        if total > 1:
+            inside[node] += np.log(total)
+            for edge in range(low, high):
+                share[edge] /= total
+    use[nodes - 1] = 1.0
+    for node in range(nodes - 1, -1, -1):
+        for edge in range(np.uint32(forest.first[node]), np.uint32(forest.first[node + 1])):
+            one = forest.left[edge]
+            share[edge] *= use[node]
+            use[one] += share[edge]
+            use[forest.right[edge] if one >= 0 else -1] += share[edge]
+    return inside[nodes - 1], share

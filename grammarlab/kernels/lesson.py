@@ -10,12 +10,20 @@ from typing import NamedTuple
 import numpy as np
 
 from grammarlab.kernels.brackets import edge_brackets, pool
-from grammarlab.kernels.conditions import Templates, condition_key, score_edges, score_tags
 from grammarlab.kernels.forest import Forest
 from grammarlab.kernels.fragments import Fragments, match
-from grammarlab.kernels.inside import expect
+from grammarlab.kernels.inside import edge_uses, expect
 from grammarlab.kernels.jit import inlined, kernel
-from grammarlab.kernels.table import enter, locate, lookup
+from grammarlab.kernels.sites import (
+    Lookup,
+    Templates,
+    pattern_keys,
+    score_forest,
+    score_tags,
+    sum_by_site,
+    tag_sites,
+)
+from grammarlab.kernels.table import enter, locate, peek
 
 SQUARES, WEIGHTED, USAGE, PENDING = range(4)
 PATTERNS, PROPOSALS, CLOCK = range(3)
@@ -52,6 +60,14 @@ class Learning(NamedTuple):
     surprise: float
 
 
+class Brackets(NamedTuple):
+    """By edge: its bracket's key or -1, and whether the speaker's tree has the edge, and the key."""
+
+    keys: np.ndarray
+    in_gold: np.ndarray
+    correct: np.ndarray
+
+
 @inlined
 def _move(logs: np.ndarray, sums: np.ndarray, i: int, rate: float, clock: int) -> float:
     gradient, sums[i, PENDING] = sums[i, PENDING], 0.0
@@ -67,48 +83,111 @@ def _move(logs: np.ndarray, sums: np.ndarray, i: int, rate: float, clock: int) -
 @kernel
 def _teach_patterns(
     learned: Learned,
-    rows: np.ndarray,
+    templates: Templates,
     values: np.ndarray,
-    spans: np.ndarray,
+    sites: np.ndarray,
     gradients: np.ndarray,
     speaker: int,
     learning: Learning,
 ) -> None:
-    """`spans` has rows of subject, start, split, end. The caller has left room in `learned`."""
+    """`gradients` go by site. The caller has left room in `learned`."""
     logs, sums = learned.factors
     table, proposals, counters = learned.table, learned.proposals, learned.counters
-    touched = np.empty(len(spans) * len(rows), np.int64)
+    counters[CLOCK] += 1
+    pulled, pulls, count = np.empty_like(sites), np.empty_like(gradients), 0
+    for i in range(len(sites)):
+        pulled[count], pulls[count] = sites[i], gradients[i]
+        count += abs(gradients[i]) > _NEGLIGIBLE
+    keys, where = pattern_keys(pulled[:count], templates, values)
     count = 0
-    for i in range(len(spans)):
-        for t in range(len(rows) if spans[i, 0] >= 0 else 0):
-            key = condition_key(spans[i, 0], rows, t, values, spans[i, 1], spans[i, 2], spans[i, 3])
-            found = lookup(table, key) if key >= 0 else -1
-            if found < 0 and key >= 0 and abs(gradients[i]) > learning.surprise:
-                place = locate(proposals, key)
-                if proposals[place] < 0:
-                    if 3 * counters[PROPOSALS] < len(proposals):
-                        proposals[place], proposals[place + 1] = key, speaker
-                        counters[PROPOSALS] += 1
-                elif proposals[place + 1] != speaker and counters[PATTERNS] < len(logs):
-                    found = enter(table, key, counters[PATTERNS])
-                    learned.keys[found] = key
-                    counters[PATTERNS] += 1
-            if found >= 0:
-                sums[found, PENDING] += gradients[i]
-                sums[found, USAGE] += abs(gradients[i])
-                touched[count] = found
-                count += 1
-    for i in touched[:count]:
-        _move(logs, sums, i, learning.pattern_rate, counters[CLOCK])
+    for i in range(len(keys)):
+        key, gradient = keys[i], pulls[where[i]]
+        found = peek(table, key)
+        if abs(gradient) > learning.surprise and found < 0:
+            place = locate(proposals, key)
+            if proposals[place] < 0:
+                if 3 * counters[PROPOSALS] < len(proposals):
+                    proposals[place], proposals[place + 1] = key, speaker
+                    counters[PROPOSALS] += 1
+            elif proposals[place + 1] != speaker and counters[PATTERNS] < len(logs):
+                found = enter(table, key, counters[PATTERNS])
+                learned.keys[found] = key
+                counters[PATTERNS] += 1
+        keys[count], where[count] = found, where[i]
+        count += found >= 0
+    for i in range(count):
+        sums[keys[i], PENDING] += pulls[where[i]]
+        sums[keys[i], USAGE] += abs(pulls[where[i]])
+    for i in range(count):
+        _move(logs, sums, keys[i], learning.pattern_rate, counters[CLOCK])
 
 
 @kernel
-def play(
-    forest: Forest,
+def _handicap(forest: Forest, labels: np.ndarray, scores: np.ndarray, margin: float) -> Brackets:
+    """Adds the margin to the scores of the edges that build a wrong bracket, and takes it off the
+    others. Tags and the root are given, and count as no brackets."""
+    in_gold = np.zeros(len(scores))
+    for edge in forest.gold:
+        if edge >= 0:
+            in_gold[edge] = 1.0
+    keys = edge_brackets(forest, labels)
+    correct = pool(keys, in_gold)
+    for edge in range(len(scores)):
+        if forest.left[edge] < 0 or edge >= forest.first[-2]:
+            keys[edge] = -1
+        elif keys[edge] >= 0:
+            scores[edge] += -margin if correct[edge] else margin
+    return Brackets(keys, in_gold, correct)
+
+
+@kernel
+def _outcome(brackets: Brackets, heard: np.ndarray) -> tuple[int, int, int]:
+    """The brackets that the hearer had right, the speaker's, and the hearer's."""
+    keys, in_gold, correct = brackets
+    posteriors = pool(keys, heard)
+    right = guessed = wanted = 0.0
+    for edge in range(len(keys)):
+        if keys[edge] >= 0:
+            wanted += in_gold[edge]
+            if posteriors[edge] > 0.5:
+                guessed += heard[edge] / posteriors[edge]
+                right += heard[edge] / posteriors[edge] * (correct[edge] > 0)
+    return round(right), round(wanted), round(guessed)
+
+
+@kernel
+def play_patterns(
+    whole: Forest,
+    labels: np.ndarray,
+    lookup: Lookup,
+    values: np.ndarray,
+    step_logs: np.ndarray,
+    learned: Learned,
+    speaker: int,
+    learning: Learning,
+) -> tuple[tuple[int, int, int], np.ndarray]:
+    """One game in which only patterns learn. With its outcome comes the hearer's use of each edge."""
+    split, sites, scores = score_forest(whole, lookup, values, learned.table, learned.factors.logs)
+    forest = split.forest
+    for edge in range(len(scores)):
+        scores[edge] += step_logs[forest.step[edge]]
+    brackets = _handicap(forest, labels, scores, learning.margin)
+    heard, uses = edge_uses(forest, scores)[1], np.zeros(len(whole.step))
+    for edge in range(len(scores)):
+        uses[split.origin[edge]] += heard[edge]
+        scores[edge] = brackets.in_gold[edge] - heard[edge]
+    if forest.gold[-1] >= 0:
+        gradients = sum_by_site(forest, sites, scores, _NEGLIGIBLE / 10)
+        _teach_patterns(learned, lookup.templates, values, sites.keys, gradients, speaker, learning)
+    return _outcome(brackets, heard), uses
+
+
+@kernel
+def play_fragments(
+    whole: Forest,
     fragments: Fragments,
     labels: np.ndarray,
-    on_nodes: Templates,
-    on_edges: Templates,
+    lookup: Lookup,
     values: np.ndarray,
     weights: np.ndarray,
     factors: Factors,
@@ -117,41 +196,24 @@ def play(
     speaker: int,
     learning: Learning,
 ) -> tuple[int, int, int]:
-    """One game; returns the brackets that the hearer had right, the speaker's, and the hearer's.
+    """One game in which fragments and patterns learn.
 
     `weights` are the fragments' weights as the hearer holds them for this speaker, and follow the
     factors. The `fixed` fragments learn nothing from this speaker.
     """
-    matches = match(fragments, forest)
-    no_leaf_scores = np.zeros(len(forest.step))
-    scores = score_edges(
-        forest, on_nodes, on_edges, values, learned.table, learned.factors.logs, no_leaf_scores
-    )
-    spoken, in_gold = np.full(len(scores), -np.inf), np.zeros(len(scores))
+    split, sites, scores = score_forest(whole, lookup, values, learned.table, learned.factors.logs)
+    forest, matches = split.forest, match(fragments, split.forest)
+    spoken = np.full(len(scores), -np.inf)
     for edge in forest.gold:
         if edge >= 0:
-            spoken[edge], in_gold[edge] = scores[edge], 1.0
-    keys = edge_brackets(forest, labels)
-    correct = pool(keys, in_gold)
-    for edge in range(len(scores)):
-        if forest.left[edge] < 0 or edge >= forest.first[-2]:  # tags and the root are given
-            keys[edge] = -1
-        elif keys[edge] >= 0:
-            scores[edge] += -learning.margin if correct[edge] else learning.margin
+            spoken[edge] = scores[edge]
+    brackets = _handicap(forest, labels, scores, learning.margin)
     told, heard = expect(forest, matches, weights, spoken), expect(forest, matches, weights, scores)
-    posteriors = pool(keys, heard.edge)
-    right = guessed = wanted = 0.0
-    for edge in range(len(scores)):
-        if keys[edge] >= 0:
-            wanted += in_gold[edge]
-            if posteriors[edge] > 0.5:
-                guessed += heard.edge[edge] / posteriors[edge]
-                right += heard.edge[edge] / posteriors[edge] * (correct[edge] > 0)
-    outcome = round(right), round(wanted), round(guessed)
     if told.total == -np.inf:  # the hearer's rules cannot build the speaker's tree
-        return outcome
+        return _outcome(brackets, heard.edge)
 
-    learned.counters[CLOCK] += 1
+    gradients = sum_by_site(forest, sites, told.edge - heard.edge, _NEGLIGIBLE / 10)
+    _teach_patterns(learned, lookup.templates, values, sites.keys, gradients, speaker, learning)
     logs, sums = factors
     for item in range(len(matches.fragment)):
         if told.item[item] + heard.item[item] > 1e-4:
@@ -165,57 +227,32 @@ def play(
             move = _move(logs, sums, fragment, learning.rate, learned.counters[CLOCK])
             if move:
                 weights[fragment] *= np.exp(move)
-
-    spans, gradients = np.empty((len(scores), 4), np.int32), np.empty(len(scores))
-    for of_edges in (False, True):
-        count = 0
-        for node in range(len(forest.symbol)):
-            start, end = forest.start[node], forest.end[node]
-            summed = 0.0
-            for edge in range(forest.first[node], forest.first[node + 1]):
-                gradient = told.edge[edge] - heard.edge[edge] if forest.left[edge] >= 0 else 0.0
-                summed += gradient
-                if of_edges and abs(gradient) > _NEGLIGIBLE:
-                    subject = on_edges.subjects[forest.step[edge]]
-                    spans[count] = subject, start, forest.end[forest.left[edge]], end
-                    gradients[count] = gradient
-                    count += 1
-            if not of_edges and abs(summed) > _NEGLIGIBLE:
-                spans[count] = on_nodes.subjects[forest.symbol[node]], start, end, end
-                gradients[count] = summed
-                count += 1
-        rows = on_edges.rows if of_edges else on_nodes.rows
-        _teach_patterns(learned, rows, values, spans[:count], gradients, speaker, learning)
-    return outcome
+    return _outcome(brackets, heard.edge)
 
 
 @kernel
 def play_tags(
-    first: np.ndarray,
+    position: np.ndarray,
     subjects: np.ndarray,
     priors: np.ndarray,
     correct: np.ndarray,
-    rows: np.ndarray,
+    templates: Templates,
     values: np.ndarray,
     learned: Learned,
     speaker: int,
     learning: Learning,
 ) -> None:
     """The same game over a sentence's tags, where the hearer has the right one on its list."""
-    scores = priors + score_tags(first, subjects, rows, values, learned.table, learned.factors.logs)
-    spans, gradients = np.empty((len(scores), 4), np.int32), np.empty(len(scores))
-    count = 0
-    for word in range(len(first) - 1):
-        tags = range(first[word], first[word + 1])
-        top, total, listed = -np.inf, 0.0, False
-        for tag in tags:
-            top, listed = max(top, scores[tag]), listed or correct[tag]
-        for tag in tags:
-            total += np.exp(scores[tag] - top)
-        for tag in tags:
-            gradients[count] = correct[tag] - np.exp(scores[tag] - top) / total
-            if listed and abs(gradients[count]) > _NEGLIGIBLE:
-                spans[count] = subjects[tag], np.int32(word), np.int32(word + 1), np.int32(word + 1)
-                count += 1
-    learned.counters[CLOCK] += 1
-    _teach_patterns(learned, rows, values, spans[:count], gradients, speaker, learning)
+    scores = score_tags(position, subjects, templates, values, learned.table, learned.factors.logs)
+    sites, words = tag_sites(position, subjects, templates), values.shape[1]
+    top, total, listed = np.full(words, -np.inf), np.zeros(words), np.zeros(words, np.bool_)
+    for tag, word in enumerate(position):
+        scores[tag] += priors[tag]
+        top[word], listed[word] = max(top[word], scores[tag]), listed[word] or correct[tag]
+    for tag, word in enumerate(position):
+        scores[tag] = np.exp(scores[tag] - top[word])
+        total[word] += scores[tag]
+    gradients = np.empty(sites.shape)
+    for tag, word in enumerate(position):
+        gradients[tag] = (correct[tag] - scores[tag] / total[word]) * listed[word]
+    _teach_patterns(learned, templates, values, sites.ravel(), gradients.ravel(), speaker, learning)

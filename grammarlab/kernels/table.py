@@ -17,11 +17,15 @@ def new_table(entries: int) -> np.ndarray:
 
 
 @inlined
+def _home(table: np.ndarray, key: int) -> np.uint64:
+    mixed = (np.uint64(key) ^ np.uint64(key >> 31)) * np.uint64(0x9E3779B97F4A7C15)
+    return mixed >> np.uint64(34) & np.uint64(len(table) - 2)
+
+
+@inlined
 def locate(table: np.ndarray, key: int) -> int:
     """Where the key stands, or else the free place where it belongs."""
-    mask = np.uint64(len(table) - 2)
-    place = (np.uint64(key) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(34)
-    place = (place ^ np.uint64(key >> 40)) & mask
+    mask, place = np.uint64(len(table) - 2), _home(table, key)
     while table[place] != key and table[place] != -1:
         place = (place + np.uint64(2)) & mask
     return np.int64(place)  # type: ignore[return-value]
@@ -31,6 +35,18 @@ def locate(table: np.ndarray, key: int) -> int:
 def lookup(table: np.ndarray, key: int) -> int:
     """The key's value, or -1."""
     return table[np.uint64(locate(table, key) + 1)]
+
+
+@inlined
+def peek(table: np.ndarray, key: int) -> int:
+    """`lookup` for keys that are as often there as not: it seldom branches on what it finds."""
+    place = _home(table, key)
+    after = (place + np.uint64(2)) & np.uint64(len(table) - 2)
+    one, two = table[place], table[after]
+    first, second = table[place + np.uint64(1)], table[after + np.uint64(1)]
+    if (min(one ^ key, two ^ key) > 0) & ((one | two) >= 0):
+        return lookup(table, key)
+    return (first | -np.int64(one != key)) & (second | -np.int64(two != key))
 
 
 @inlined
@@ -50,3 +66,20 @@ def index_table(keys: np.ndarray, entries: int) -> np.ndarray:
     for position in range(len(keys)):
         enter(table, keys[position], position)
     return table
+
+
+@kernel
+def enter_all(keys: np.ndarray, values: np.ndarray) -> np.ndarray:
+    table = new_table(2 * len(keys))
+    for i in range(len(keys)):
+        enter(table, keys[i], values[i])
+    return table
+
+
+@kernel
+def tally(table: np.ndarray, keys: np.ndarray, amounts: np.ndarray, sums: np.ndarray) -> None:
+    """Add each amount to the sum that the table has for its key, if it has one."""
+    for i in range(len(keys)):
+        found = peek(table, keys[i])
+        if found >= 0:
+            sums[found] += amounts[i]

@@ -6,14 +6,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grammarlab.engine.conditions import FeatureIndex, hashable
-from grammarlab.grammar.table import RuleTable, log_of, significant
-from grammarlab.kernels.lesson import CLOCK, PATTERNS, SQUARES, USAGE, WEIGHTED, Factors, Learned
+from grammarlab.engine.features import FeatureIndex, hashable
+from grammarlab.grammar.rules import Rule
+from grammarlab.grammar.table import STRONG, RuleTable, log_of, significant
+from grammarlab.kernels.lesson import CLOCK, PATTERNS, SQUARES, WEIGHTED, Factors, Learned
 from grammarlab.kernels.table import index_table, new_table
 
+# The hearer plays with a handicap: wrong brackets gain this many nats, and right ones lose them.
+MARGIN = 0.75
+SURPRISE = 0.3  # the error in an expected count at which a lesson proposes patterns
 # AdaGrad's sum of squares before any lesson: it keeps a faint first gradient from a full move.
 _CAUTION = 1.0
+_A_USE = 0.2  # what each use of a pattern that was learned earlier adds to that sum
 _FAINT = 0.02  # a learned pattern with a smaller log-factor is not worth its line
+LEAST_WORTH = 0.01
 _NEW_A_WORD = 100  # room for the patterns that one game may add
 
 
@@ -33,12 +39,53 @@ class Weights(NamedTuple):
         none = np.zeros(0, np.int64), np.zeros(0), _sums(0)
         return cls(kept, logs, _sums(len(logs), pinned), *none, np.ones(1, np.int64))
 
-    def with_patterns(self, patterns: RuleTable, index: FeatureIndex) -> Weights:
-        return self._replace(
-            keys=index.encode(patterns.rows),
-            pattern_logs=log_of(patterns.factors[0]),
-            pattern_sums=_sums(len(patterns), patterns.pinned),
+    @classmethod
+    def of(cls, patterns: RuleTable, index: FeatureIndex) -> Weights:
+        """With no fragments."""
+        return cls.new(np.zeros(0, bool), np.zeros(0), np.zeros(0, bool)).with_patterns(
+            patterns, index
         )
+
+    def with_patterns(self, patterns: RuleTable, index: FeatureIndex) -> Weights:
+        sums = _sums(len(patterns), patterns.pinned)
+        sums[:, SQUARES] += _A_USE * (patterns.uses + 1)
+        logs = log_of(patterns.factors[0])
+        return self._replace(keys=index.encode(patterns.rows), pattern_logs=logs, pattern_sums=sums)
+
+    def with_keys(self, new: np.ndarray) -> Weights:
+        """With more patterns, each at a factor of 1."""
+        return self._replace(
+            keys=np.append(self.keys, new),
+            pattern_logs=np.append(self.pattern_logs, np.zeros(len(new))),
+            pattern_sums=np.vstack((self.pattern_sums, _sums(len(new)))),
+        )
+
+    def evidence(self) -> np.ndarray:
+        """How hard lessons have pulled at each pattern. Times its squared log-factor, that is about
+        what the fit would lose without it."""
+        return np.minimum(self.pattern_sums[:, SQUARES] - _CAUTION, 1e9)
+
+    def best(self, most: int, typed: np.ndarray) -> Weights:
+        """The `typed` patterns and the others of most worth, at their average factors.
+
+        Patterns that every lesson has moved alike restate each other: the first stands for all.
+        """
+        logs, evidence, is_typed = self.averages()[1], self.evidence(), np.isin(self.keys, typed)
+        order = np.argsort(FeatureIndex.template_of(self.keys), kind="stable")
+        history = np.where(
+            is_typed, -1.0 - np.arange(len(logs)), evidence.round(9)
+        ) + 1j * logs.round(9)
+        _, first, times = np.unique(history[order], return_index=True, return_counts=True)
+        first, sums = order[first], self.pattern_sums.copy()
+        logs[first] *= times
+        worth = np.where(is_typed, np.inf, evidence * logs**2)[first]
+        kept = first[
+            np.argsort(-worth, kind="stable")[
+                : max(min(most, (worth > LEAST_WORTH).sum()), is_typed.sum())
+            ]
+        ]
+        sums[:, WEIGHTED] = 0
+        return self._replace(pattern_logs=logs, pattern_sums=sums).with_only(np.sort(kept))
 
     def with_only(self, patterns: np.ndarray) -> Weights:
         return self._replace(
@@ -56,8 +103,9 @@ class Weights(NamedTuple):
 
 
 def tunable(table: RuleTable) -> np.ndarray:
-    """The patterns that games can weigh. Any other passes through them as it is."""
-    chosen = table.is_pattern.copy()
+    """The weak patterns that games can weigh. Any other passes through them as it is."""
+    is_weak = (table.factors <= STRONG) & (table.factors >= 1 / STRONG)
+    chosen = table.is_pattern & is_weak.all(axis=0)
     chosen[chosen] = hashable(table.take(chosen).rows)
     return chosen
 
@@ -97,7 +145,7 @@ class Learner:
         size = 1 << (count + spare).bit_length()
         keys, logs, sums = np.zeros(size, np.int64), np.zeros(size), _sums(size)
         keys[:count], logs[:count], sums[:count] = self._patterns()
-        table = index_table(keys[:count], size)
+        table = index_table(keys[:count], 2 * size)
         self.learned = self.learned._replace(factors=Factors(logs, sums), keys=keys, table=table)
 
     def _patterns(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -128,15 +176,35 @@ def blend(mother: Weights, father: Weights) -> Weights:
     return child
 
 
+def best_patterns(patterns: RuleTable, most: int, typed: RuleTable) -> RuleTable:
+    """Those that are `typed`, and the others of most worth."""
+    is_typed = patterns.among(typed)
+    worth = np.where(is_typed, np.inf, patterns.usage[0] * log_of(patterns.factors[0]) ** 2)
+    return patterns.take(np.argsort(-worth, kind="stable")[: max(most, is_typed.sum())])
+
+
 def write_patterns(
-    weights: Weights, index: FeatureIndex, typed: np.ndarray, passes: float
+    weights: Weights,
+    index: FeatureIndex,
+    given: RuleTable,
+    usage: np.ndarray,
+    uses: np.ndarray | None = None,
 ) -> RuleTable:
-    """`typed` keys stay however faint. A pattern's use is how hard one pass pulled at it."""
-    weights = weights.with_only(
-        (np.abs(weights.averages()[1]) > _FAINT) | np.isin(weights.keys, typed)
+    """Patterns that were `given` stay however faint, with all their digits if they have not moved.
+
+    `uses` are in the trees just heard. They are shown for patterns that no one typed.
+    """
+    logs = weights.averages()[1]
+    table = RuleTable.of(index.decode(weights.keys), usage=usage)
+    places = given.positions(table)
+    before = given.followed_by(RuleTable.of([Rule("")])).take(places)
+    factors = significant(np.exp(logs), 3 if uses is None else 2).clip(1 / STRONG, STRONG)
+    factors = np.where(
+        np.isclose(logs, log_of(before.factors[0]), 0, 1e-9), before.factors, factors
     )
-    exact, pinned = np.exp(weights.averages()[1]), np.isinf(weights.pattern_sums[:, SQUARES])
-    factors = significant(exact, 3)
-    factors[pinned] = significant(exact[pinned] * (exact[pinned] > 1e-299), 12)  # see `log_of`
-    usage = weights.pattern_sums[:, USAGE] / passes
-    return RuleTable.of(index.decode(weights.keys), factors=factors, usage=usage)
+    if uses is not None:
+        counted = np.where(places < 0, uses, before.uses).astype(int)
+        table = table.with_columns(uses=counted)
+    return table.with_columns(factors=factors).take(
+        (places >= 0) | (np.abs(np.log(factors[0])) > _FAINT)
+    )

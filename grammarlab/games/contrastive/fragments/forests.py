@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from grammarlab.engine.compiled import UNLISTED, Engine
 from grammarlab.engine.encoding import encode
-from grammarlab.errors import LimitError
-from grammarlab.games.contrastive.corpus import Corpus
+from grammarlab.engine.features import Wanted, kind_of
+from grammarlab.games.contrastive.corpus import Corpus, read_corpus
+from grammarlab.games.contrastive.forests import VALIDATION, Packed, grow
 from grammarlab.games.contrastive.fragments.backbones import Source
 from grammarlab.games.edits import is_fresh
 from grammarlab.games.occurrences import remaining
-from grammarlab.grammar import Grammar
-from grammarlab.kernels.conditions import Templates
-from grammarlab.kernels.forest import Forest
+from grammarlab.grammar.rules import Gap, Rule
+from grammarlab.kernels.sites import NODE, NODE_PART, ONE, TWO, TWO_PART, Lookup
 from grammarlab.parser import BEAM
-from grammarlab.society import Genes
+from grammarlab.society import Genes, Society
 
 # The kinds of pattern that lessons may bring in, for phrases and for steps.
 _ON_PHRASES = (
@@ -27,36 +29,31 @@ _ON_STEPS = (
     *("before.tag", "after.tag", "split.tag second.tag"),
 )
 # Where tags carry morphology, each is rare, and their classes say what the tags cannot.
-_MANY_TAGS = 100
 _PHRASES_BY_CLASS = (
     *("before.class first.class", "last.class after.class", "before.class after.class"),
     *("first.class last.class", "first.class", "last.class", "before.class", "after.class"),
 )
 _STEPS_BY_CLASS = ("first.class", "last.class", "split.class second.class")
-TEMPLATES = (*_ON_PHRASES, *_ON_STEPS, *_PHRASES_BY_CLASS, *_STEPS_BY_CLASS)
-
-VALIDATION = -1  # as the number of a fold
 
 # Narrow forests make quick games. But a step that is dearer than the beam would then show only
 # where the speaker's tree has it, and its factor would soar: so some forests are wide.
 _GAME_BEAMS = (9.0, 6.0, 6.0, 6.0, 6.0, 6.0, 6.0, 6.0)
-_EDGES_A_WORD = 150
 _FORGOTTEN = 0.2  # the count of a step that the hearer knows only from the present fold
 
 
-def adopts_patterns(grammar: Grammar) -> bool:
-    """A plain grammar stays plain, so that other tools can take it. An evolved one has its
-    patterns: one that it lacks may have been deleted."""
-    is_evolved = not is_fresh(grammar) and grammar.rules.is_pattern.any()
-    return grammar.settings.model == "fragments" and not is_evolved
+def prepare(society: Society) -> tuple[Corpus, Source]:
+    corpus = read_corpus(society, [_templates(by_class=True)])
+    return corpus, Source.of(society, corpus.grammar)
 
 
-def _wanted_templates(corpus: Corpus) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    if not adopts_patterns(corpus.grammar):
-        return (), ()
-    if len({tag for sentence in corpus.sentences for tag in sentence.tags or ()}) < _MANY_TAGS:
-        return _ON_PHRASES, _ON_STEPS
-    return _ON_PHRASES + _PHRASES_BY_CLASS, _ON_STEPS + _STEPS_BY_CLASS
+def _templates(by_class: bool) -> Wanted:
+    phrases, steps = (
+        _ON_PHRASES + _PHRASES_BY_CLASS * by_class,
+        _ON_STEPS + _STEPS_BY_CLASS * by_class,
+    )
+    unary = [name for name in steps if "split" not in name and "second" not in name]
+    by_shape = {NODE: phrases, NODE_PART: phrases, ONE: unary, TWO: steps, TWO_PART: steps}
+    return {kind_of(shape): names for shape, names in by_shape.items()}
 
 
 class Forests:
@@ -66,8 +63,7 @@ class Forests:
         grammar = source.in_voice(genes)
         engine, table = Engine(grammar, 0, encode(grammar, corpus.trees)), grammar.rules
         self.grammar, self.engine, self.index = grammar, engine, corpus.index.copy()
-        self.index.templates_for(engine, np.zeros(0, np.int64))  # numbers this backbone's subjects
-        self._wanted = _wanted_templates(corpus)
+        self._wanted = _templates(corpus.has_many_tags) if corpus.adopts else {}
 
         self._seen = np.zeros(len(engine.counts))
         self._seen_in = []
@@ -91,7 +87,8 @@ class Forests:
             self.size = 1 + self.size[engine.fragments.left] + self.size[engine.fragments.right]
             self.size[0] = 0
 
-        self._forests: dict[int, Forest] = {}
+        self._subjects = self.index.number_subjects(self._adoptable(corpus))
+        self.games = Packed()
         for fold, trees in enumerate(corpus.folds):
             self._grow(fold, trees)
         self._grow(VALIDATION, corpus.validation)
@@ -116,34 +113,24 @@ class Forests:
         engine, (counts, _) = self.engine, self.counts_in(fold)
         weights = engine.chart_weights(counts, engine.normalize(counts, counts))
         for tree in trees.tolist():
-            leaves = engine.tree_leaves(tree)
-            try:
-                chart = engine.chart.fill(weights, leaves)
-            except LimitError:
-                continue
-            told = fold != VALIDATION
-            forest = engine.chart.forest(
-                weights,
-                leaves,
-                chart,
-                _GAME_BEAMS[tree % len(_GAME_BEAMS)] if told else BEAM,
-                gold=engine.gold,
-                gold_root=int(engine.gold.nodes.roots[tree]) if told else -1,
-                edges_per_word=_EDGES_A_WORD,
-            )
-            if forest:  # Forests are most of the memory, and few need more than 16 bits.
-                packed = (a.astype(np.int16) if a.max() < 1 << 15 else a for a in forest)
-                self._forests[tree] = Forest(*packed)
+            beam = BEAM if fold == VALIDATION else _GAME_BEAMS[tree % len(_GAME_BEAMS)]
+            if forest := grow(engine, weights, tree, beam, fold != VALIDATION):
+                self.games.put(tree, forest)
 
-    def get(self, tree: int) -> Forest | None:
-        """None where the backbone has no parse."""
-        packed = self._forests.get(tree)
-        return Forest(*(array.astype(np.int32) for array in packed)) if packed else None
+    def _adoptable(self, corpus: Corpus) -> Iterator[Rule]:
+        """Subjects forget ancestors and siblings. Lessons put none on a pinned or deleted step."""
+        engine, symbols = self.engine, self.engine.symbols
+        for parent, left, right, step in engine.phrasal_steps.tolist() if corpus.adopts else ():
+            if label := engine.encoding.labels[symbols.label[parent]]:
+                side = Rule(label, siblings=(Gap.REST,) if symbols.is_intermediate[parent] else ())
+                if side.siblings or label not in corpus.tags:
+                    yield side
+                if engine.counts[step] > 0 and not self.pinned[step]:
+                    children = (left, right) if right >= 0 else (left,)
+                    yield side._replace(children=tuple(symbols.as_child[c] for c in children))
 
-    def templates(self, keys: np.ndarray) -> tuple[Templates, Templates]:
-        """For these patterns and new ones. Lessons put none on a pinned or deleted step."""
-        on_nodes, on_edges = self.index.templates_for(self.engine, keys, self._wanted)
-        steps = len(on_edges.subjects)
-        barred = self.pinned[:steps] | (self.engine.counts[:steps] == 0)
-        on_edges.subjects[barred & ~np.isin(on_edges.subjects, self.index.subject_of(keys))] = -1
-        return on_nodes, on_edges
+    def lookup(self, keys: np.ndarray) -> Lookup:
+        """For these patterns and new ones."""
+        subjects = self._subjects[self.index.kinds()[self._subjects] >= 0]
+        templates = self.index.templates_for(keys, self._wanted, subjects)
+        return self.index.lookup(self.engine.symbols, templates)

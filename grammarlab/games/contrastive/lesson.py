@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from concurrent.futures import Future
+from types import ModuleType
 
 import numpy as np
 
-from grammarlab.games.contrastive.corpus import read_corpus
-from grammarlab.games.contrastive.fragments import hearer
-from grammarlab.games.contrastive.fragments.backbones import Source
-from grammarlab.games.contrastive.fragments.forests import TEMPLATES, Forests, adopts_patterns
+from grammarlab.games.contrastive.fragments import hearer as of_fragments
+from grammarlab.games.contrastive.patterns import hearer as of_patterns
 from grammarlab.games.contrastive.procreation import found
 from grammarlab.games.contrastive.tags import learn_tags
 from grammarlab.games.contrastive.weights import Weights
@@ -23,29 +22,33 @@ from grammarlab.workers import Shared, Workers
 _TAG_PASSES = 3
 
 
-class FragmentLesson:
-    """Forests are grown when an agent of their voice first needs them, and go with the last."""
+class ContrastiveLesson:
+    """Forests are grown when an agent of their voice first needs them, and go with the last.
+
+    The two kinds of hearer have the same functions, and each its own `Forests`.
+    """
 
     state_type = Weights
     runs_ahead = True
 
     def __init__(self, society: Society, generations: int, seed: int, workers: Workers) -> None:
         self._seed, self._workers = seed, workers
-        corpus = read_corpus(society, TEMPLATES)
-        source = Source.of(society, corpus.grammar)
+        is_default = society.grammar.settings.model == "patterns"
+        self._hearer: ModuleType = of_patterns if is_default else of_fragments
+        corpus, source = self._hearer.prepare(society)
         self._corpus, self._source = workers.share(corpus), workers.share(source)
         self._agents, self._known = society.agents, [a.knowledge for a in society.agents]
         if not society.games.shares_counts:
             self._agents = (*found(society.agents, source.genes(), np.random.default_rng(seed)),)
             self._known = [RuleTable.of()] * len(self._agents)
-        self._forests: dict[tuple, Shared[Forests]] = {}
-        self._tag_games = min(generations, _TAG_PASSES), adopts_patterns(corpus.grammar), seed
+        self._forests: dict[tuple, Shared] = {}
+        self._tag_games = min(generations, _TAG_PASSES), seed
         self._tagging: Shared[RuleTable] | None = None
 
-    def _forests_of(self, genes: Genes) -> Shared[Forests]:
+    def _forests_of(self, genes: Genes) -> Shared:
         if genes.voice not in self._forests:
             self._forests[genes.voice] = self._workers.keep(
-                Forests, self._corpus, self._source, genes
+                self._hearer.Forests, self._corpus, self._source, genes
             )
         return self._forests[genes.voice]
 
@@ -59,10 +62,10 @@ class FragmentLesson:
     def founders(self) -> Population[Weights]:
         self._start(self._agents)
         calls = [
-            (self._forests_of(agent.genes), agent.genes, known)
+            (self._forests_of(agent.genes), self._corpus, agent.genes, known)
             for agent, known in zip(self._agents, self._known, strict=True)
         ]
-        return Population.of(self._agents, self._workers.map(hearer.recall, calls))
+        return Population.of(self._agents, self._workers.map(self._hearer.recall, calls))
 
     def prepare(self, population: Population[Weights], generation: int) -> Population[Weights]:
         self._start(population.agents)
@@ -70,18 +73,18 @@ class FragmentLesson:
 
     def play(self, seat: int, agent: Agent, state: Weights, generation: int) -> Future[Outcome]:
         forests, seed = self._forests_of(agent.genes), [self._seed, generation, agent.id]
-        return self._workers.submit(hearer.learn, forests, self._corpus, agent, state, seed)
+        return self._workers.submit(self._hearer.learn, forests, self._corpus, agent, state, seed)
 
     def inherit(self, genes: Genes, hers: Weights, father: Genes, his: Weights) -> Future[Weights]:
         """The factors of a father of another voice would only make the voices more alike."""
         parents = hers, his if father.voice == genes.voice else None
         forests = self._forests_of(genes)
-        return self._workers.submit(hearer.inherit, forests, self._corpus, genes, *parents)
+        return self._workers.submit(self._hearer.inherit, forests, self._corpus, genes, *parents)
 
     def write_up(self, population: Population[Weights]) -> Iterator[RuleTable]:
         self._start(population.agents)
         calls = [
-            (self._forests_of(agent.genes), self._corpus, state, self._tagging)
+            (self._forests_of(agent.genes), self._corpus, agent.genes, state, self._tagging)
             for agent, state in zip(population.agents, population.states, strict=True)
         ]
-        return self._workers.map(hearer.write_up, calls)
+        return self._workers.map(self._hearer.write_up, calls)

@@ -1,0 +1,159 @@
+"""The forests that all agents of one voice share.
+
+Most of a forest is analyses that a few lessons rule out for good. So a scout hears each sentence
+once as its forest is grown, and only the edges that it still doubts are kept for the games.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from grammarlab.engine.compiled import Engine
+from grammarlab.engine.encoding import encode
+from grammarlab.engine.features import Wanted, in_gold
+from grammarlab.games.contrastive.corpus import Corpus, read_corpus
+from grammarlab.games.contrastive.forests import VALIDATION, Packed, grow, with_nearest_tree
+from grammarlab.games.contrastive.patterns.templates import recurring_subjects, templates
+from grammarlab.games.contrastive.weights import MARGIN, SURPRISE, Learner, Weights, tunable
+from grammarlab.games.occurrences import remaining
+from grammarlab.grammar import Backbone, Voice
+from grammarlab.grammar.rules import Rule
+from grammarlab.grammar.table import log_of
+from grammarlab.kernels.forest import Forest
+from grammarlab.kernels.lesson import Learning, play_patterns
+from grammarlab.kernels.narrowing import narrow
+from grammarlab.kernels.sites import Lookup
+from grammarlab.parser import PATTERNS_BEAM
+from grammarlab.society import Genes, Society, genes_by_voice
+
+DEFAULT = Backbone("left", 1)
+# For the founders after the first, unless the grammar's backbone was chosen by hand.
+_BACKBONES = (Backbone("right", 0), Backbone("left", 0), Backbone("right", 1))
+# The patterns' rate is a share of the agent's. A fixed set of them bears a harder handicap.
+_ADOPTING = Learning(rate=0.0, pattern_rate=0.4, margin=MARGIN, surprise=SURPRISE)
+_TUNING = Learning(rate=0.0, pattern_rate=0.6, margin=1.3, surprise=np.inf)
+_BEAM = 7.0
+# One forest in so many is grown with the parser's beam and is never narrowed, or else the games
+# would not teach what to do with the analyses that the others lack.
+_WHOLE_EVERY = 8
+_DOUBT, _VALIDATION_DOUBT = 1e-3, 1e-4  # the least expected use of an edge that stays
+_FORGOTTEN = 0.2  # the count of a step that the hearer knows only from the present fold
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Source:
+    """The founders' genes, and the subjects on which lessons may adopt patterns."""
+
+    founders: list[Genes]
+    subjects: np.ndarray
+
+    def genes(self) -> list[Genes]:
+        return self.founders
+
+
+def prepare(society: Society) -> tuple[Corpus, Source]:
+    corpus = read_corpus(society, [templates("left", True), templates("right", True)])
+    grammar, genes, by_class = (
+        society.grammar,
+        genes_by_voice(society.grammar),
+        corpus.has_many_tags,
+    )
+    table, subjects = grammar.rules, []
+    if corpus.adopts:
+        barred = {*map(Rule, corpus.tags), *table.take(table.pinned)}
+        found = recurring_subjects(grammar.trees)
+        subjects = [subject for subject in found if subject._replace(tests=()) not in barred]
+    if grammar.voices == (Voice(backbone=DEFAULT),) and not table.is_learned.any():
+        others = (replace(backbone, classes=by_class) for backbone in _BACKBONES)
+        genes += [Genes(backbone) for backbone in others if grammar.settings.recombine]
+    numbers = corpus.index.number_subjects(subjects)
+    return corpus, Source(genes, numbers[corpus.index.kinds()[numbers] >= 0])
+
+
+def learning(genes: Genes, adopts: bool) -> Learning:
+    manner = _ADOPTING if adopts else _TUNING
+    return manner._replace(pattern_rate=genes.rate * manner.pattern_rate)
+
+
+class Forests:
+    """`prior` has the patterns that came in. `scouted` is what the scout learned on its way.
+
+    With `keys`, the scout has those patterns and adopts no others.
+    """
+
+    def __init__(
+        self, corpus: Corpus, source: Source, genes: Genes, keys: np.ndarray | None = None
+    ) -> None:
+        grammar, self.index = corpus.grammar, corpus.index
+        voices = [own.voice for own in genes_by_voice(grammar)]
+        grammar = grammar.solo(voices.index(genes.voice) if genes.voice in voices else 0)
+        self.grammar = grammar = replace(grammar, voices=(Voice(backbone=genes.backbone),))
+        self.engine = engine = Engine(grammar, 0, encode(grammar, corpus.trees))
+        self._subjects = source.subjects
+        self._wanted = templates(genes.backbone.direction, corpus.has_many_tags)
+        table = grammar.rules
+        self.prior = Weights.of(table.take(tunable(table) & ~corpus.on_tags(table)), self.index)
+
+        # Rules' factors are left out, or patterns would be learned that undo those edits.
+        seen_in = [engine.occurrences(trees) for trees in (*corpus.folds, corpus.held_out)]
+        seen, step_weights = np.sum(seen_in, axis=0), []
+        for here in seen_in:
+            least = np.minimum(engine.counts, _FORGOTTEN * (here is not seen_in[VALIDATION]))
+            counts = np.maximum(remaining(engine.counts, seen, here), least)
+            step_weights.append(engine.step_weights(counts, engine.normalize(counts, counts)))
+        self.step_logs = log_of(np.where(engine.is_lexical, 1.0, step_weights))
+
+        self.games, self.trees = Packed(), Packed()
+        adopts, start = corpus.adopts and keys is None, self.reset(keys)
+        scout, manner = Learner(start, corpus.words * adopts), learning(genes, adopts)
+        lookup = self.lookup(start.keys, adopts, with_parents=False)
+        heard = corpus.shuffled(np.random.default_rng(0))
+        heard += [(VALIDATION, tree) for tree in corpus.validation.tolist()]
+        weights = [engine.chart.weigh(own) for own in step_weights]
+        for fold, tree in heard:
+            is_told = fold != VALIDATION
+            is_whole = is_told and tree % _WHOLE_EVERY == 0
+            beam = _BEAM if is_told and not is_whole else PATTERNS_BEAM
+            if forest := grow(engine, weights[fold], tree, beam, is_told):
+                words = len(corpus.sentences[tree].words)
+                if is_told and (forest.left[in_gold(forest)] < 0).sum() < words:  # a rule is gone
+                    forest = with_nearest_tree(forest, engine.symbols, corpus.trees[tree])
+                scout.make_room(words * adopts)
+                _, uses = self.play(forest, corpus.values[tree], fold, tree, lookup, scout, manner)
+                gold = in_gold(forest)
+                doubted = uses > (_DOUBT if is_told else _VALIDATION_DOUBT)
+                self.games.put(tree, forest if is_whole else narrow(forest, doubted | gold)[0])
+                self.trees.put(tree, narrow(forest, gold)[0])
+        self.scouted = scout.weights()
+
+    def reset(self, keys: np.ndarray | None) -> Weights:
+        """These patterns before any lesson: at 1, or as they came in. By default, those alone."""
+        if keys is None:
+            return self.prior
+        new = keys[~np.isin(keys, self.prior.keys)]
+        return self.prior.with_only(np.isin(self.prior.keys, keys)).with_keys(new)
+
+    def lookup(self, keys: np.ndarray, adopts: bool, with_parents: bool = True) -> Lookup:
+        wanted: Wanted = self._wanted if adopts else {}
+        kinds, subjects = self.index.kinds(), self._subjects[: None if adopts else 0]
+        if not with_parents:
+            keys = keys[kinds[self.index.subject_of(keys)] % 2 == 0]
+            subjects = subjects[kinds[subjects] % 2 == 0]
+            wanted = {kind: names for kind, names in wanted.items() if kind % 2 == 0}
+        found = self.index.templates_for(keys, wanted, subjects)
+        return self.index.lookup(self.engine.symbols, found)
+
+    def play(
+        self,
+        forest: Forest,
+        values: np.ndarray,
+        fold: int,
+        tree: int,
+        lookup: Lookup,
+        learner: Learner,
+        manner: Learning,
+    ) -> tuple[tuple[int, int, int], np.ndarray]:
+        labels, logs = self.engine.symbols.shown, self.step_logs[fold]
+        return play_patterns(forest, labels, lookup, values, logs, learner.learned, tree, manner)

@@ -1,0 +1,70 @@
+"""The patterns that lessons may bring in: which subjects, and which tests on them."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from itertools import pairwise
+
+from grammarlab.engine.features import Wanted, kind_of
+from grammarlab.grammar import Direction
+from grammarlab.grammar.rules import PARENT, Gap, Rule, Test
+from grammarlab.kernels.sites import CHILD, NODE, ONE, PAIR, TWO
+from grammarlab.tree import Tree
+
+# Of two patterns that hold in just the same places, the one whose template comes first stays.
+_TEMPLATES = {
+    kind_of(NODE): """, length, first.tag, last.tag, before.tag, after.tag, first, last, before,
+        after, first.shape, last.shape, last.suffix2, before.tag first.tag, last.tag after.tag,
+        before.tag after.tag, first.tag last.tag, before2.tag before.tag, after.tag after2.tag""",
+    kind_of(ONE): ", length, first.tag, before.tag, after.tag, first, before",
+    kind_of(TWO): """, length, C.length, D.length, before.tag, after.tag, first, last, C.last,
+        D.first, C.last.tag D.first.tag, first.tag D.first.tag""",
+    kind_of(CHILD): """, C.length, C.first.tag, C.last.tag, C.before.tag, C.after.tag, first.tag,
+        C.first, C.last, C.before, C.after, first, first.tag C.first.tag, first.tag C.first,
+        first C.first, C.before.tag C.first.tag, C.before.tag C.first, C.before C.first,
+        C.first C.last.tag, C.last.tag C.after.tag""",
+    kind_of(PAIR): """, C.last.tag, D.first.tag, first.tag, before.tag, C.last, D.first, first,
+        C.last.tag D.first.tag""",
+    kind_of(ONE, with_parent=True): "",
+    kind_of(TWO, with_parent=True): "",
+    kind_of(CHILD, with_parent=True): ", C.first.tag, C.first",
+    kind_of(PAIR, with_parent=True): "",
+}
+_MIRRORED = {"first": "last", "before": "after"}
+
+
+def templates(direction: Direction, by_class: bool) -> Wanted:
+    """Part of a phrase knows only the edge that it grows from, so children are tested with that.
+
+    Where tags carry morphology each is rare, and tests `by_class` say what the tags cannot.
+    """
+    wanted = {}
+    for kind, listed in _TEMPLATES.items():
+        if direction == "right" and kind // 2 in (CHILD, PAIR):
+            listed = re.sub(r"(?<!\.)\b(first|before)\b", lambda m: _MIRRORED[m[0]], listed)
+        names = listed.split(",")
+        wanted[kind] = names + [
+            n.replace(".tag", ".class") for n in names if by_class and "tag" in n
+        ]
+    return wanted
+
+
+def recurring_subjects(trees: Iterable[Tree]) -> list[Rule]:
+    """Those that the trees show at least twice."""
+    phrases: Counter[tuple[Rule, str]] = Counter()
+    stack = [(tree, "") for tree in trees]
+    while stack:
+        node, parent = stack.pop()
+        if not node.is_tag:
+            phrases[Rule.at(node), parent] += 1
+            stack += [(child, node.label) for child in node.children if isinstance(child, Tree)]
+    seen: Counter[Rule] = Counter()
+    for ((label, children, *_), parent), count in phrases.items():
+        seen[Rule(label)] += count
+        runs = (*zip(children), *pairwise(children))
+        for own in [children] * (len(children) < 3) + [(Gap.ANY, *run, Gap.ANY) for run in runs]:
+            seen[Rule(label, own)] += count
+            seen[Rule(label, own, tests=(Test(PARENT, "", parent),))] += count * bool(parent)
+    return [subject for subject, count in seen.items() if count > 1]
