@@ -123,7 +123,7 @@ def command(
             sentences, kind.value, encoding, console.notice, cleaning, lambda: rules.words
         )
         given = tally.watch(given)
-        with Waiting(tally.unit, lambda: tally.seen) as waiting:
+        with Waiting(lambda: tally.unit, lambda: tally.seen) as waiting:
             answers = workers.stream(_task(count, form, kbest), parser, waiting.watch(given))
             console.write_lines(stream, tally.texts(answers), flush=True)
     for message in tally.summary():

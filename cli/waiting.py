@@ -18,9 +18,9 @@ PATIENCE, INTERVAL = 1.0, 5.0
 
 
 class Waiting:
-    """`answered` says how many sentences have their answer. Each is called a `unit`."""
+    """`answered` says how many sentences have their answer. `unit` says what one is called."""
 
-    def __init__(self, unit: str, answered: Callable[[], int]) -> None:
+    def __init__(self, unit: Callable[[], str], answered: Callable[[], int]) -> None:
         self._unit, self._answered = unit, answered
         self._words: dict[int, int] = {}
         self._done = threading.Event()
@@ -52,7 +52,7 @@ class Waiting:
                 awaited, since, due = number, now, now + PATIENCE
             elif now >= due:
                 console.notice(
-                    f"{self._unit} {number:,}: still parsing {self._words[number]:,} words "
+                    f"{self._unit()} {number:,}: still parsing {self._words[number]:,} words "
                     f"after {now - since:.0f} s; shorter sentences are much faster"
                 )
                 due = now + INTERVAL

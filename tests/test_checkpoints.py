@@ -15,10 +15,12 @@ STATE = {"file": np.arange(5), "text": np.frombuffer(b"abc", np.uint8)}
 # The program as it is, but for a signal that arrives just after the second checkpoint.
 BROKEN_RUN = """
 import os, sys, time
+from signal import SIGINT, default_int_handler, signal as handle
 from pathlib import Path
 from grammarlab.cli.app import main
 from grammarlab.formats import checkpoints
 
+handle(SIGINT, default_int_handler)  # A shell's background job starts with it ignored.
 signal, folder = int(sys.argv.pop()), Path(sys.argv.pop())
 checkpoints.user_cache_path = lambda name: folder
 save, saved = checkpoints.FileCheckpoints.save, []

@@ -6,9 +6,8 @@ from dataclasses import dataclass, replace
 from random import Random
 
 import numpy as np
-import oracle
 import pytest
-from oracle import random_pattern, ways
+from oracle import engine_posteriors, random_pattern, ways
 from pipelines import (
     TEST_TREES,
     TREES,
@@ -25,7 +24,7 @@ from grammarlab.formats.load import loads
 from grammarlab.formats.rulefile import read_rule
 from grammarlab.grammar import Backbone
 from grammarlab.grammar.matching import Matcher
-from grammarlab.grammar.rules import Kind, Rule, Test, in_order, open_node
+from grammarlab.grammar.rules import Kind, Rule, open_node
 from grammarlab.grammar.table import Comment
 from grammarlab.parser import Parser
 from grammarlab.scoring import score
@@ -77,7 +76,7 @@ def test_the_file_shows_no_voice_step_or_sentence(run, society):
     assert not re.findall(r"%voice|%trees|\^|\(\.\.\.\)|\w\{|\[\w: ", text)
     assert set(read(text).rules.kinds) == {Kind.PLAIN, Kind.LEXICAL, Kind.PATTERN}
     lines = [line for line in text.splitlines() if not line.startswith(("#", "%"))]
-    assert max(len(re.findall(r"'[^']+'", line)) for line in lines) == 3
+    assert max(len(re.findall(r"'[^']+'", line)) for line in lines) in (2, 3)  # tests and parent
     assert not [tree for tree in TREES if " ".join(tree.sentence().words) in text]
 
 
@@ -180,7 +179,7 @@ def edit(rng, text):
     rules = rng.sample([rule for rule in PHRASES if rule.label != "TOP"], len(PHRASES) - 2)
     short = [rule for rule in rules if len(rule.children) < 3 and PHRASES[rule] > 1]
     long = [rule for rule in rules if len(rule.children) > 2]
-    deleted, zeroed, pinned, recounted = short[:4]
+    deleted, zeroed, pinned, recounted, wrapped = short[:5]
     zeroed_long, scaled, remarked = long[:3]
 
     def new_rule(children):
@@ -193,11 +192,14 @@ def edit(rng, text):
         while True:
             pattern = random_pattern(rng, rng.choice(TREES), ("", "tag"))
             is_new = pattern.kind is Kind.PATTERN and pattern not in table and pattern not in drawn
+            is_new &= all(test.child < 0 for test in pattern.tests if test.place == "parent")
             if is_new and pattern.label != "TOP" and sum(ways(pattern, t) for t in TREES) < 15:
                 drawn.append(pattern)
                 return pattern
 
     drawn, added = [], {new_rule(2): 2, new_rule(4): 0.25, recounted: 77}
+    # So that some phrase is possible, but far from the best.
+    added |= {Rule("ODD", wrapped.children): 1, Rule(wrapped.label, (open_node("ODD"),)): 1e-7}
     banned, faint, held, weak = (new_pattern() for _ in range(4))
     learned = table.take(table.is_learned).rows
     *dropped, reweighed = rng.sample(learned, 31) if learned else [new_pattern()]
@@ -232,20 +234,21 @@ def with_large_factor(rng, edited):
     parser = Parser(read(edited.text))
     for tree in rng.sample(TREES, len(TREES)):
         sentence = tree.sentence()
-        for analysis in parser.analyses(parser.read(sentence), 25.0):
-            for (label, _, i, j), chance in oracle.engine_posteriors(analysis).items():
-                first, last = sentence.words[i].lower(), sentence.words[j - 1].lower()
-                tests = Test("first", "", first), Test("last", "", last)
-                pattern = Rule(label, tests=in_order(tests))
-                is_new = pattern not in parser.grammar.rules
-                if (
-                    1e-10 < chance < 1e-6
-                    and is_new
-                    and not ways(pattern, parser.parse(sentence).tree)
-                ):
-                    text = edited.text + f"{pattern} [* 1e30]\n"
-                    fixed = edited.fixed | {pattern: (1, 1e30)}
-                    return replace(edited, text=text, fixed=fixed, forced=(pattern, sentence))
+        near, far = (
+            {
+                b
+                for one in parser.analyses(parser.read(sentence), beam)
+                for b in engine_posteriors(one)
+            }
+            for beam in (parser.beam, 30.0)
+        )
+        for label, _, i, j in sorted(far - near):
+            first, last = sentence.words[i], sentence.words[j - 1]
+            pattern = read_rule(f"{label} {{if first={first!r} and last={last!r}}}")
+            if not ways(pattern, parser.parse(sentence).tree):
+                text, fixed = f"{edited.text}{pattern} [* 1e30]\n", {pattern: (1, 1e30)}
+                forced = pattern, sentence
+                return replace(edited, text=text, fixed=edited.fixed | fixed, forced=forced)
     raise AssertionError("no phrase is so unlikely")
 
 

@@ -243,6 +243,12 @@ def test_a_ban_on_a_tag_test_holds_for_the_tags_that_the_parse_has():
     assert parse.complete and "(A w)" in str(parse.tree)
 
 
+def test_the_only_pattern_may_have_many_tests():
+    pattern = "ADVP {if first='the' and last='owl' and after='hoots'} [* 10]"
+    parser = Parser(read_rules(ADVERBS.replace("1e9", "1") + pattern))
+    assert "(ADVP" in str(parser.parse("The owl hoots").tree)
+
+
 def test_a_word_banned_under_a_tag_is_so_with_given_tags_too():
     parser = Parser(read_rules("%weights counts\nS -> N [1]\nN -> 'owl' [1] | 'bat' [0]"))
     assert [parser.parse(tagged(f"{w}/N")).complete for w in ("owl", "bat", "cat")] == [1, 0, 1]

@@ -149,7 +149,8 @@ class FeatureIndex:
         subjects = self.number_subjects(new).astype(np.int64)[subject]
         self._check()
         keys = subjects << TEMPLATE_BITS + 2 * VALUE_BITS | codes[tests]
-        forms, form = np.unique(self.forms(np.maximum(keys, 0)), return_inverse=True)
+        forms = np.where(keys < 0, -1, self.forms(np.maximum(keys, 0)))
+        forms, form = np.unique(forms, return_inverse=True)
         fits = np.array(
             [self._row(*divmod(f, 1 << TEMPLATE_BITS)) is not None for f in forms], bool
         )

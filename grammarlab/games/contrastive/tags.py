@@ -74,8 +74,9 @@ def learn_tags(corpus: Corpus, known: RuleTable, passes: int, seed: int) -> Rule
         best = weights.best(int(TAG_SHARE * corpus.room), prior.keys).keys
         weights = hear(prior.with_keys(np.setdiff1d(best, prior.keys)), False)
     uses, numbers = np.zeros(len(weights.keys)), index_table(weights.keys, len(weights.keys))
-    for _, position, tag, _, correct, values in games:
-        sites = tag_sites(position[correct], subjects[tag[correct]], templates)
+    for (_, tags), values in zip(corpus.sentences[: len(games)], corpus.values, strict=False):
+        own = np.array([index.subjects[Rule(tag)] for tag in tags or ()], subjects.dtype)
+        sites = tag_sites(np.arange(len(own), dtype=games[0].position.dtype), own, templates)
         keys, _ = pattern_keys(sites.ravel(), templates, values)
         tally(numbers, keys, np.ones(len(keys)), uses)
     return write_patterns(weights, index, grammar.rules, weights.evidence(), uses)
