@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -42,8 +42,8 @@ def command(
         typer.Option(metavar="FILE", help="Parse these trees or sentences; rank by the effect."),
     ] = None,
     kind: Annotated[
-        Input | None, typer.Option("--input", help="What --on holds. [default: as it looks]")
-    ] = None,
+        Input, typer.Option("--input", help="What --on holds, as for parse.")
+    ] = Input.auto,
     symbols: Symbols = None,
     words: Words = None,
     kinds: Annotated[
@@ -98,19 +98,19 @@ def command(
         raise typer.Exit(DIFFERENT)
 
 
-def _trees_or_sentences(
-    path: Path, kind: Input | None, encoding: str | None, grammar: Grammar
-) -> list:
+def _trees_or_sentences(path: Path, kind: Input, encoding: str | None, grammar: Grammar) -> list:
     from grammarlab.formats.files import read_lines
     from grammarlab.formats.sentences import read_sentences
 
-    if kind is None and path.is_file():
-        first = next(filter(None, map(str.strip, read_lines(path, encoding))), "(")
-        kind = None if first[0] in "(<#%*" else Input.words
-    if kind in (None, Input.trees):
+    if kind == Input.auto:
+        lines = read_lines(path, encoding) if path.is_file() else ()
+        if next(filter(None, map(str.strip, lines)), "(")[0] in "(<#%*":
+            kind = Input.trees
+    if kind == Input.trees:
         return read_trees(path, encoding, grammar)
-    form: Any = kind
-    return list(read_sentences(path, form, encoding, console.notice))
+    return [
+        *read_sentences(path, kind.value, encoding, console.notice, lexicon=lambda: grammar.words)
+    ]
 
 
 def _sides(

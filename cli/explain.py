@@ -39,7 +39,7 @@ def command(
     ] = 8,
     patterns: Annotated[
         int, typer.Option(min=1, metavar="N", help="How many patterns to list for each phrase.")
-    ] = 2,
+    ] = 3,
     decode: DecodeOption = Decode.brackets,
     beam: Beam = None,
     encoding: Encoding = None,

@@ -6,7 +6,15 @@ import typer
 
 from grammarlab.cli import console
 from grammarlab.cli.listing import write_listing
-from grammarlab.cli.options import Encoding, KeepFunctions, Lemmas, Output, SkipBad, Treebanks
+from grammarlab.cli.options import (
+    Continuous,
+    Encoding,
+    KeepFunctions,
+    Lemmas,
+    Output,
+    SkipBad,
+    Treebanks,
+)
 
 
 def command(
@@ -25,6 +33,7 @@ def command(
     output: Output = None,
     keep_functions: KeepFunctions = False,
     lemmas: Lemmas = False,
+    continuous: Continuous = False,
     skip_bad: SkipBad = False,
     encoding: Encoding = None,
 ) -> None:
@@ -52,6 +61,7 @@ def command(
             encoding=encoding,
             keep_functions=keep_functions,
             lemmas=lemmas,
+            continuous=continuous,
             skip_bad=skip_bad,
             notice=console.notice,
         )

@@ -5,6 +5,7 @@ import runpy
 import sys
 from pathlib import Path
 
+import owls
 import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -74,3 +75,11 @@ def test_a_pipeline_is_measured_as_a_whole(bench):
     used = measure.run(holder, ["cat"], output=Path("out"))
     assert Path("out").read_text() == "200000000\n"
     assert used.megabytes > 200 and used.cpu > 0
+
+
+def test_undoing_every_change_moves_the_same_parses_in_any_order(bench):
+    Path("before.rules").write_text(owls.BEFORE)
+    Path("after.rules").write_text(owls.AFTER)
+    Path("owls.mrg").write_text(f"{owls.LOW}\n{owls.HIGH}\n")
+    report = bench("impact", "before.rules", "after.rules", "owls.mrg", "--top", "11")
+    assert report == "the first 11 move 1 of 2 parses; 11 at random, 1\n"

@@ -140,7 +140,7 @@ def test_a_line_that_can_never_act_is_named(run, line, says):
     text = AFTER.replace(END, f"{line} [* 2]\n{END}")
     first, *_, last = run("check", stdin=text).stdout.splitlines()
     assert first.startswith(f"warning: standard input, line {line_of(text, f'{line} [')}, ")
-    assert says in first and last.endswith("rules, 1 warning")
+    assert says in first and last.endswith("27 rules, 12 patterns, 1 warning")
 
 
 def test_a_factor_of_1_and_a_word_outside_a_closed_lexicon():

@@ -135,11 +135,11 @@ def test_voices_pair_by_backbone_then_name():
 def test_changes_are_grouped_and_filtered(diff):
     after = RULES.replace("NN [60]", "NN [60 * 3]").replace("[30]", "[30 * 2]") + "NP -> CD [1]\n"
     starts = [line.split("[")[0].strip() for line in diff(RULES, after).stdout.splitlines()[2:]]
-    assert [" ".join(start.split()) for start in starts if not start[0].islower()] == [
+    assert [" ".join(start.split()) for start in starts if start and not start[0].islower()] == [
         "Rules: 1 added, 3 re-weighted",
         "NP: 1 added, 2 re-weighted",
-        "+ NP -> CD now",
         "~ NP -> DT NN",
+        "+ NP -> CD",
         "~ NP -> NP PP",
         "VP: 1 re-weighted",
         "~ VP -> (VBD 'ate') NP PP",
@@ -152,27 +152,28 @@ def test_changes_are_grouped_and_filtered(diff):
 
     assert listed("--word", "ATE") == ["VP -> (VBD 'ate') NP PP"]
     assert listed("--symbol", "DT") == ["NP -> DT NN"]
-    assert listed("--kind", "added") == listed("--top", 1) == ["NP -> CD"]
+    assert (listed("--kind", "added"), listed("--top", 1)) == (["NP -> CD"], ["NP -> DT NN"])
     assert listed("--kind", "removed") == []
 
 
 def test_what_decides_parses_leads_in_words(diff):
     lines = [" ".join(line.split()) for line in diff(BEFORE, AFTER, "--top", 2).stdout.splitlines()]
-    assert lines[2:-1] == [
-        "Rules: 11 added",
+    assert [*filter(None, lines[2:-1])] == [
+        "Rules: no changes. Patterns: 11 added",
         "NP: 8 added",
-        "+ NP -> ... PP ... {if PP.first='of'} now [* 6.2] 8 uses",
+        "+ NP -> ... PP ... {if PP.first='of'} [* 6.2] # 8 uses",
         'a PP that starts with "of" prefers an NP parent: 6 times',
         "VP: 1 added",
-        "+ VP -> ... PP ... {if first='put' and PP.first='on'} now [* 4] 7 uses",
+        "+ VP -> ... PP ... {if first='put' and PP.first='on'} [* 4] # 7 uses",
         'a PP that starts with "on" prefers a VP parent that starts with "put": 4 times',
     ]
     found = json.loads(diff(BEFORE, AFTER, "--json").stdout)
     assert (found["before"]["rules"], found["removed"]) == (27, 0)
-    assert found["rules"][0]["wording"] == lines[5]
+    assert found["rules"][0]["wording"] == lines[6]
     order = [rule["rule"] for rule in found["rules"]]
-    for much_used in ("NN {if first.suffix2='er'}", "NP -> ... NN {if last.suffix1='s'}"):
-        assert order.index(much_used) > order.index("NP -> NP PP {if NP.last='mice'}")
+    assert order.index("NP -> ... NN {if last.suffix1='s'}") > order.index(
+        "NP -> ... NN CC ... {if CC.after.tag='DT'}"
+    )
 
 
 @pytest.mark.parametrize(
@@ -181,18 +182,26 @@ def test_what_decides_parses_leads_in_words(diff):
         ("NP -> NP SBAR [2]\n", "", "NP -> NP SBAR"),
         ("JJ JJ NN [2]", "JJ JJ NN [0]", "NP -> JJ JJ NN"),
         ("[* 2.5]", "[* 0]", "SBAR -> ... S ... {if parent='NP'}"),
-        ("[* 9]", "[* 900]", "NN {if first.suffix2='er'}"),
-        (END, f"PP {{if last='mice'}} [* 1.5]\n{END}", "PP {if last='mice'}"),
+        (END, f"PP {{if last='mice'}} [* 1e30]\n{END}", "PP {if last='mice'}"),
     ],
 )
-def test_a_hand_edit_comes_before_what_was_learned(old, new, rule):
+def test_a_decisive_edit_comes_before_what_was_learned(old, new, rule):
     assert changes(BEFORE, AFTER.replace(old, new))[0][1] == rule
+
+
+def test_patterns_without_uses_go_by_how_common_their_parts_are():
+    rare, common = ["SBAR {if first='the'}", "NP {if first='small'}"], "NP {if first='the'}"
+    added = "".join(f"{pattern} [* 3]\n" for pattern in (*rare, common))
+    assert [rule for _, rule in changes(BEFORE, BEFORE.replace(END, added + END))] == [
+        common,
+        *rare[::-1],
+    ]
 
 
 def test_another_way_to_recombine_is_one_directive(diff):
     result = diff(AFTER, AFTER.replace("horizontal=1", "right horizontal=0 classes"))
     assert result.stdout.splitlines()[2:] == [
-        "~ %recombine left h=1 v=1 => right h=0 v=1 classes",
+        "~ %recombine left horizontal=1 => right horizontal=0 classes",
         "Rules: no changes",
     ]
 
@@ -204,8 +213,8 @@ def test_a_hundred_thousand_changes_fit_a_screen():
     diff = diff_grammars(before, before.with_columns(factors=before.rules.factors * 2))
     assert repr(diff) == "<GrammarDiff: 0 added, 0 removed, 100,000 reweighted, 0 directives>"
     lines = [line.plain for line in diff_lines(diff, "AB", top=12)]
-    assert len(lines) == 3 + 12 * 3 + 1
-    assert "Y99999" in lines[4] and lines[-1].startswith("99,988 more")
+    assert len(lines) == 3 + 12 * 4 + 2
+    assert "Y99999" in lines[5] and lines[-1].startswith("99,988 more")
 
 
 @pytest.mark.parametrize("no_color", ["", "1"])

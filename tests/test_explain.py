@@ -42,7 +42,7 @@ def explained(run, tmp_path):
 def test_the_parse_its_rules_and_its_rival(explained):
     text = explained(WORDS).stdout
     assert "Parse (66.7% of the sentence" in text and HIGH in text
-    assert "line 4 0.4 VP -> VP PP [VP catch mice with tails]" in rows(text)
+    assert "[VP catch mice with tails]|line 4 0.4 VP -> VP PP|" in "|".join(rows(text))
     assert "Rival 1 (33.3%" in text and "with [NP mice with tails]" in text
 
 
@@ -104,26 +104,26 @@ def test_each_phrase_has_its_lines(explained):
 
     text = explained("owls catch grey small mice and mice of water", rules=owls.AFTER).stdout
     lines = rows(text)
-    at = lines.index(
-        row("NP -> NP PP [", "0.112 NP -> NP PP [NP grey small mice and mice of water]")
-    )
-    assert lines[at + 1 : at + 4] == [
+    at = lines.index("[NP grey small mice and mice of water]")
+    assert lines[at + 1 : at + 6] == [
+        row("NP -> NP PP [", "0.112 NP -> NP PP"),
         row("NP -> ... PP", "* 6.2 NP -> ... PP ... {if PP.first='of'}"),
         row("NP -> NP PP {", "* 0.5 NP -> NP PP {if NP.last='mice'}"),
-        "NP -> JJ JJ NN CC NN (recombined) [NP grey small mice and mice]",
+        "[NP grey small mice and mice]",
+        "NP -> JJ JJ NN CC NN (recombined)",
     ]
-    assert set(lines[at + 4 : at + 6]) == {
-        row("NP -> DT JJ NN CC", "0.028 from NP -> DT JJ NN CC NN"),
-        row("NP -> JJ JJ NN", "0.0187 from NP -> JJ JJ NN"),
+    assert set(lines[at + 6 : at + 8]) == {
+        row("NP -> DT JJ NN CC", "0.028 NP -> DT JJ NN CC NN (a source)"),
+        row("NP -> JJ JJ NN", "0.0187 NP -> JJ JJ NN (a source)"),
     }
-    assert row("NN {", "* 9 1 NN {if first.suffix2='er'}") in lines
-    assert row("VP -> VB NP PP", "0.25 1 VP -> VB NP PP") in rows(text.partition("Rival 1")[2])
-    assert not any(sign in text for sign in ("(...)", "...}", "^", "voice")) and len(lines) < 50
+    assert row("NN {", "* 9 NN {if first.suffix2='er'}") in lines
+    assert row("VP -> VB NP PP", "0.25 VP -> VB NP PP") in rows(text.partition("Rival 1")[2])
+    assert not any(sign in text for sign in ("(...)", "...}", "^", "voice")) and len(lines) < 60
 
 
 def test_weaker_patterns_are_summed_up(explained):
     text = explained("owls catch the mice of water", "--patterns", 1, rules=owls.AFTER).stdout
-    assert "{if PP.first='of'}  (and 1 more: * 0.5)" in text
+    assert "[NP the mice of water]  1 of 2 patterns, together * 3.1\n" in text
 
 
 @pytest.mark.parametrize(
@@ -141,7 +141,7 @@ def test_a_ban_is_named_by_its_line(explained, old, new, ban):
 
 def test_fragments_are_listed_for_the_whole_parse(explained):
     text = explained(WORDS, rules=RULES + "VP -> (V 'catch') NP [10]").stdout
-    assert "rests on" in text and "line 9 0.5 0.62 VP -> (V 'catch') NP" in rows(text)
+    assert "rests on" in text and "line 9 0.5 VP -> (V 'catch') NP (0.625 uses)" in rows(text)
 
 
 def test_an_explanation_prints_in_a_line():

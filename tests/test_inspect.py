@@ -74,22 +74,22 @@ def test_a_grammars_facts(run):
 def test_rules_are_listed_most_used_first(run):
     lines = run("inspect", "--symbol", "NP", "--top", 3, stdin=RULES).stdout.splitlines()
     assert [" ".join(line.split()) for line in lines] == [
-        "5 rules; the 3 most used (--top N or --all for more)",
+        "5 lines; the 3 most used (--top N or --all for more)",
         "NP -> NN [a: 12 * 1.5]",
         "S -> NP VP [a: 9, b: 9] pinned # the <only> [bold] clause",
         "NP^S -> NN [b: 9]",
     ]
     found = json.loads(run("inspect", "--word", "ate", "--json", stdin=RULES).stdout)
     assert found["matches"] == len(found["rules"]) == 3
-    assert run("inspect", "--word", "absent", stdin=RULES).stdout == "0 rules\n"
+    assert run("inspect", "--word", "absent", stdin=RULES).stdout == "0 lines\n"
 
 
 def test_patterns_come_with_uses_words_and_examples(run, tmp_path):
     (tmp_path / "trees.mrg").write_text(f"{owls.LOW}\n{owls.HIGH}\n")
     line = "NP {if before='OF'} [* 1.3]  # 10 uses"
     expected = [
-        "1 rule",
-        "  NP {if before='of'}  [* 1.3]  10 uses",
+        "1 line",
+        "  NP {if before='of'}  [* 1.3]  # 10 uses",
         '      an NP is 1.3 times more likely when it follows "of"',
         "        feathers of [water]",
     ]

@@ -90,3 +90,15 @@ def test_changes_are_ranked_by_the_parses_that_they_move(run, tmp_path):
     assert (first["rule"], first["moved"]) == ("NP -> ... PP ... {if PP.first='of'}", {"better": 2})
     assert [rule["moved"] for rule in rest if rule["rule"] == edit] == [{}]
     assert "6 times (moved 2 parses: 2 better)" in run(*command, stdin=after).stdout
+
+
+def test_plain_sentences_rank_changes_too(run, tmp_path):
+    (tmp_path / "before.rules").write_text(BEFORE)
+    (tmp_path / "text.txt").write_text("owls put\n\nowls catch the feathers of water\n")
+    command = "diff", tmp_path / "before.rules", "-", "--on", tmp_path / "text.txt"
+    found = json.loads(run(*command, "--json", stdin=AFTER).stdout)
+    assert (found["on"]["changed"], found["on"]["before"]) == (1, None)
+    assert found["rules"][0]["moved"] == {"changed": 1}
+    text = run(*command, stdin=AFTER).stdout
+    assert "6 times (moved 1 parse)" in text
+    assert "Sentence 3, changed\n  owls catch the feathers of water\n  + [NP the feathers" in text

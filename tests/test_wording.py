@@ -26,10 +26,17 @@ is followed by a ","
 ADJP -> RB ... | 1.01
 an ADJP with an RB as its first child is slightly more likely
 NP -> ... NN CC ... {if CC.after.tag='DT'} | 0.5
-an NP with an NN right before a CC among its children is 2 times less likely when the CC is \
-followed by a DT
+a CC that is followed by a DT and has an NN as its left sister avoids an NP parent: 2 times less \
+likely
 NP -> NP PP {if NP.last='x'} | 1e30
-an NP made of an NP and a PP is 10^30 times more likely when the inner NP ends with "x"
+an NP that ends with "x" and precedes its only sister, a PP, prefers an NP parent: 10^30 times
+NP -> NP PP {if NP.last='x' and PP.first='y'} | 2
+an NP made of an NP and a PP is 2 times more likely when the inner NP ends with "x" and the PP \
+starts with "y"
+S -> ... NP VP ... {if before=''} | 3
+an S with an NP right before a VP is 3 times more likely when it opens the sentence
+VP | 0.5
+a VP is 2 times less likely, wherever it stands
 VP -> ... NP NP {if NP[2].length='1'} | 3
 a VP with an NP and an NP as its last children is 3 times more likely when the second NP is one \
 word long

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from grammarlab.errors import InputError
+from grammarlab.formats.views.display import size_text
 from grammarlab.frozen import counted
 from grammarlab.grammar import Grammar
 
@@ -44,7 +45,8 @@ def checkup_lines(checkup: Checkup) -> Iterator[str]:
     for severity, fault in problems:
         yield f"{severity}: {fault}"
     found = Counter(problem.severity for problem in problems)
-    parts = [counted(len(checkup.grammar.rules), "rule")] if checkup.grammar else []
+    table = checkup.grammar.rules if checkup.grammar else None
+    parts = [] if table is None else [size_text(len(table), table.is_pattern.sum())]
     parts += [counted(number, severity) for severity, number in found.items()]
     yield f"{checkup.source} is {'usable' if checkup.usable else 'not usable'}: {', '.join(parts)}"
 

@@ -24,8 +24,8 @@ def diff_json(
     changes = diff.rules if matching is None else matching
     return {
         "same": diff.same,
-        "before": {"name": names[0], "rules": diff.sizes[0]},
-        "after": {"name": names[1], "rules": diff.sizes[1]},
+        "before": {"name": names[0], "rules": diff.sizes[0][0]},
+        "after": {"name": names[1], "rules": diff.sizes[1][0]},
         **diff.rules.tally(),
         "directives": [
             {"name": name, "before": _setting(before), "after": _setting(after)}
@@ -72,7 +72,7 @@ def _rule(change: RuleChange) -> dict[str, Any]:
         "kind": change.kind,
         "impact": change.impact,
         "wording": change_wording(change),
-        "uses": change.uses,
+        "uses": None if change.uses < 0 else change.uses,
         **({} if change.moved is None else {"moved": change.moved}),
         "voices": {
             voice: {"before": before and before._asdict(), "after": after and after._asdict()}

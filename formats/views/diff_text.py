@@ -9,21 +9,28 @@ from typing import TYPE_CHECKING
 from rich.cells import cell_len
 from rich.text import Text
 
-from grammarlab.formats.views.display import backbone_text, line, phrase_text, weight_text
+from grammarlab.formats.views.display import (
+    backbone_text,
+    line,
+    phrase_text,
+    recombine_text,
+    size_text,
+    weight_text,
+)
 from grammarlab.formats.views.wording import ban_wording, change_wording
 from grammarlab.frozen import counted
 from grammarlab.grammar import Backbone
-from grammarlab.grammar.rules import Rule, spell_label
+from grammarlab.grammar.rules import Kind, spell_label
+from grammarlab.workbench.diff import RuleChanges
 
 if TYPE_CHECKING:
-    from grammarlab.workbench.diff import GrammarDiff, RuleChange, RuleChanges, VoiceChange
+    from grammarlab.workbench.diff import GrammarDiff, RuleChange
     from grammarlab.workbench.parse_diff import ParseChange, ParseDiff
-    from grammarlab.workbench.rule_search import Value
 
 SIGNS = {"added": "+", "removed": "-", "reweighted": "~"}
 _STYLES = {"added": "green", "removed": "red", "reweighted": "yellow"}
 _OUTCOME_STYLES = {"better": "bold green", "worse": "bold red", "level": "bold", "changed": "bold"}
-_RULE_COLUMN = 44
+_RULE_COLUMN = 52
 
 
 def diff_lines(
@@ -34,7 +41,7 @@ def diff_lines(
 ) -> Iterator[Text]:
     """List the `top` of the changed rules, or of those `matching` a filter."""
     for sign, name, size in zip(("---", "+++"), names, diff.sizes, strict=True):
-        yield line(f"{sign} {name} ({counted(size, 'rule')})", "bold")
+        yield line(f"{sign} {name} ({size_text(*size)})", "bold")
     if diff.same:
         yield line("The grammars are the same.")
         return
@@ -43,13 +50,17 @@ def diff_lines(
     changes = diff.rules if matching is None else matching
     if len(changes) < len(diff.rules):
         yield line(f"Matching the filter: {tally_text(changes.tally()) or 'none'}")
-    shown = changes[:top]
+    shown, all_of = changes[:top], by_phrase(changes)
     for label, group in by_phrase(shown).items():
-        yield line(f"{spell_label(label)}: {tally_text(changes.tally(label))}", "bold")
+        yield line()
+        yield line(
+            f"{spell_label(label)}: {tally_text(RuleChanges(all_of[label]).tally())}", "bold"
+        )
         for change in group:
             yield _rule_line(change, len(diff.compared_voices) > 1, "  ")
             yield line(f"      {meaning_text(change)}")
     if len(shown) < len(changes):
+        yield line()
         yield line(
             f"{len(changes) - len(shown):,} more with less impact: "
             "use --top N or --all, or filter with --symbol, --word or --kind",
@@ -63,14 +74,17 @@ def rule_summary(diff: GrammarDiff) -> str:
         pairs = ((old.name, new.name) for old, new in diff.compared_voices)
         names = [new if old == new else f"{new} (was {old})" for old, new in pairs]
         subject += f" of voice{'s' * (len(names) > 1)} {', '.join(names)}"
-    return f"{subject}: {tally_text(diff.rules.tally()) or 'no changes'}"
+    rules = tally_text(diff.rules.tally(lambda rule: rule.kind is not Kind.PATTERN))
+    patterns = tally_text(diff.rules.tally(lambda rule: rule.kind is Kind.PATTERN))
+    return f"{subject}: {rules or 'no changes'}" + f". Patterns: {patterns}" * bool(patterns)
 
 
 def setting_lines(diff: GrammarDiff, top: int | None = None) -> Iterator[Text]:
     """All that changed but the rules."""
     for name, *values in diff.directives:
         directive = "fragments" if name == "fragment_size" else name
-        yield _change("reweighted", f"%{directive} {' => '.join(map(_setting, values))}")
+        spelled = (_setting(name, value) for value in values)
+        yield _change("reweighted", f"%{directive} {' => '.join(spelled)}")
     if diff.respelled:
         yield line("  The backbones differ, so many rules are only spelled differently.", "dim")
     for kind, voices in (("removed", diff.removed_voices), ("added", diff.added_voices)):
@@ -119,11 +133,14 @@ def tally_text(tally: Mapping[str, int]) -> str:
 def change_text(change: RuleChange, several_voices: bool) -> str:
     """The numbers of a change, in the voice where it matters most."""
     first, *others = change.voices
-    text = _numbers(change.subject, first)
+    values = filter(None, (first.before, first.after))
+    text = " => ".join(f"[{weight_text(change.subject, *value[:2])}]" for value in values)
+    if change.kind == "reweighted" and None in first:
+        text = f"{'was' if first.before else 'now'} {text}"
     if several_voices:
         also = ", ".join(sorted(other.voice for other in others))
         text = f"{first.voice}: {text}{f'  (also in {also})' * bool(others)}"
-    return f"{text}  {counted(change.uses, 'use')}" if change.uses else text
+    return f"{text}  # {counted(change.uses, 'use')}" if change.uses >= 0 else text
 
 
 def meaning_text(change: RuleChange) -> str:
@@ -140,16 +157,6 @@ def by_phrase(changes: Iterable[RuleChange]) -> dict[str, list[RuleChange]]:
     for change in changes:
         groups[change.subject.label].append(change)
     return groups
-
-
-def _numbers(rule: Rule, change: VoiceChange) -> str:
-    def spell(value: Value) -> str:
-        return f"[{weight_text(rule, value.count, value.factor)}]"
-
-    before, after = change.before, change.after
-    if before is None or after is None:
-        return f"was {spell(before)}" if before else f"now {spell(after)}" if after else ""
-    return f"{spell(before)} => {spell(after)}"
 
 
 def _rule_line(change: RuleChange, several_voices: bool, indent: str) -> Text:
@@ -182,7 +189,7 @@ def _change(kind: str, text: str, indent: str = "") -> Text:
     return line(f"{indent}{SIGNS[kind]} {text}", _STYLES[kind])
 
 
-def _setting(value: object) -> str:
+def _setting(name: str, value: object) -> str:
     if isinstance(value, Backbone):
-        return backbone_text(value)
+        return recombine_text(value) if name == "recombine" else backbone_text(value)
     return "on" if value is True else "off" if value is None or value is False else str(value)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from grammarlab.formats.text import visible
+from grammarlab.frozen import counted
 from grammarlab.grammar import Backbone
 from grammarlab.grammar.rules import Kind, Rule
 
@@ -29,6 +30,16 @@ def backbone_text(backbone: Backbone) -> str:
     return (
         f"{backbone.direction} h={horizontal} v={backbone.vertical}{' classes' * backbone.classes}"
     )
+
+
+def recombine_text(backbone: Backbone) -> str:
+    """The options of a %recombine line."""
+    horizontal = "all" if backbone.horizontal is None else backbone.horizontal
+    return f"{backbone.direction} horizontal={horizontal}{' classes' * backbone.classes}"
+
+
+def size_text(lines: int, patterns: int) -> str:
+    return counted(lines - patterns, "rule") + f", {counted(patterns, 'pattern')}" * bool(patterns)
 
 
 def phrase_text(label: str, words: Sequence[str], most: int = 8) -> str:

@@ -14,7 +14,7 @@ from grammarlab.tree.spans import Span
 
 if TYPE_CHECKING:
     from grammarlab.ranking import Scored
-    from grammarlab.workbench.accounting import Phrase, Use
+    from grammarlab.workbench.accounting import Use
     from grammarlab.workbench.explanation import Explanation, Intended, Rival
 
 _SURE = 0.9
@@ -32,7 +32,7 @@ _FINDINGS = {
 
 
 def explanation_lines(
-    explanation: Explanation, limit: int = 8, patterns: int = 2
+    explanation: Explanation, limit: int = 8, patterns: int = 3
 ) -> Iterator[Text]:
     """So many `patterns` are listed for each phrase, and half of `limit` lines for each side of a
     contrast. Where the lines belong to no one phrase, the parse gets `limit` of them.
@@ -54,7 +54,7 @@ def explanation_lines(
     if not contested and explanation.phrases:
         yield from _phrases(explanation, limit // 2, patterns)
     elif not contested:
-        yield from _uses("rests on", explanation.uses, limit)
+        yield from _uses("It rests on", explanation.uses, limit)
     for number, rival in enumerate(explanation.rivals, 1):
         yield line()
         yield line(f"Rival {number} ({_numbers(rival.scored)})", "bold")
@@ -66,35 +66,25 @@ def explanation_lines(
         yield from _intended(intended, explanation, limit)
 
 
-def _phrases(explanation: Explanation, on_tags: int, patterns: int) -> Iterator[Text]:
+def _phrases(explanation: Explanation, on_tags: int, most: int) -> Iterator[Text]:
     yield line()
-    yield line("Phrase by phrase: its rule, then the strongest patterns that match it", "bold")
-    for phrase in explanation.phrases:
-        yield from _phrase(phrase, explanation.sentence.words, patterns)
+    yield line("Phrase by phrase: its rule, then the patterns most in its favour", "bold")
+    for span, rule, sources, patterns in explanation.phrases:
+        heading = line(_span(span, explanation.sentence.words), "cyan")
+        if len(patterns) > most:
+            together = _times(sum(use.nats for use in patterns))
+            heading += line(f"  {most} of {len(patterns)} patterns, together * {together}", "dim")
+        yield heading
+        yield _row(rule, "" if rule.weight else "recombined" if sources else "by backing off")
+        yield from (_row(source, "a source") for source in sources)
+        yield from (_row(use) for use in patterns[:most])
     labels = {phrase.span.label for phrase in explanation.phrases}
     tagging = [
         use
         for use in explanation.uses
         if use.guessed or (use.is_pattern and use.subject.label not in labels)
     ]
-    yield from _uses("chose the tags", tagging, on_tags)
-
-
-def _phrase(phrase: Phrase, words: Sequence[str], most: int) -> Iterator[Text]:
-    def row(use: Use, indent: str, note: str = "") -> str:
-        return f"  {_place(use):<10} {_weight(use):>8}  {indent}{use.rule}{note}"
-
-    how = "" if phrase.rule.weight else "  (recombined)" if phrase.sources else "  (by backing off)"
-    yield line(row(phrase.rule, "", how)) + line(f"  {_span(phrase.span, words)}", "cyan")
-    yield from (line(row(source, "  from ")) for source in phrase.sources)
-    shown, rest = phrase.patterns[:most], phrase.patterns[most:]
-    for use in shown:
-        text = line(row(use, "  ", f"  ({use.times:g} times)" * (use.times > 1)))
-        if rest and use is shown[-1]:
-            together = sum(one.nats for one in rest)
-            factor = math.exp(min(together, 700.0))
-            text += line(f"  (and {len(rest)} more: * {factor:.2g})", "dim")
-        yield text
+    yield from _uses("Behind the tags", tagging, on_tags)
 
 
 def _intended(intended: Intended, explanation: Explanation, limit: int) -> Iterator[Text]:
@@ -127,8 +117,8 @@ def _differences(rival: Rival, words: Sequence[str]) -> Iterator[Text]:
 
 
 def _contrast(rival: Rival, name: str, limit: int) -> Iterator[Text]:
-    yield from _uses(f"more in {name}", rival.own, limit)
-    yield from _uses("more in the parse", rival.of_parse, limit)
+    yield from _uses(f"More in {name}", rival.own, limit)
+    yield from _uses("More in the parse", rival.of_parse, limit)
 
 
 def _uses(title: str, uses: Sequence[Use], limit: int) -> Iterator[Text]:
@@ -139,20 +129,16 @@ def _uses(title: str, uses: Sequence[Use], limit: int) -> Iterator[Text]:
     shown = rules + patterns[: limit - len(rules)]
     if shown:
         part = f" ({len(shown)} of {len(uses)})" if len(shown) < len(uses) else ""
-        yield line(f"  {'':<10} {'weight':>8} {'uses':>5}  {title}{part}", "dim")
+        yield line(f"{title}{part}", "cyan")
     for use in shown:
-        note = "  (guessed)" if use.guessed else "" if use.weight else "  (recombined)"
-        yield line(
-            f"  {_place(use):<10} {_weight(use):>8} {round(use.times, 2):5g}  {use.rule}{note}"
-        )
+        yield _row(use, "guessed" if use.guessed else "" if use.weight else "recombined")
 
 
-def _place(use: Use) -> str:
-    return f"line {use.line}" if use.line else ""
-
-
-def _weight(use: Use) -> str:
-    return f"{'* ' * use.is_pattern}{use.weight:.3g}" if use.weight else ""
+def _row(use: Use, note: str = "") -> Text:
+    place = f"line {use.line}" * bool(use.line)
+    weight = f"{'* ' * use.is_pattern}{use.weight:.3g}" if use.weight else ""
+    notes = ", ".join(filter(None, (note, f"{use.times:.3g} uses" * (round(use.times, 2) != 1))))
+    return line(f"  {place:<10} {weight:>8}  {use.rule}{f'  ({notes})' * bool(notes)}")
 
 
 def _numbers(scored: Scored) -> str:
@@ -163,7 +149,7 @@ def _numbers(scored: Scored) -> str:
 
 
 def _times(gap: float) -> str:
-    if gap > math.log(1e6):
+    if abs(gap) > math.log(1e6):
         return f"10^{gap / math.log(10):.0f}"
     return f"{math.exp(gap):,.0f}" if gap > math.log(100) else f"{math.exp(gap):.3g}"
 

@@ -14,6 +14,7 @@ from grammarlab.formats.views.display import (
     backbone_text,
     line,
     phrase_text,
+    recombine_text,
     rounded,
     weight_text,
 )
@@ -55,16 +56,16 @@ def society_tables(facts: SocietyFacts) -> list[Table]:
 
 
 def grammar_table(facts: GrammarFacts) -> Table:
-    kinds = (
-        f"{facts.plain:,} plain, {facts.lexical:,} lexical, "
-        f"{counted(facts.fragments, 'fragment')}, {counted(facts.conditions, 'pattern')}"
-    )
+    sizes = {"plain": facts.plain, "lexical": facts.lexical, "fragments": facts.fragments}
+    kinds = ", ".join(f"{size:,} {kind}" for kind, size in sizes.items() if size)
     rows = {
         "model": facts.model or "hand-written",
         "start": facts.start,
         "weights": facts.weights,
-        "recombine": facts.recombine and ", ".join(backbone_text(v.backbone) for v in facts.voices),
-        "rules": f"{facts.rules:,} ({kinds})",
+        "recombine": facts.recombine
+        and "; ".join(recombine_text(v.backbone) for v in facts.voices),
+        "rules": f"{facts.rules - facts.conditions:,} ({kinds})",
+        "patterns": f"{facts.conditions:,}" * bool(facts.conditions),
         "left sides": f"{facts.left_sides:,}",
         "mutants": facts.mutants,
         "pinned": facts.pinned,
@@ -150,7 +151,7 @@ def lineage_table(facts: SocietyFacts) -> Table:
 
 def listing_lines(listing: Listing) -> Iterator[Text]:
     """A rule stays on one line, to copy or `grep`. What a pattern means stands below it."""
-    title = counted(listing.matches, "rule")
+    title = counted(listing.matches, "line")
     if len(listing.rules) < listing.matches:
         title += f"; the {len(listing.rules):,} most used (--top N or --all for more)"
     yield line(title, "bold")
@@ -162,7 +163,8 @@ def listing_lines(listing: Listing) -> Iterator[Text]:
             + weight_text(entry.subject, value.count, value.factor)
             for voice, value in entry.voices.items()
         ]
-        notes = [counted(entry.uses, "use")] * bool(entry.uses) + ["pinned"] * entry.pinned
+        notes = [] if entry.uses is None else [f"# {counted(entry.uses, 'use')}"]
+        notes += ["pinned"] * entry.pinned
         notes += [f"mutant of: {entry.origin}"] * bool(entry.origin)
         if entry.comment:
             notes.append(f"# {entry.comment.strip()}")

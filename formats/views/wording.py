@@ -36,6 +36,17 @@ _AT_THE_EDGE = {
     "after2": "has fewer than two words after it",
     PARENT: "is the root",
 }
+# By right side, where T is the tested child, s its sister and a dot any children.
+_POSITIONS = {
+    ".T.": "",
+    "T.": "is a first child",
+    ".T": "is a last child",
+    "T": "is an only child",
+    ".sT.": "has {} as its left sister",
+    ".Ts.": "has {} as its right sister",
+    "sT": "follows its only sister, {},",
+    "Ts": "precedes its only sister, {},",
+}
 _SHAPES = {"Xx": "capitalized", "X": "in capitals", "x": "in lower case", "9": "in digits"}
 _PARTICIPLES = {"is": "", "has": "with ", "begins": "beginning ", "ends": "ending "}
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth")
@@ -120,12 +131,10 @@ def _times(ratio: float) -> str:
 def _sentence(rule: Rule, effect: _Effect, on_tag: bool) -> str:
     own = [test for test in rule.tests if test.child == PHRASE]
     if not rule.ancestors and not rule.siblings:
+        if child := _tested_child(rule):
+            parent = f"{_a(rule.label)} parent{_clause(' that ', own)}"
+            return f"{child} {effect.on_parent} {parent}{effect.afterword}"
         match rule.children:
-            case (Gap.ANY, Node(label, ()), Gap.ANY):
-                inner = [test for test in rule.tests if test.child != PHRASE]
-                child = _a(label) + _clause(" that ", inner)
-                parent = f"{_a(rule.label)} parent{_clause(' that ', own)}"
-                return f"{child} {effect.on_parent} {parent}{effect.afterword}"
             case (str(word),):
                 return _of_word(rule.label, _child(word), own, effect)
             case () if on_tag:
@@ -135,7 +144,25 @@ def _sentence(rule: Rule, effect: _Effect, on_tag: bool) -> str:
         if place != PHRASE:
             clauses.append(_clause(f"{_child_name(rule, place)} ", list(tests)))
     when = " when " + (", and " if len(own) > 1 else " and ").join(clauses) if clauses else ""
+    when = when or ", wherever it stands" * (not rule.children)
     return f"{_subject(rule)} {effect.on_phrase}{when}"
+
+
+def _tested_child(rule: Rule) -> str | None:
+    """Where the pattern is about one child's attachment, that child with its tests and sister."""
+    tests = [test for test in rule.tests if test.child != PHRASE]
+    places = {test.child for test in tests}
+    outline = "".join(
+        "." if c is Gap.ANY else "?" if not isinstance(c, Node) or c.children else "sT"[n in places]
+        for n, c in enumerate(rule.children)
+    )
+    if (outline := outline.replace(".s.", ".T.") if not tests else outline) not in _POSITIONS:
+        return None
+    labels = [child.label if isinstance(child, Node) else "" for child in rule.children]
+    sister = labels[outline.find("s")]
+    position = _POSITIONS[outline].format(_a(sister))
+    predicates = [*map(_predicate, tests), *filter(None, [position])]
+    return _a(labels[outline.index("T")]) + (f" that {_listed(predicates)}" if predicates else "")
 
 
 def _of_word(tag: str, word: str, tests: list[Test], effect: _Effect) -> str:
@@ -215,7 +242,7 @@ def _make_up(children: Sequence[Child]) -> str:
         elif number == len(runs) - 1 and children[-1] is not Gap.ANY:
             parts.append(f"{_listed(names)} as its last {noun}")
         else:
-            where = " further on" if number else " among its children"
+            where = " further on" if number else " among its children" * (len(run) == 1)
             parts.append((" right before ".join(names)) + where)
     return f"with {_listed(parts)}"
 

@@ -8,7 +8,7 @@ rules, the log and the trees are not compared.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import compress, repeat
 from typing import Any, NamedTuple
@@ -38,7 +38,7 @@ class VoiceChange(NamedTuple):
 class RuleChange:
     """`shift` is the change in log-weight, and `impact` what `workbench.impact` makes of it.
 
-    Both are means over the voices compared. `uses` are a learned pattern's.
+    Both are means over the voices compared. `uses` are a learned pattern's, or -1.
     """
 
     subject: Rule
@@ -86,8 +86,8 @@ class RuleChanges(tuple[RuleChange, ...]):
         known = [replace(one, moved=moved.get(one.subject) or Counter()) for one in self]
         return RuleChanges(sorted(known, key=lambda one: -one.moved.total() if one.moved else 0))
 
-    def tally(self, label: str | None = None) -> dict[str, int]:
-        kinds = Counter(one.kind for one in self if label in (None, one.subject.label))
+    def tally(self, wanted: Callable[[Rule], bool] = bool) -> dict[str, int]:
+        kinds = Counter(one.kind for one in self if wanted(one.subject))
         return {kind: kinds[kind] for kind in KINDS}
 
 
@@ -113,7 +113,8 @@ class LoneVoice(NamedTuple):
 class GrammarDiff:
     """Rules are `respelled` if voices whose lines show their backbones have different ones."""
 
-    sizes: tuple[int, int]
+    # Before and after: the number of lines, and of patterns among them.
+    sizes: tuple[tuple[int, int], ...]
     rules: RuleChanges
     directives: tuple[DirectiveChange, ...]
     pinned: SetChange
@@ -145,7 +146,7 @@ def diff_grammars(before: Grammar, after: Grammar) -> GrammarDiff:
         ]
     old_voices, new_voices = map(list, zip(*pairs, strict=True))
     return GrammarDiff(
-        sizes=(len(before.rules), len(after.rules)),
+        sizes=tuple((len(g.rules), int(g.rules.is_pattern.sum())) for g in (before, after)),
         rules=_rule_changes(before, after, old_voices, new_voices),
         directives=tuple(change for change in directives if change.before != change.after),
         pinned=_set_change(*(side.rules.take(side.rules.pinned) for side in (before, after))),
@@ -199,7 +200,7 @@ def _rule_changes(
     kinds = np.select([absent[:, 0], absent[:, 1]], KINDS[:2], KINDS[2])
     listed = np.flatnonzero(changed.any(axis=1))
     order = listed[np.argsort(-impacts[listed].sum(axis=1), kind="stable")]
-    columns = kinds, shifts.mean(axis=1), impacts.mean(axis=1), lines.uses.clip(0), on_tag
+    columns = kinds, shifts.mean(axis=1), impacts.mean(axis=1), lines.uses, on_tag
     names = repeat(tuple(after.voices[voice].name for voice in new_voices))
     by_voice = (read_only(array[order]) for array in (values, np.where(changed, impacts, np.nan)))
     plain = (column[order].tolist() for column in columns)

@@ -1,4 +1,8 @@
-"""Which changes to a grammar are likely to move the most parses, judged without parsing."""
+"""Which changes to a grammar are likely to move the most parses, judged without parsing.
+
+The impact of a change is its shift in log-weight times the line's uses to the power 2/3: most uses
+of a common line are never in doubt. `benchmarks/impact.py` sets that against parses really moved.
+"""
 
 from __future__ import annotations
 
@@ -11,8 +15,9 @@ from grammarlab.grammar.table import RuleTable, log_of
 
 # Beyond this shift, in nats, a line decides whatever it takes part in.
 _DECISIVE = 7.0
-_FAINT = 0.5
-_ON_TAG = 0.1
+_DAMPING = 2 / 3
+# Most words have one likely tag, and a given tag is not weighed at all.
+_ON_TAG = 0.05
 # How often a test holds of which the counts say nothing, such as one of a suffix.
 _SOMETIMES = 0.1
 
@@ -28,10 +33,10 @@ def estimate(
     shifts = np.clip(logs[..., 1] - logs[..., 0], -_DECISIVE, _DECISIVE)
     # A mutant is a guess, which evolution keeps too light to decide much.
     sizes = np.minimum(np.abs(shifts), np.where(lines.is_mutant, 1.0, _DECISIVE)[:, None])
-    times = np.where(is_pattern, lines.uses.clip(0), np.nan_to_num(counts).max(axis=(1, 2)))
-    unknown = is_pattern & (times == 0)
+    times = np.where(is_pattern, lines.uses, np.nan_to_num(counts).max(axis=(1, 2)))
+    unknown = is_pattern & ~lines.is_learned
     times[unknown] = _by_chance(lines.take(unknown), lines, times)
-    impacts = np.sqrt(times)[:, None] * sizes**2 / (sizes + _FAINT)
+    impacts = (times[:, None] + 1) ** _DAMPING * sizes
     return shifts, impacts * np.where(on_tag, _ON_TAG, 1.0)[:, None]
 
 

@@ -32,14 +32,14 @@ class Value(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Entry:
-    """A line, with its numbers in each voice that has it. `uses` and `line` are 0 if unknown."""
+    """A line, with its numbers in each voice that has it. `line` is 0 if it is unknown."""
 
     subject: Rule
     voices: dict[str, Value]
     pinned: bool
     origin: str | None
     comment: str | None
-    uses: int
+    uses: int | None
     line: int
     on_tag: bool
     examples: tuple[Example, ...]
@@ -105,7 +105,7 @@ def find_rules(
             pinned=bool(chosen.pinned[row]),
             origin=chosen.origins[row] or None,
             comment=chosen.comments[row].beside or None,
-            uses=max(int(chosen.uses[row]), 0),
+            uses=int(chosen.uses[row]) if chosen.is_learned[row] else None,
             line=int(chosen.lines[row]),
             on_tag=one.label in tags,
             examples=tuple(found.get(one, ())),
