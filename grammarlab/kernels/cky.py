@@ -114,13 +114,14 @@ def _join(chart: Chart, block: _Block) -> None:
             store(chart.joined, base + pair * size + at, best, vectors)
     for pair in range(kinds[2], kinds[3]):
         b, c, best = lefts[pair], rights[pair], splat(NEVER)
-        k, last = splits(chart, b, c, width)
-        # In this form LLVM does not unroll the loop, whose remainders would be mispredicted.
-        if np.uint32(last - k) < width:
+        low, high = splits(chart, b, c, width)
+        # From both ends at once. A plainer loop gets unrolled, with a mispredicted remainder.
+        if np.uint32(high - low) < width:
             while True:
-                best = maximum(_split(chart, b, c, k, width, at), best)
-                k += 1
-                if k > last:
+                best = maximum(_split(chart, b, c, low, width, at), best)
+                best = maximum(_split(chart, b, c, high, width, at), best)
+                low, high = low + 1, high - 1
+                if low > high:
                     break
         store(chart.joined, base + pair * size + at, best, vectors)
 
