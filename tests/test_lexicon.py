@@ -64,11 +64,13 @@ def test_an_unseen_tag_parses_as_its_nearest_and_is_kept():
     )
 
 
-def test_an_unseen_order_of_tags_gets_a_real_parse():
+@pytest.mark.parametrize(("model", "stop"), [("patterns", " (. .))"), ("fragments", ")")])
+def test_an_unseen_order_of_tags_gets_a_real_parse(model, stop):
+    """No rule has a place for the full stop, and the models put it in different ones."""
     sentence = tagged("Sliced/VBD the/DT cook/NN ./. with/IN a/DT knife/NN the/DT")
-    parse = Parser(induce(TREES)).parse(sentence)
+    parse = Parser(induce(TREES, model)).parse(sentence)
     assert parse.complete and parse.backed_off
-    assert "(NP (DT the) (NN cook))" in str(parse.tree)
+    assert f"(NP (DT the) (NN cook){stop}" in str(parse.tree)
     assert not Parser(induce(TREES, "pcfg")).parse(sentence).complete
 
 
