@@ -5,16 +5,16 @@ A step is one add and one max on float32 operands from memory, in one lane.
 
 import time
 
-import numba
 import numpy as np
 
 from grammarlab.kernels.cky import Chart
+from grammarlab.kernels.jit import kernel
 from grammarlab.kernels.simd import BLOCK, VECTORS, add, load, maximum, splat, store
 
 _FLOATS, _ROUNDS = 4096, 100_000  # 16 kB stay in the first-level cache
 
 
-@numba.njit
+@kernel
 def _spin(floats: np.ndarray) -> None:
     half = _FLOATS // 2
     best = splat(np.float32(0))

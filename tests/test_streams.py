@@ -25,6 +25,8 @@ def examples(tmp_path_factory):
     folder = tmp_path_factory.mktemp("streams")
     copy_examples(folder)
     subprocess.run([*PROGRAM, "induce", "test.mrg", "-o", "g.rules"], cwd=folder, check=True)
+    # Under the limit, no compiled kernel could be kept.
+    subprocess.run([*PROGRAM, "distribute", "g.rules", "-o", "s.parquet"], cwd=folder, check=True)
     return folder
 
 
@@ -34,6 +36,7 @@ def examples(tmp_path_factory):
     [
         "induce test.mrg",
         "induce test.mrg -o /dev/stdout",
+        "distribute g.rules",
         "trees test.mrg",
         "evaluate test.mrg test.mrg",
         "inspect g.rules",

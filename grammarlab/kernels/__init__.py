@@ -1,5 +1,1 @@
 """Compiled loops. They see arrays and nothing else."""
-
-from grammarlab.kernels.announce import announce_compiling
-
-announce_compiling()
