@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 
@@ -103,3 +104,14 @@ def test_the_cache_lies_where_the_environment_says(start, tmp_path):
     assert len(kept(tmp_path)) == len(kept(tmp_path / "cache")) == 2
     start(XDG_CACHE_HOME=str(tmp_path / "xdg"), NUMBA_CACHE_DIR="")
     assert len(kept(tmp_path / "xdg")) == 2
+
+
+@linux
+def test_a_command_whose_kernels_are_kept_imports_no_compiler():
+    grammar = Path(__file__).with_name("fixtures") / "format-1" / "consensus.rules"
+    command = [sys.executable, "-X", "importtime", "-m", "grammarlab", "parse", grammar]
+    for _ in range(2):
+        done = subprocess.run(command, input="The cook .", capture_output=True, text=True)
+    imported = {line.split()[-1] for line in done.stderr.splitlines()}
+    assert done.stdout.startswith("(TOP") and "llvmlite" in imported
+    assert not imported & {"numba", "pydantic", "rich", "scipy"}

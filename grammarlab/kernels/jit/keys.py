@@ -36,6 +36,7 @@ class Intrinsic(NamedTuple):
 
     module: str
     name: str
+    constants: tuple[int, ...]  # All that the module takes from other files of ours.
 
 
 def key(source: Source, arguments: tuple[Any, ...]) -> str:
