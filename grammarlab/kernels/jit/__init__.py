@@ -35,7 +35,7 @@ def kernel(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """A helper that vanishes into its caller."""
+    """A helper that vanishes into its caller. It counts no references, so it cannot allocate."""
     return cast(Function, _Kernel(function, inline=True))
 
 

@@ -50,9 +50,24 @@ def _for_numba(value: Any) -> Any:
         old = value.function
         scope = dict(old.__globals__)
         new = FunctionType(old.__code__, scope, None, old.__defaults__, old.__closure__)
-        _jitable[key] = register_jitable(error_model="numpy", forceinline=value.inline)(new)
+        options = {"forceinline": value.inline, **_counting(not value.inline)}
+        _jitable[key] = register_jitable(error_model="numpy", **options)(new)
         scope.update({n: _for_numba(scope[n]) for n in names_in(old.__code__) if n in scope})
     return _jitable[key]
+
+
+@cache
+def _counting(wanted: bool) -> dict[str, bool]:
+    """Counting references in helpers doubles the time of the chart's loops.
+
+    The option that stops it is undocumented, so it is given only to a numba that accepts it.
+    """
+    options = {"_nrt": wanted}
+    try:
+        numba.njit("void()", **options)(lambda: None)
+    except Exception:
+        return {}
+    return options
 
 
 def _keep_only(module: Any, name: str) -> None:
