@@ -8,6 +8,7 @@ from decimal import Decimal
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from grammarlab.errors import LimitError
+from grammarlab.formats.prose import Excerpt
 from grammarlab.parser import Parser
 from grammarlab.ranking import Ranking, Scored
 from grammarlab.tree import Sentence
@@ -69,6 +70,8 @@ def json_line(parser: Parser, sentence: Sentence, k: int | None = None) -> Answe
             for span, confidence in (ranking.confidences(parse.tree) if parse.tree else ())
         ],
     }
+    if isinstance(sentence, Excerpt):
+        record["offsets"] = sentence.offsets
     if k is not None:
         record["kbest"] = list(map(_tree_fields, best))
     return Answer(json.dumps(record, ensure_ascii=False), parse.failure, parse.backed_off)

@@ -67,6 +67,11 @@ def test_categories(label, expected):
     assert category(label) == expected
 
 
+def test_an_id_under_a_parser_s_root_is_a_word_unless_it_looks_like_an_identifier():
+    assert cleaned("(S1 (ID k9) (N valve))") == ["(TOP (ID k9) (N valve))"]
+    assert cleaned("(ROOT (NP (N valve)) (ID 12))") == ["(TOP (NP (N valve)))"]
+
+
 def test_no_tree_depends_on_its_neighbours():
     texts = [
         "(S (N gauge) (N 0) (C 0) (X *))",
@@ -91,6 +96,13 @@ def test_words_with_spaces_are_told_from_the_whole_file():
         parse_trees(texts[0])
     with pytest.raises(InputError, match="--lemmas"):
         parse_trees("(S (n olas ola) (v suben subir) (r ya) (f . .))")
+
+
+def test_a_few_long_leaves_among_many_trees_are_slips():
+    text = "(S (D the) (N high tide))\n" * 2 + f"{TIDE}\n" * 60
+    with pytest.raises(InputError, match=r"line 1.*a tag of its own"):
+        parse_trees(text)
+    assert cleaned(text, skip_bad=True) == [TIDE] * 60
 
 
 def test_bare_punctuation_is_its_own_tag():

@@ -49,9 +49,9 @@ def edited(rng, grammar, cases, seen):
     """With random bans, strong patterns and weak ones. Also each one's factor."""
     trees = [d.tree for _, found in cases for d in found[:30]]
     factors, forbidden = {}, []
-    for _ in range(rng.randint(1, 4) if trees else 0):
+    for _ in range(rng.randint(2, 6) if trees else 0):
         pattern = random_pattern(rng, rng.choice(trees), seen)
-        factor = rng.choice([0, 0, 1e-3, 30, 500, 0.5, 3])
+        factor = rng.choice([0, 0, 1e-3, 30, 500, 0.1, 0.5, 3, 7])
         # Given tags weigh nothing, and the tagger's beam is not the chart's concern.
         is_on_tag = any(n.is_tag and n.label == pattern.label for t in trees for n in t.subtrees())
         if pattern in factors or (factor and is_on_tag and not pattern.children):
@@ -241,6 +241,12 @@ def test_a_ban_on_a_tag_test_holds_for_the_tags_that_the_parse_has():
     assert "(B w)" in str(Parser(read_rules(rules)).parse("w v").tree)
     parse = Parser(read_rules(rules + "%forbid X {if first.tag='B'}")).parse("w v")
     assert parse.complete and "(A w)" in str(parse.tree)
+
+
+def test_the_only_pattern_may_have_many_tests():
+    pattern = "ADVP {if first='the' and last='owl' and after='hoots'} [* 10]"
+    parser = Parser(read_rules(ADVERBS.replace("1e9", "1") + pattern))
+    assert "(ADVP" in str(parser.parse("The owl hoots").tree)
 
 
 def test_a_word_banned_under_a_tag_is_so_with_given_tags_too():

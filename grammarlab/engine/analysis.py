@@ -44,7 +44,7 @@ class Analysis:
     ) -> Analysis | None:
         """None if the steps make up no derivation."""
         symbols, fragments = engine.symbols, engine.fragments
-        if len(fragments.step) == len(engine.parent):  # each fragment is one step
+        if not engine.has_fragments:
             with np.errstate(divide="ignore"):
                 total, use = edge_uses(forest, scores + np.log(weights[forest.step]))
         else:

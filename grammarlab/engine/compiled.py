@@ -96,6 +96,7 @@ class Engine:
         self.parent, self.left, self.right = step_symbols(np.maximum(self._keys, 0))
         words = encoding.is_word[self.symbols.label]
         self.is_lexical = words[self.left] & (self.right == 0)
+        self.has_fragments = len(self.fragments.step) > len(self._keys)
         self.fragment_symbol = self.parent[self.fragments.step]
         self.gold = self._gold(nodes, step, in_rules, len(rules), words)
 

@@ -28,6 +28,8 @@ from grammarlab.grammar.rules import (
 )
 from grammarlab.kernels.contexts import PART, TERM_BITS, WHOLE, WRAPPER, Naming
 from grammarlab.kernels.forest import Forest
+from grammarlab.kernels.inside import edge_uses
+from grammarlab.kernels.narrowing import narrow
 from grammarlab.kernels.sites import (
     ANCHOR_BITS,
     CHILD,
@@ -65,7 +67,7 @@ _TAG, _CLASS = ATTRIBUTES.index("tag"), ATTRIBUTES.index("class")
 _LENGTH, _ALWAYS = len(ATTRIBUTES), len(ATTRIBUTES) + 1
 _LENGTH_OF = np.array([LENGTHS.index(length_name(n)) for n in range(MAX_WORDS + 1)])
 _VALUE_MASK = (1 << VALUE_BITS) - 1
-# By shape, the anchors at which each named child starts and ends. The far ends of a pair are unseen.
+# By shape, the anchors at which each named child starts and ends. A pair's far ends are unseen.
 _CHILDREN: dict[int, dict[int, tuple[int | None, int | None]]] = {
     ONE: {0: (A, D)},
     TWO: {0: (A, B), 1: (B, D)},
@@ -134,6 +136,9 @@ class FeatureIndex:
         kinds = 2 * (keys >> 4 * TERM_BITS) + (keys & (1 << TERM_BITS) - 1 > 0)
         return np.where(keys < 0, -1, kinds).astype(np.int32)
 
+    def tests_parent(self, subjects: np.ndarray) -> np.ndarray:
+        return self.kinds()[subjects] % 2 == 1
+
     def encode(self, patterns: Sequence[Rule]) -> np.ndarray:
         """-1 for a pattern that cannot be looked up at a site."""
         bodies, distinct, parents = Numbering(), Numbering(), Numbering()
@@ -145,11 +150,12 @@ class FeatureIndex:
             codes[number], parent[number] = self._encode_tests(own[above:]), parents[own[:above]]
         pairs, subject = np.unique(parent[tests] << 32 | body, return_inverse=True)
         sides, aboves = list(bodies), list(parents)
-        new = (Rule(*sides[pair & 0xFFFFFFFF], aboves[pair >> 32]) for pair in pairs.tolist())
+        new = (Rule._make((*sides[p & 0xFFFFFFFF], aboves[p >> 32])) for p in pairs.tolist())
         subjects = self.number_subjects(new).astype(np.int64)[subject]
         self._check()
         keys = subjects << TEMPLATE_BITS + 2 * VALUE_BITS | codes[tests]
-        forms, form = np.unique(self.forms(np.maximum(keys, 0)), return_inverse=True)
+        forms = np.where(keys < 0, -1, self.forms(np.maximum(keys, 0)))
+        forms, form = np.unique(forms, return_inverse=True)
         fits = np.array(
             [self._row(*divmod(f, 1 << TEMPLATE_BITS)) is not None for f in forms], bool
         )
@@ -181,7 +187,7 @@ class FeatureIndex:
             tests = zip(templates[code >> 2 * VALUE_BITS], own, strict=False)
             known[code] = tuple([Test(place, what, values[v], c) for (c, place, what), v in tests])
         parts = zip(self.subject_of(keys).tolist(), codes.tolist(), strict=True)
-        return [Rule(*subjects[s][:4], subjects[s].tests + known[code]) for s, code in parts]
+        return [Rule._make((*subjects[s][:4], subjects[s].tests + known[c])) for s, c in parts]
 
     @staticmethod
     def subject_of(keys: np.ndarray) -> np.ndarray:
@@ -241,6 +247,11 @@ class FeatureIndex:
             shifts = {*row[0:2], *row[4:6]} - {NOWHERE * ANCHOR_BITS}
             mask = sum((1 << ANCHOR_BITS) - 1 << shift for shift in shifts)
             groups[kind, mask].append((template, *row))
+        for kind, _ in [group for group in groups if not group[1]]:
+            # Templates with no test need no sites of their own.
+            masks = sorted((m.bit_count(), m) for own, m in groups if own == kind and m)
+            if masks:
+                groups[kind, masks[0][1]] += groups.pop((kind, 0))
         order = sorted(groups)
         used = np.union1d(self.subject_of(keys), [] if subjects is None else subjects).astype(int)
         return Templates(
@@ -282,24 +293,39 @@ class ForestPatterns:
         self, index: FeatureIndex, symbols: Symbols, keys: np.ndarray, logs: np.ndarray
     ) -> None:
         self.keys, self._logs, self._table = keys, logs, index_table(keys, 2 * len(keys))
-        self._lookup = index.lookup(symbols, index.templates_for(keys))
+        on_parent = index.tests_parent(index.subject_of(keys))
+        stages = (own for own in (keys[~on_parent], keys[on_parent]) if len(own))
+        self._stages = [index.lookup(symbols, index.templates_for(own)) for own in stages]
 
     def weigh(
-        self, forest: Forest, scores: np.ndarray, values: np.ndarray
+        self,
+        forest: Forest,
+        scores: np.ndarray,
+        values: np.ndarray,
+        step_logs: np.ndarray | None = None,
+        beam: float = np.inf,
     ) -> tuple[Forest, np.ndarray]:
-        """A forest of the same trees, whose edges' log-factors take in the patterns."""
-        if not len(self.keys):
-            return forest, scores
-        split, _, own = score_forest(forest, self._lookup, values, self._table, self._logs)
-        return split.forest, own + scores[split.origin]
+        """A forest of the same trees, whose edges' log-factors take in the patterns.
+
+        Tests on a parent multiply the nodes. Given the steps' weights, the other patterns therefore
+        go first, and edges that they leave with an expected use under exp(-beam) are dropped.
+        """
+        for number, lookup in enumerate(self._stages):
+            if number and step_logs is not None and beam < np.inf:
+                _, use = edge_uses(forest, scores + step_logs[forest.step])
+                narrowed, kept = narrow(forest, use > np.exp(-beam))
+                forest, scores = (narrowed, scores[kept]) if len(kept) else (forest, scores)
+            split, _, own = score_forest(forest, lookup, values, self._table, self._logs)
+            forest, scores = split.forest, own + scores[split.origin]
+        return forest, scores
 
     def count(self, forests: Iterable[tuple[Forest, np.ndarray]]) -> np.ndarray:
         """How often each pattern holds in the gold trees of some forests, given with `values`."""
         counts = np.zeros(len(self.keys))
-        for whole, values in forests:
-            split, sites, _ = score_forest(whole, self._lookup, values, self._table, self._logs)
+        for lookup, whole, values in ((own, *f) for f in forests for own in self._stages):
+            split, sites, _ = score_forest(whole, lookup, values, self._table, self._logs)
             times = sum_by_site(split.forest, sites, in_gold(split.forest).astype(float), 0.0)
-            keys, where = pattern_keys(sites.keys, self._lookup.templates, values)
+            keys, where = pattern_keys(sites.keys, lookup.templates, values)
             tally(self._table, keys, times[where], counts)
         return counts
 
@@ -326,7 +352,7 @@ def templates_named(kind: int, names: Iterable[str]) -> list[Template]:
 
 @cache
 def _row(kind: int, template: Template) -> tuple[int, ...] | None:
-    """The two tests of a row of `Templates`; None if a site of this kind cannot see their places."""
+    """The two tests of a row of `Templates`; None if such a site cannot see their places."""
     shape, row = kind // 2, []
     for child, place, attribute in template:
         ends = (A, D) if child == PHRASE else _CHILDREN.get(shape, {}).get(child, (None, None))

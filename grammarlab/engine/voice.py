@@ -14,6 +14,7 @@ from grammarlab.engine.compiled import UNLISTED, Engine
 from grammarlab.engine.encoding import distinct
 from grammarlab.engine.features import ForestPatterns
 from grammarlab.engine.tagging import Lattice
+from grammarlab.grammar.table import log_of
 from grammarlab.kernels.cky import Chart, Leaves, best_chunks
 from grammarlab.kernels.forest import Forest
 
@@ -36,6 +37,7 @@ class VoiceParser:
     def __init__(self, engine: Engine, in_chart: ChartPatterns, weak: ForestPatterns) -> None:
         self.engine, self.in_chart, self.weak = engine, in_chart, weak
         self.chart_weights = engine.chart_weights(engine.counts, engine.weights)
+        self._step_logs = None if engine.has_fragments else log_of(engine.weights)
         self.is_exact = engine.is_exact and not len(weak.keys)
         self._is_chunk = engine.symbols.shown[engine.chart.rules.symbol] >= 0
         self._is_chunk[engine.chart.start] = False
@@ -112,11 +114,13 @@ class VoiceParser:
         scores, is_word = np.empty(len(rule)), rule < 0
         scores[is_word] = grammar.leaf_scores[forest.right[is_word]]
         scores[~is_word] = grammar.chart.logs[rule[~is_word]]
-        return self.weigh(forest, scores, tagged)
+        return self.weigh(forest, scores, tagged, beam)
 
-    def weigh(self, forest: Forest, scores: np.ndarray, tagged: TaggedSentence) -> Analysis | None:
+    def weigh(
+        self, forest: Forest, scores: np.ndarray, tagged: TaggedSentence, beam: float = np.inf
+    ) -> Analysis | None:
         """`scores` are the edges' log-factors so far. None if the steps make up no derivation."""
-        forest, scores = self.weak.weigh(forest, scores, tagged.values)
+        forest, scores = self.weak.weigh(forest, scores, tagged.values, self._step_logs, beam)
         return Analysis.of(self.engine, forest, self.engine.weights, scores)
 
     def chunks(self, tagged: TaggedSentence, beam: float) -> list[tuple[int, int, Analysis | None]]:

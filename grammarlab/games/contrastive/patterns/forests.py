@@ -54,7 +54,7 @@ class Source:
         return self.founders
 
 
-def prepare(society: Society) -> tuple[Corpus, Source]:
+def prepare(society: Society, adopts: bool = True) -> tuple[Corpus, Source]:
     corpus = read_corpus(society, [templates("left", True), templates("right", True)])
     grammar, genes, by_class = (
         society.grammar,
@@ -62,7 +62,7 @@ def prepare(society: Society) -> tuple[Corpus, Source]:
         corpus.has_rare_tags,
     )
     table, subjects = grammar.rules, []
-    if corpus.adopts:
+    if corpus.adopts and adopts:
         barred = {*map(Rule, corpus.tags), *table.take(table.pinned)}
         found = recurring_subjects(grammar.trees)
         subjects = [subject for subject in found if subject._replace(tests=()) not in barred]
@@ -99,7 +99,7 @@ class Forests:
 
         # Rules' factors are left out, or patterns would be learned that undo those edits.
         seen_in = [engine.occurrences(trees) for trees in (*corpus.folds, corpus.held_out)]
-        seen, step_weights = sum(seen_in), []
+        seen, step_weights = np.sum(seen_in, axis=0), []
         for here in seen_in:
             least = np.minimum(engine.counts, _FORGOTTEN * (here is not seen_in[VALIDATION]))
             counts = np.maximum(remaining(engine.counts, seen, here), least)
@@ -115,7 +115,9 @@ class Forests:
         weights = [engine.chart.weigh(own) for own in step_weights]
         for fold, tree in heard:
             is_told = fold != VALIDATION
-            beam, doubt = (PATTERNS_BEAM, _WIDE_DOUBT) if tree % _WIDE_EVERY == 0 else (_BEAM, _DOUBT)
+            beam, doubt = (
+                (PATTERNS_BEAM, _WIDE_DOUBT) if tree % _WIDE_EVERY == 0 else (_BEAM, _DOUBT)
+            )
             if not is_told:
                 beam, doubt = PATTERNS_BEAM, _VALIDATION_DOUBT
             if forest := grow(engine, weights[fold], tree, beam, is_told):
@@ -138,10 +140,10 @@ class Forests:
 
     def lookup(self, keys: np.ndarray, adopts: bool, with_parents: bool = True) -> Lookup:
         wanted: Wanted = self._wanted if adopts else {}
-        kinds, subjects = self.index.kinds(), self._subjects[: None if adopts else 0]
+        subjects = self._subjects[: None if adopts else 0]
         if not with_parents:
-            keys = keys[kinds[self.index.subject_of(keys)] % 2 == 0]
-            subjects = subjects[kinds[subjects] % 2 == 0]
+            keys = keys[~self.index.tests_parent(self.index.subject_of(keys))]
+            subjects = subjects[~self.index.tests_parent(subjects)]
             wanted = {kind: names for kind, names in wanted.items() if kind % 2 == 0}
         found = self.index.templates_for(keys, wanted, subjects)
         return self.index.lookup(self.engine.symbols, found)
