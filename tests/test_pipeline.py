@@ -27,6 +27,7 @@ PAPER = "--method paper --generations 2"
 INDUCE = "induce --model fragments"
 STAGES = [INDUCE, "distribute --agents 3", "mutate --mutants 100", EVOLVE, "select"]
 MODELS = [
+    "patterns",
     "fragments",
     "fragments --vertical 3 --horizontal 2 --size 2",
     "pcfg",
@@ -92,8 +93,10 @@ def test_the_seed_alone_decides_the_bytes(run, induced):
     assert (owners[0] != owners[1]).any()
 
 
-def test_the_hash_seed_has_no_say(induced, tmp_path):
+@pytest.mark.parametrize("model", ["patterns", "fragments"])
+def test_the_hash_seed_has_no_say(run, tmp_path, model):
     """With edits, as those are kept in sets."""
+    induced = pipe(run, f"induce --model {model}", text_of(TREES))
     edits = "".join(f"NP -> {tag} JJ [2 pinned]  # why not\n" for tag in ("NN", "CD", "IN", "TO"))
     edits += "%forbid VP -> ... (NP PRP) PP\n%forbid NN -> 'bread'\n%forbid NP -> CD ... NNS\n"
     text = induced.decode().replace("NP{DT ...} -> NN NN [", "NP{DT ...} -> NN NNS [") + edits
@@ -145,6 +148,8 @@ def test_what_takes_a_grammar_takes_a_society(run, tmp_path, command):
     ("model", "stages"),
     [
         ("fragments", f"{EVOLVE} | {EVOLVE} | mutate --mutants 50"),
+        ("patterns", f"{EVOLVE} | mutate {PAPER} | mutate --mutants 50 | evolve {PAPER}"),
+        ("patterns", f"evolve {PAPER} | mutate --mutants 50 | {EVOLVE} | {EVOLVE}"),
         ("pcfg", f"evolve {PAPER} | mutate --mutants 50 | {EVOLVE}"),
         ("fragments", f"{EVOLVE} | mutate {PAPER} | mutate --mutants 50 | evolve {PAPER}"),
     ],
@@ -170,7 +175,7 @@ def knows_its_trees(grammar, trees):
     assert not any(missing_rules(grammar, trees))
 
 
-@pytest.mark.parametrize("model", ["fragments", "pmpg"])
+@pytest.mark.parametrize("model", ["patterns", "fragments", "pmpg"])
 @pytest.mark.parametrize(("trees", "agents"), [(1, 1), (2, 2), (20, 1), (12, 12)])
 def test_few_trees_and_many_agents(run, model, trees, agents):
     line = f"induce --model {model} | mutate --mutants 50 --agents {agents} | {EVOLVE} | select"
@@ -188,7 +193,7 @@ def test_any_label_and_word_goes_through(run, tmp_path, model, text):
 
 
 @pytest.mark.parametrize(
-    "options", ["--model fragments", "--keep-functions --model pcfg --vertical 2"]
+    "options", ["", "--model fragments", "--keep-functions --model pcfg --vertical 2"]
 )
 def test_the_shared_cases_go_through(run, shared, options):
     names = sorted(path.stem for path in (shared / "cases").glob("*.expected"))
@@ -284,10 +289,11 @@ def test_at_a_terminal_progress_shows_and_a_society_is_saved(run, induced, tmp_p
     assert (elsewhere.data, elsewhere.stderr) == ((tmp_path / "society-2.parquet").read_bytes(), "")
 
 
-def test_fragments_do_well_on_a_small_treebank(run, shared):
+@pytest.mark.parametrize(("model", "least"), [("patterns", 83), ("fragments", 84)])
+def test_accuracy_on_a_small_treebank(run, shared, model, least):
     folder = shared / "corpora" / "small"
-    grammar = loads(pipe(run, f"{INDUCE} {folder / 'train.mrg'} | evolve | select"))
+    grammar = loads(pipe(run, f"induce --model {model} {folder}/train.mrg | evolve | select"))
     gold = read_treebank([folder / "dev.mrg"])
     parses = list(Parser(grammar).parse_all([tree.sentence() for tree in gold]))
     assert sum(parse.complete for parse in parses) >= 0.99 * len(gold)
-    assert score(gold, [parse.tree for parse in parses]).f1 >= 84
+    assert score(gold, [parse.tree for parse in parses]).f1 >= least

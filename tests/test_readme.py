@@ -19,10 +19,12 @@ def test_the_readme_does_what_it_says(tmp_path):
 
 
 def test_the_python_page_does_what_it_says(tmp_path, monkeypatch, capsys):
-    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S)
-    monkeypatch.chdir(tmp_path)
-    exec(code, {})
-    tree, f1 = capsys.readouterr().out.splitlines()
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S)
+    copy_examples(tmp_path / "example")
+    monkeypatch.chdir(tmp_path / "example")
+    exec("".join(blocks), {})
+    tree, f1, *rest = capsys.readouterr().out.splitlines()
+    assert any(line.startswith("PP -> IN NP ") for line in rest)
     assert tree.startswith("(TOP (S (NP (DT The) (NN cook))") and float(f1) > 90
 
 

@@ -35,7 +35,7 @@ def f1(grammar, trees):
     return score(trees, [parse.tree for parse in parses]).f1
 
 
-@pytest.mark.parametrize("model", ["pcfg", "fragments"])
+@pytest.mark.parametrize("model", ["patterns", "pcfg", "fragments"])
 def test_the_held_out_trees_are_counted_in_the_result(run, model):
     induced = counts_of(induce(TREES, model).rules)
     society = pipe(run, f"induce --model {model} | {EVOLVE} --agents 1", text_of(TREES))
@@ -61,6 +61,7 @@ def test_the_papers_result_knows_what_only_held_out_trees_show(run, tmp_path, st
     ("model", "stages"),
     [
         ("fragments", f"{EVOLVE} {{}} | {MUTATE}"),
+        ("patterns", f"{EVOLVE} {{}} | {MUTATE}"),
         ("pcfg", "mutate {}"),
         ("pcfg", f"mutate {PAPER} {{}}"),
         ("pmpg", f"evolve {PAPER} | evolve {PAPER} {{}}"),
@@ -124,6 +125,7 @@ def test_the_number_of_voices(run, evolved):
         f"{INDUCE} | {MUTATE} | select | select",
         f"induce --model pcfg | evolve {PAPER} | select --fittest",
         "induce --model pmpg | select",
+        f"induce | {EVOLVE} | select | select",
     ],
 )
 def test_max_rules_is_a_limit(run, line):

@@ -29,7 +29,7 @@ TERM_BITS = 15
 class Naming(NamedTuple):
     """By symbol, its term and its role; and which contexts are wanted.
 
-    A part of a phrase has the phrase's term, or 0 where phrases share it. `sees_parent` goes by term.
+    Part of a phrase has the phrase's term, or 0 if phrases share it. `sees_parent` goes by term.
     """
 
     term: np.ndarray

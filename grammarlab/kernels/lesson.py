@@ -61,7 +61,7 @@ class Learning(NamedTuple):
 
 
 class Brackets(NamedTuple):
-    """By edge: its bracket's key or -1, and whether the speaker's tree has the edge, and the key."""
+    """By edge: its bracket's key or -1, and whether the speaker's tree has it, and the key."""
 
     keys: np.ndarray
     in_gold: np.ndarray
@@ -166,7 +166,7 @@ def play_patterns(
     speaker: int,
     learning: Learning,
 ) -> tuple[tuple[int, int, int], np.ndarray]:
-    """One game in which only patterns learn. With its outcome comes the hearer's use of each edge."""
+    """One game in which only patterns learn. With its outcome comes each edge's expected use."""
     split, sites, scores = score_forest(whole, lookup, values, learned.table, learned.factors.logs)
     forest = split.forest
     for edge in range(len(scores)):

@@ -47,6 +47,8 @@ class ContrastiveLesson:
 
     def _forests_of(self, genes: Genes) -> Shared:
         if genes.voice not in self._forests:
+            # The first founder's, so that a resumed run grows the same forests for its children.
+            genes = next(agent.genes for agent in self._agents if agent.genes.voice == genes.voice)
             self._forests[genes.voice] = self._workers.keep(
                 self._hearer.Forests, self._corpus, self._source, genes
             )
