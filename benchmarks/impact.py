@@ -1,11 +1,12 @@
 """How many parses of TEST move when the changes that lead `diff BEFORE AFTER` are undone."""
 
+import random
 from dataclasses import replace
 
 import measure
-import numpy as np
 
 import grammarlab as gl
+from grammarlab.workbench.parse_diff import diff_on_own_trees
 
 
 def main() -> None:
@@ -14,21 +15,23 @@ def main() -> None:
     given = options.parse_args()
     before, after = gl.load(given.before), gl.load(given.after)
     sentences = [tree.sentence() for tree in gl.read_treebank(given.test)]
-    ranked = [change.subject for change in gl.diff(before, after).rules]
-    shuffled = [ranked[i] for i in np.random.default_rng(0).permutation(len(ranked))]
+    diff = gl.diff(before, after)
+    orders = {"by the estimate": list(diff.rules)}
+    if sample := diff_on_own_trees(before, after, diff):
+        orders["on its own trees"] = list(sample.rules)
+    orders["at random"] = random.Random(0).sample(diff.rules, len(diff.rules))
 
-    def parses(undone: list) -> list:
+    def parses(changes: list) -> list:
+        undone = [change.subject for change in changes]
         old = before.rules.take(before.rules.among(undone))
         rules = after.rules.take(~after.rules.among(undone)).followed_by(old)
         return [parse.tree for parse in gl.Parser(replace(after, rules=rules)).parse_all(sentences)]
 
     whole = parses([])
     for top in given.top:
-        first, chance = (
-            sum(a != b for a, b in zip(whole, parses(order[:top]), strict=True))
-            for order in (ranked, shuffled)
-        )
-        print(f"the first {top} move {first} of {len(whole)} parses; {top} at random, {chance}")
+        for name, order in orders.items():
+            moved = sum(a != b for a, b in zip(whole, parses(order[:top]), strict=True))
+            print(f"the first {top} {name}: {moved} of {len(whole)} parses")
 
 
 if __name__ == "__main__":

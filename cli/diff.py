@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from grammarlab.grammar import Grammar
 
 DIFFERENT = 1
-_RULES, _SENTENCES = 12, 3
+_RULES, _WORDS, _SENTENCES = 12, 8, 3
 
 
 class Kind(StrEnum):
@@ -44,6 +44,9 @@ def command(
     kind: Annotated[
         Input, typer.Option("--input", help="What --on holds, as for parse.")
     ] = Input.auto,
+    estimate: Annotated[
+        bool, typer.Option("--estimate", help="Do not parse the trees that A or B carries.")
+    ] = False,
     symbols: Symbols = None,
     words: Words = None,
     kinds: Annotated[
@@ -69,26 +72,36 @@ def command(
     from grammarlab.formats import files
     from grammarlab.formats.views.diff_json import diff_json, parse_diff_json
     from grammarlab.formats.views.diff_text import diff_lines, parse_diff_lines
+    from grammarlab.formats.views.display import line
     from grammarlab.workbench.diff import KINDS, diff_grammars
 
     if sum(path is not None and files.is_standard(path) for path in (first, second, on)) > 1:
         raise GrammarlabError("only one input can be standard input; name files for the others")
     with files.output(output) as stream:
-        names, (before, after) = _sides(first, second, agents, encoding, jobs)
+        names, (before, after) = _sides(first, second, agents, encoding, jobs, not (on or estimate))
         diff = diff_grammars(before, after)
-        parses = None
+        parses = sample = None
         if on:
             from grammarlab.workbench.parse_diff import diff_parses
 
             given = _trees_or_sentences(on, kind, encoding, after)
             parses = diff_parses(before, after, given, diff, jobs)
-        matching = (parses or diff).rules.matching(symbols or (), words or (), kinds or KINDS)
+        elif not estimate and _is_worth_parsing(len(diff.rules), before, after):
+            from grammarlab.workbench.parse_diff import diff_on_own_trees
+
+            sample = diff_on_own_trees(before, after, diff, jobs)
+        matching = (parses or sample or diff).rules.matching(
+            symbols or (), words or (), kinds or KINDS
+        )
         if as_json:
             on_treebank = {"on": parse_diff_json(parses, top)} if parses else {}
             write_json(stream, diff_json(diff, names, top, matching) | on_treebank)
         else:
-            most = limit(top, everything, _RULES)
-            write_listing(stream, diff_lines(diff, names, most, matching))
+            most, words_too = limit(top, everything, _RULES), _WORDS * (top is None and not words)
+            write_listing(stream, diff_lines(diff, names, most, matching, words_too))
+            if sample:
+                note = f"Moves were counted on {sample.size} of the grammar's own sentences."
+                write_listing(stream, [line(note, "dim")])
             if parses:
                 several, most = len(diff.compared_voices) > 1, limit(top, everything, _SENTENCES)
                 write_listing(
@@ -96,6 +109,12 @@ def command(
                 )
     if not diff.same:
         raise typer.Exit(DIFFERENT)
+
+
+def _is_worth_parsing(changes: int, *grammars: Grammar) -> bool:
+    """A few changes need no ranking, and grammars of fragments are slow to compile."""
+    has_trees = any(grammar.trees for grammar in grammars)
+    return changes > _RULES and has_trees and {g.settings.model for g in grammars} == {"patterns"}
 
 
 def _trees_or_sentences(path: Path, kind: Input, encoding: str | None, grammar: Grammar) -> list:
@@ -119,6 +138,7 @@ def _sides(
     agents: tuple[int, int] | None,
     encoding: str | None,
     jobs: int | None,
+    trees: bool,
 ) -> tuple[list[str], list[Grammar]]:
     """The names and grammars of what is compared."""
     from grammarlab.formats.files import source_name
@@ -129,7 +149,7 @@ def _sides(
         raise GrammarlabError("name two grammars, or a society with --agents ID ID")
     paths = [first, second or first]
     if agents is None:
-        grammars = [read_grammar(path, encoding, jobs) for path in paths]
+        grammars = [read_grammar(path, encoding, jobs, trees) for path in paths]
         return list(map(source_name, paths)), grammars
     loaded = {path: load(path, encoding, console.warning) for path in dict.fromkeys(paths)}
     sides = list(zip(paths, agents, strict=True))

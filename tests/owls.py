@@ -46,7 +46,7 @@ NP -> ... NN {if last.suffix1='s'} [* 1.02]  # 2,000 uses
 NP -> ... NN CC ... {if CC.after.tag='DT'} [* 0.2]  # 2 uses
 NP -> NP PP {if NP.last='mice'} [* 0.5]  # 3 uses
 SBAR -> ... S ... {if parent='NP'} [* 2.5]  # 2 uses
-NN {if first.suffix2='er'} [* 9]  # 300 uses
+NN {if first.suffix2='er'} [* 9]  # 30 uses
 """
 END = "%end rules\n"
 BEFORE, AFTER = RULES + END, RULES + PATTERNS + END

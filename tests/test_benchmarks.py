@@ -82,4 +82,4 @@ def test_undoing_every_change_moves_the_same_parses_in_any_order(bench):
     Path("after.rules").write_text(owls.AFTER)
     Path("owls.mrg").write_text(f"{owls.LOW}\n{owls.HIGH}\n")
     report = bench("impact", "before.rules", "after.rules", "owls.mrg", "--top", "11")
-    assert report == "the first 11 move 1 of 2 parses; 11 at random, 1\n"
+    assert report.count(": 1 of 2 parses\n") == 2

@@ -70,13 +70,13 @@ def test_one_edited_count_is_one_change():
     assert change.shift == pytest.approx(math.log(5.5))
 
 
-def test_edits_lead_and_a_faint_factor_comes_last():
+def test_a_lost_rule_leads_and_a_faint_factor_comes_last():
     after = RULES.replace("NP -> PRP [10]\n", "NP -> NNS [2]\n").replace("[100]", "[100 * 0.99]")
     after = after.replace("VBD NP [70]", "VBD NP [70 * 0.5]")
     assert changes(RULES, after) == [
         ("removed", "NP -> PRP"),
-        ("added", "NP -> NNS"),
         ("reweighted", "VP -> VBD NP"),
+        ("added", "NP -> NNS"),
         ("reweighted", "S -> NP VP"),
     ]
 
@@ -171,9 +171,19 @@ def test_what_decides_parses_leads_in_words(diff):
     assert (found["before"]["rules"], found["removed"]) == (27, 0)
     assert found["rules"][0]["wording"] == lines[6]
     order = [rule["rule"] for rule in found["rules"]]
-    assert order.index("NP -> ... NN {if last.suffix1='s'}") > order.index(
-        "NP -> ... NN CC ... {if CC.after.tag='DT'}"
-    )
+    assert order[-1] == "NP {if length='3'}"
+
+
+def test_changes_about_words_follow_the_first_screenful(diff):
+    general = "".join(f"NP {{if first.suffix1='{c}'}} [* 2]  # 900 uses\n" for c in "abcdefghijkl")
+    text = diff(BEFORE, AFTER.replace(END, general + END)).stdout
+    lines = text.partition("About particular words\n")[2].splitlines()
+    assert [line.split("  ")[1] for line in lines[:-2:2]] == [
+        "+ NP -> ... PP ... {if PP.first='of'}",
+        "+ VP -> ... PP ... {if first='put' and PP.first='on'}",
+        "+ NP -> NP PP {if NP.last='mice'}",
+    ]
+    assert lines[-1].startswith("8 more")
 
 
 @pytest.mark.parametrize(

@@ -108,7 +108,7 @@ def test_patterns_are_listed_by_their_uses(run):
         run("inspect", "--patterns", "--examples", 2, "--json", stdin=grammar).stdout
     )
     first, second, *_ = found["rules"]
-    assert (found["matches"], first["uses"], second["uses"]) == (11, 2000, 300)
+    assert (found["matches"], first["uses"], second["uses"]) == (11, 2000, 30)
     assert [example["words"] for example in first["examples"]] == [["as"], ["bs"]]
     assert (
         second["wording"] == 'a word is 9 times more likely to be tagged NN when it ends in "-er"'

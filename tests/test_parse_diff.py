@@ -102,3 +102,14 @@ def test_plain_sentences_rank_changes_too(run, tmp_path):
     text = run(*command, stdin=AFTER).stdout
     assert "6 times (moved 1 parse)" in text
     assert "Sentence 3, changed\n  owls catch the feathers of water\n  + [NP the feathers" in text
+
+
+def test_the_trees_that_a_grammar_carries_rank_many_changes(run, tmp_path):
+    idle = "".join(f"NP {{if first='x{n}'}} [* 9]  # 900 uses\n" for n in range(3))
+    (tmp_path / "before.rules").write_text(f"{BEFORE}%trees\n{LOW}\n{HIGH}\n%end trees\n")
+    command, after = ("diff", tmp_path / "before.rules", "-"), AFTER.replace(END, idle + END)
+    found = json.loads(run(*command, "--json", stdin=after).stdout)
+    assert found["rules"][0]["rule"] == "NP -> ... PP ... {if PP.first='of'}" and "on" not in found
+    assert "counted on 2 of the grammar's own sentences" in run(*command, stdin=after).stdout
+    found = json.loads(run(*command, "--json", "--estimate", stdin=after).stdout)
+    assert found["rules"][0]["rule"] == "NP {if first='x0'}"

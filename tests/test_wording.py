@@ -57,16 +57,18 @@ def test_a_pattern_on_a_tag_speaks_of_the_word():
     suffix, word = map(
         read_rule, ("NN {if first.suffix2='er'}", "VB {if before='to' and first='x'}")
     )
-    assert line_wording(suffix, 0, True) == 'a word is never tagged NN when it ends in "-er"'
+    assert line_wording(suffix, 0, {"NN"}) == 'a word is never tagged NN when it ends in "-er"'
     expected = 'the word "x" is 4 times more likely to be tagged VB when it follows "to"'
-    assert line_wording(word, 4, True) == expected
+    assert line_wording(word, 4, {"VB"}) == expected
+    expected = 'the IN "on" prefers a PP parent: 2 times'
+    assert line_wording(read_rule("PP -> ... IN ... {if IN.first='on'}"), 2, {"IN"}) == expected
 
 
 @pytest.mark.parametrize("on_tag", [False, True])
 def test_no_two_tests_read_alike(on_tag):
     places = [place for place in PLACES if not (on_tag and place == "last")]
     tests = [PatternTest(place, attribute, "q") for place in places for attribute in ATTRIBUTES[:6]]
-    sentences = {line_wording(Rule("A", tests=(test,)), 2, on_tag) for test in tests}
+    sentences = {line_wording(Rule("A", tests=(test,)), 2, ["A"] * on_tag) for test in tests}
     assert len(sentences) == len(tests)
 
 

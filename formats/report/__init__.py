@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from grammarlab.workbench.parse_diff import ParseChange
     from grammarlab.workbench.review import Review
 
-_RULES = 25
+_RULES, _WORDS = 25, 12
 _SENTENCES = {"better": 4, "worse": 3, "level": 1}
 
 
@@ -54,6 +54,7 @@ def render_report(review: Review, title: str, treebank_name: str = "the treebank
         lineage_chart=Markup(lineage_chart(graph, facts.generation) if graph.edges else ""),
         settings=[line.plain for line in setting_lines(review.rules, _RULES)],
         groups=by_phrase(review.parses.rules[:_RULES]),
+        on_words=review.parses.rules.about_words(_RULES, _WORDS),
         rule_summary=rule_summary(review.rules),
         signs=SIGNS,
         numbers=lambda change: change_text(change, several_voices),

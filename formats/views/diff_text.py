@@ -38,8 +38,12 @@ def diff_lines(
     names: Sequence[str],
     top: int | None = None,
     matching: RuleChanges | None = None,
+    words: int = 0,
 ) -> Iterator[Text]:
-    """List the `top` of the changed rules, or of those `matching` a filter."""
+    """List the `top` of the changed rules, or of those `matching` a filter.
+
+    The weightiest changes are also the most general, so those about a few `words` follow.
+    """
     for sign, name, size in zip(("---", "+++"), names, diff.sizes, strict=True):
         yield line(f"{sign} {name} ({size_text(*size)})", "bold")
     if diff.same:
@@ -51,18 +55,20 @@ def diff_lines(
     if len(changes) < len(diff.rules):
         yield line(f"Matching the filter: {tally_text(changes.tally()) or 'none'}")
     shown, all_of = changes[:top], by_phrase(changes)
-    for label, group in by_phrase(shown).items():
-        yield line()
-        yield line(
-            f"{spell_label(label)}: {tally_text(RuleChanges(all_of[label]).tally())}", "bold"
-        )
+    sections = {
+        f"{spell_label(label)}: {tally_text(RuleChanges(all_of[label]).tally())}": group
+        for label, group in by_phrase(shown).items()
+    }
+    sections["About particular words"] = changes.about_words(len(shown), words)
+    for heading, group in sections.items():
+        yield from (line(), line(heading, "bold")) if group else ()
         for change in group:
             yield _rule_line(change, len(diff.compared_voices) > 1, "  ")
             yield line(f"      {meaning_text(change)}")
-    if len(shown) < len(changes):
+    if rest := len(changes) - sum(map(len, sections.values())):
         yield line()
         yield line(
-            f"{len(changes) - len(shown):,} more with less impact: "
+            f"{rest:,} more with less impact: "
             "use --top N or --all, or filter with --symbol, --word or --kind",
             "dim",
         )

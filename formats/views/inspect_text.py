@@ -202,7 +202,7 @@ def _wording(entry: Entry) -> str | None:
     factors = [value.factor for value in entry.voices.values()]
     if entry.subject.kind is not Kind.PATTERN or not factors:
         return None
-    return line_wording(entry.subject, factors[0], entry.on_tag)
+    return line_wording(entry.subject, factors[0], entry.tags)
 
 
 def _ids(numbers: Iterable[int], joint: str) -> str:

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -67,30 +67,30 @@ _BANNED = _Effect("never occurs", "is never tagged", "never has")
 _ALLOWED = _Effect("is no longer banned", "may again be tagged", "may again have")
 
 
-def line_wording(rule: Rule, factor: float, on_tag: bool = False) -> str:
-    """What a factor on this line means. `on_tag` says that the line's label is a tag."""
-    return _sentence(rule, _effect(factor), on_tag)
+def line_wording(rule: Rule, factor: float, tags: Container[str] = ()) -> str:
+    """What a factor on this line means, where some labels are `tags`."""
+    return _sentence(rule, _effect(factor), tags)
 
 
 def ban_wording(rule: Rule, lifted: bool = False) -> str:
-    return _sentence(rule, _ALLOWED if lifted else _BANNED, False)
+    return _sentence(rule, _ALLOWED if lifted else _BANNED, ())
 
 
 def change_wording(change: RuleChange) -> str:
     """In the voice where the change matters most."""
-    rule, on_tag, (_, before, after) = change.subject, change.on_tag, change.voices[0]
+    rule, tags, (_, before, after) = change.subject, change.tags, change.voices[0]
     old, new = (value and value.weight for value in (before, after))
     if new == 0:
-        return _sentence(rule, _BANNED, on_tag)
+        return _sentence(rule, _BANNED, tags)
     if old == 0:
-        return _sentence(rule, _ALLOWED, on_tag)
+        return _sentence(rule, _ALLOWED, tags)
     if rule.kind is Kind.PATTERN:
         if new is None or (new == 1 and old is not None):
-            return _sentence(rule, _lapsed(old or 1.0), on_tag)
+            return _sentence(rule, _lapsed(old or 1.0), tags)
         was = "" if old is None else f" (it was {_likelihood(old)})"
-        return line_wording(rule, new, on_tag) + was
+        return line_wording(rule, new, tags) + was
     if old and new:
-        return line_wording(rule, new / old, on_tag)
+        return line_wording(rule, new / old, tags)
     if rule.kind is Kind.LEXICAL:
         listed = "now" if new else "no longer"
         return f"{_child(rule.children[0])} is {listed} listed as {_a(rule.label)}"
@@ -128,17 +128,19 @@ def _times(ratio: float) -> str:
     return f"{ratio:,.0f} times" if ratio >= 4.95 else f"{ratio:.2g} times"
 
 
-def _sentence(rule: Rule, effect: _Effect, on_tag: bool) -> str:
+def _sentence(rule: Rule, effect: _Effect, tags: Container[str]) -> str:
     own = [test for test in rule.tests if test.child == PHRASE]
     if not rule.ancestors and not rule.siblings:
-        if child := _tested_child(rule):
+        if child := _tested_child(rule, tags):
             parent = f"{_a(rule.label)} parent{_clause(' that ', own)}"
             return f"{child} {effect.on_parent} {parent}{effect.afterword}"
-        match rule.children:
-            case (str(word),):
-                return _of_word(rule.label, _child(word), own, effect)
-            case () if on_tag:
-                return _of_word(rule.label, "a word", own, effect)
+        over_word = len(rule.children) == 1 and isinstance(rule.children[0], str)
+        if over_word or (rule.label in tags and not rule.children):
+            word, predicates = _of_word(own)
+            named = (*rule.children, word)[0]
+            name = _child(named) if named else "a word"
+            when = f" when it {_listed(predicates)}" if predicates else ""
+            return f"{name} {effect.on_tag} {_label(rule.label)}{when}"
     clauses = [_clause("it ", own)] if own else []
     for place, tests in groupby(rule.tests, lambda test: test.child):
         if place != PHRASE:
@@ -148,7 +150,7 @@ def _sentence(rule: Rule, effect: _Effect, on_tag: bool) -> str:
     return f"{_subject(rule)} {effect.on_phrase}{when}"
 
 
-def _tested_child(rule: Rule) -> str | None:
+def _tested_child(rule: Rule, tags: Container[str]) -> str | None:
     """Where the pattern is about one child's attachment, that child with its tests and sister."""
     tests = [test for test in rule.tests if test.child != PHRASE]
     places = {test.child for test in tests}
@@ -161,22 +163,24 @@ def _tested_child(rule: Rule) -> str | None:
     labels = [child.label if isinstance(child, Node) else "" for child in rule.children]
     sister = labels[outline.find("s")]
     position = _POSITIONS[outline].format(_a(sister))
-    predicates = [*map(_predicate, tests), *filter(None, [position])]
-    return _a(labels[outline.index("T")]) + (f" that {_listed(predicates)}" if predicates else "")
+    label = labels[outline.index("T")]
+    word, predicates = _of_word(tests) if label in tags else ("", [*map(_predicate, tests)])
+    predicates += filter(None, [position])
+    name = _child(Node(label, (word,) if word else ()))
+    return name + (f" that {_listed(predicates)}" if predicates else "")
 
 
-def _of_word(tag: str, word: str, tests: list[Test], effect: _Effect) -> str:
-    """Under a tag, the first word and the last are the word itself."""
-    predicates = []
+def _of_word(tests: list[Test]) -> tuple[str, list[str]]:
+    """Under a tag, the first word and the last are one: that word if named, and what else holds."""
+    word, predicates = "", []
     for test in tests:
         if test.place not in ("first", "last"):
             predicates.append(_predicate(test))
-        elif test.attribute or word != "a word":
+        elif test.attribute or word:
             predicates.append(_property(test))
         else:
-            word = _child(test.value)
-    when = f" when it {_listed(predicates)}" if predicates else ""
-    return f"{word} {effect.on_tag} {_label(tag)}{when}"
+            word = test.value
+    return word, predicates
 
 
 def _clause(opening: str, tests: Sequence[Test]) -> str:

@@ -20,7 +20,7 @@ from grammarlab.grammar import Backbone, Grammar, Voice
 from grammarlab.grammar.rules import Rule
 from grammarlab.workbench.impact import estimate
 from grammarlab.workbench.outline import has_whole_rules, tags_of
-from grammarlab.workbench.rule_search import Value, mentioning, values_of
+from grammarlab.workbench.rule_search import Value, mentioning, mentions, values_of
 
 KINDS = ("added", "removed", "reweighted")
 _TOLERANCE = 1e-9
@@ -46,7 +46,7 @@ class RuleChange:
     shift: float
     impact: float
     uses: int
-    on_tag: bool
+    tags: frozenset[str]  # those of both grammars
     # By voice: its name, its values before and after, and its impact, or NaN if it is unchanged.
     _names: tuple[str, ...]
     _values: np.ndarray
@@ -80,6 +80,19 @@ class RuleChanges(tuple[RuleChange, ...]):
         """The changes of these kinds to rules that mention all of the symbols and words."""
         chosen = compress(self, mentioning([change.subject for change in self], symbols, words))
         return RuleChanges(change for change in chosen if change.kind in kinds)
+
+    def about_words(self, shown: int, most: int) -> list[RuleChange]:
+        """After the first `shown`, the first few changes to phrases that each name a new word."""
+        seen: set[str] = set()
+        found: list[RuleChange] = []
+        for place, change in enumerate(self):
+            if len(found) == most:
+                break
+            words = {m for m in mentions(change.subject) if isinstance(m, str) and m.isalpha()}
+            if change.subject.label not in change.tags:
+                found += [change] * (place >= shown and not words <= seen)
+                seen |= words
+        return found
 
     def ranked_by(self, moved: Mapping[Rule, Counter[str]]) -> RuleChanges:
         """Those that `moved` the most parses first, and otherwise in the order that they had."""
@@ -192,7 +205,7 @@ def _rule_changes(
     own = slice(2) if before.settings.weights == after.settings.weights else slice(2, 3)
     old, new = values[:, :, 0, own], values[:, :, 1, own]
     changed = ~np.isclose(old, new, rtol=_TOLERANCE, atol=0, equal_nan=True).all(axis=2)
-    tags = tags_of(before) | tags_of(after)
+    tags = frozenset(tags_of(before) | tags_of(after))
     on_tag = np.array([rule.label in tags for rule in lines], bool)
     shifts, impacts = (changed * numbers for numbers in estimate(lines, values, on_tag))
 
@@ -200,11 +213,11 @@ def _rule_changes(
     kinds = np.select([absent[:, 0], absent[:, 1]], KINDS[:2], KINDS[2])
     listed = np.flatnonzero(changed.any(axis=1))
     order = listed[np.argsort(-impacts[listed].sum(axis=1), kind="stable")]
-    columns = kinds, shifts.mean(axis=1), impacts.mean(axis=1), lines.uses, on_tag
+    columns = kinds, shifts.mean(axis=1), impacts.mean(axis=1), lines.uses
     names = repeat(tuple(after.voices[voice].name for voice in new_voices))
     by_voice = (read_only(array[order]) for array in (values, np.where(changed, impacts, np.nan)))
     plain = (column[order].tolist() for column in columns)
-    return RuleChanges(map(RuleChange, lines.take(order), *plain, names, *by_voice))
+    return RuleChanges(map(RuleChange, lines.take(order), *plain, repeat(tags), names, *by_voice))
 
 
 def _set_change(before: Iterable[Rule], after: Iterable[Rule]) -> SetChange:

@@ -1,6 +1,6 @@
 """Which changes to a grammar are likely to move the most parses, judged without parsing.
 
-The impact of a change is its shift in log-weight times the line's uses to the power 2/3: most uses
+The impact of a change is its shift in log-weight times the line's uses to the power 3/4: most uses
 of a common line are never in doubt. `benchmarks/impact.py` sets that against parses really moved.
 """
 
@@ -15,9 +15,9 @@ from grammarlab.grammar.table import RuleTable, log_of
 
 # Beyond this shift, in nats, a line decides whatever it takes part in.
 _DECISIVE = 7.0
-_DAMPING = 2 / 3
+_DAMPING = 0.75
 # Most words have one likely tag, and a given tag is not weighed at all.
-_ON_TAG = 0.05
+_ON_TAG = 0.1
 # How often a test holds of which the counts say nothing, such as one of a suffix.
 _SOMETIMES = 0.1
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ from grammarlab.workbench.accounting import Accountant
 from grammarlab.workbench.diff import GrammarDiff, RuleChange, RuleChanges, SetChange, diff_grammars
 
 _MAX_CAUSES = 5
+_SAMPLE, _SAMPLE_WORDS = 300, 25
 # A cause that pushes less than this share of the strongest one is not worth naming.
 _FAINT = 0.05
 
@@ -128,6 +130,19 @@ def diff_parses(
     return ParseDiff(
         len(sentences), old_scores, new_scores, (*changed,), diff.rules.ranked_by(moved)
     )
+
+
+def diff_on_own_trees(
+    before: Grammar, after: Grammar, diff: GrammarDiff, jobs: int | None = None
+) -> ParseDiff | None:
+    """On a sample of the sentences that one of the grammars carries, with their tags.
+
+    Their trees taught the grammars, so they are no judge of better and worse.
+    """
+    sentences = (tree.sentence() for tree in before.trees or after.trees)
+    short = [sentence for sentence in sentences if len(sentence.words) <= _SAMPLE_WORDS]
+    sample = short[:: math.ceil(len(short) / _SAMPLE)] if short else []
+    return diff_parses(before, after, sample, diff, jobs) if sample else None
 
 
 def _brackets(parse: Tree, other: Tree, gold: Tree | None) -> tuple[BracketChange, ...]:

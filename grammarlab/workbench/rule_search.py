@@ -41,7 +41,7 @@ class Entry:
     comment: str | None
     uses: int | None
     line: int
-    on_tag: bool
+    tags: frozenset[str]  # all that the grammar has
     examples: tuple[Example, ...]
 
     @property
@@ -92,7 +92,7 @@ def find_rules(
     usage = np.maximum(np.nan_to_num(table.counts).max(axis=0), table.uses)[matches]
     chosen = table.take(matches[np.argsort(-usage, kind="stable")][:top])
     shown = [one for one in chosen if one.kind is Kind.PATTERN or one == rule]
-    found, tags = examples_of(shown, trees, examples), tags_of(grammar)
+    found, tags = examples_of(shown, trees, examples), frozenset(tags_of(grammar))
     numbers = values_of(grammar, chosen)
     entries = [
         Entry(
@@ -107,7 +107,7 @@ def find_rules(
             comment=chosen.comments[row].beside or None,
             uses=int(chosen.uses[row]) if chosen.is_learned[row] else None,
             line=int(chosen.lines[row]),
-            on_tag=one.label in tags,
+            tags=tags,
             examples=tuple(found.get(one, ())),
         )
         for row, one in enumerate(chosen)
@@ -134,10 +134,11 @@ def mentioning(
 ) -> np.ndarray:
     """Which rules mention all of the symbols and words, anywhere. Words match in any case."""
     wanted = {*map(Node, symbols), *map(str.lower, words)}
-    return np.array([not wanted or wanted <= _mentions(rule) for rule in rules], bool)
+    return np.array([not wanted or wanted <= mentions(rule) for rule in rules], bool)
 
 
-def _mentions(rule: Rule) -> set[Node | str]:
+def mentions(rule: Rule) -> set[Node | str]:
+    """Its labels, as nodes, and its words in lower case."""
     found: set[Node | str] = set(map(Node, rule.ancestors))
     for label, children in rule._replace(children=rule.children + rule.siblings).nodes():
         found.update([Node(label)], (child.lower() for child in children if isinstance(child, str)))
