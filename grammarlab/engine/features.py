@@ -119,7 +119,7 @@ class FeatureIndex:
         shapes = (NODE, ONE, TWO) if not siblings else (NODE_PART, None, TWO_PART)
         shape = (None, CHILD, PAIR)[len(named) % 3] if is_open else shapes[len(named) % 3]
         is_deep = any(c is Gap.ANY or (isinstance(c, Node) and c.children) for c in named)
-        is_lexical = shape == ONE and isinstance(named[0], str)
+        is_lexical = len(named) == 1 and isinstance(named[0], str)
         if shape is None or len(named) > 2 or is_deep or is_lexical or (tests and not children):
             return -1
         if ancestors or len(siblings) > 1 or (is_open and (siblings or Gap.REST in named)):
