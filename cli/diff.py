@@ -121,11 +121,9 @@ def _trees_or_sentences(path: Path, kind: Input, encoding: str | None, grammar: 
     from grammarlab.formats.files import read_lines
     from grammarlab.formats.sentences import read_sentences
 
-    if kind == Input.auto:
-        lines = read_lines(path, encoding) if path.is_file() else ()
-        if next(filter(None, map(str.strip, lines)), "(")[0] in "(<#%*":
-            kind = Input.trees
-    if kind == Input.trees:
+    lines = read_lines(path, encoding) if kind == Input.auto and path.is_file() else ()
+    opening = next(filter(None, map(str.strip, lines)), "(")[0]
+    if kind.value == "trees" or (kind.value == "auto" and opening in "(<#%*"):
         return read_trees(path, encoding, grammar)
     return [
         *read_sentences(path, kind.value, encoding, console.notice, lexicon=lambda: grammar.words)

@@ -101,6 +101,7 @@ class Matcher:
         self.labels.update(shape.label for shape in shapes)
         for item in dict.fromkeys(item for shape in shapes for item in shape.items):
             self._items[item.child].add(item.tests, item)
+        self._named = self.labels | {c.label for c in self._items if isinstance(c, Node)}
 
     def __repr__(self) -> str:
         return f"<Matcher of {len(self.patterns):,} patterns>"
@@ -124,6 +125,9 @@ class Matcher:
                     is_named = around and child in self._items
                     view = around.view(end, end + 1, node.label) if around and is_named else None
                     letters.append(self._letter(child, {}, view))
+                    end += 1
+                elif child.label not in self._named and child.is_tag:
+                    letters.append(())
                     end += 1
                 else:
                     stack.append((child, end, []))
