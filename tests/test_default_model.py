@@ -15,6 +15,7 @@ from pipelines import (
     numbers,
     pipe,
     result_of,
+    rules_in_parses,
     text_of,
     unjudged,
     without,
@@ -176,7 +177,9 @@ class Edited:
 
 def edit(rng, text):
     table = read(text).rules
-    rules = rng.sample([rule for rule in PHRASES if rule.label != "TOP"], len(PHRASES) - 2)
+    # Without one of the commonest rules, hardly a sentence would parse but by backing off.
+    rules = [rule for rule, count in PHRASES.items() if rule.label != "TOP" and count < 20]
+    rng.shuffle(rules)
     short = [rule for rule in rules if len(rule.children) < 3 and PHRASES[rule] > 1]
     long = [rule for rule in rules if len(rule.children) > 2]
     deleted, zeroed, pinned, recounted, wrapped = short[:5]
@@ -297,6 +300,14 @@ def test_random_edits_hold(run, request, stages, options, start, seed):
     assert_holds(edited, grammar)
     assert grammar.rules.is_mutant.any() == ("mutate" in stages)
     assert grammar.rules.is_learned.any() == ("evolve" in stages or start == "evolved")
+
+
+@pytest.mark.parametrize("line", ["", "PP -> IN NP [0]\n"], ids=["deleted", "zero"])
+def test_even_a_common_rule_stays_out(run, induced, line):
+    society = unjudged(pipe(run, f"{MUTATE} | {EVOLVE}", without(induced, "PP -> IN NP") + line))
+    grammar, rule = read(pipe(run, "select", society).decode()), read_rule("PP -> IN NP")
+    sentences = [tree.sentence() for tree in TREES if ways(rule, tree)]
+    assert len(sentences) > 15 and rule not in rules_in_parses(grammar, sentences)
 
 
 def test_a_pattern_that_was_typed_is_tuned_but_not_called_learned(run, induced):

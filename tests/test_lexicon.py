@@ -82,12 +82,14 @@ def inflected(tree):
     return Tree(tree.label, tuple(map(inflected, tree.children)))
 
 
-def test_a_large_tag_set_gets_real_parses():
+@pytest.mark.parametrize(("model", "least"), [("fragments", 75), ("patterns", 65)])
+def test_a_large_tag_set_gets_real_parses(model, least):
+    """The default builds no pair of tags that it has not listed, and here most pairs are new."""
     train, test = ([*map(inflected, trees)] for trees in (TREES, TEST_TREES))
     known, needed = ({tag for t in trees for tag in t.sentence().tags} for trees in (train, test))
     assert len(known) > 150 and len(needed - known) > 30
-    society = evolve(mutate(distribute(induce(train)), 200), 2)
+    society = evolve(mutate(distribute(induce(train, model)), 200), 2)
     assert any(".class=" in str(rule) for rule in society.agents[0].knowledge)
     parses = list(Parser(select(society)).parse_all([tree.sentence() for tree in test], 1))
     assert all(parse.complete for parse in parses)
-    assert score(test, [parse.tree for parse in parses]).f1 > 75
+    assert score(test, [parse.tree for parse in parses]).f1 > least

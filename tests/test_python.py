@@ -8,6 +8,7 @@ import sys
 from dataclasses import FrozenInstanceError, fields, is_dataclass
 from importlib import import_module
 from inspect import signature
+from typing import get_args, get_type_hints
 
 import numpy as np
 import pytest
@@ -62,7 +63,10 @@ def test_a_public_function_keeps_its_place_and_its_arguments(call):
     module, _, name = path.rpartition(".")
     function = getattr(import_module(f"grammarlab.{module}"), name)
     assert callable(function)
-    assert not arguments or signature(function).parameters.keys() >= {*arguments}
+    known = {*signature(function).parameters} if arguments else set()
+    if "options" in known:  # Keywords that a TypedDict lists.
+        known |= {*get_type_hints(get_args(get_type_hints(function)["options"])[0])}
+    assert known >= {*arguments}
 
 
 def test_the_manuals_programs_run(tmp_path, monkeypatch, capsys):
