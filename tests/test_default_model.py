@@ -122,6 +122,14 @@ def test_any_number_of_jobs_gives_the_same_bytes(run, induced):
     assert one == three and loads(one).rules.is_learned.any()
 
 
+def test_the_order_of_the_lines_has_no_say(run, induced, society):
+    lines = induced.splitlines()
+    rows = [i for i, line in enumerate(lines) if " -> " in line]
+    other = dict(zip(rows, reversed(rows), strict=True))
+    text = "".join(f"{lines[other.get(i, i)]}\n" for i in range(len(lines)))
+    assert loads(pipe(run, EVOLVE, text)).history == loads(society).history
+
+
 @pytest.mark.parametrize("stage", ["evolve", "mutate"])
 def test_the_papers_games_count_whole_rules(run, induced, stage):
     """So they go as with the plain grammar, and the result may still be recombined."""

@@ -52,6 +52,9 @@ def deal(grammar: Grammar, agents: int | None, seed: int, trees: Sequence[Tree])
     A tenth are held out for validation.
     """
     grammar = by_voice(_with_trees(grammar, trees))
+    # The order of rules decides ties in the games, and that of a file's lines must have no say.
+    texts = [*map(str, grammar.rules)]
+    grammar = grammar.subset(sorted(range(len(texts)), key=texts.__getitem__))
     total = len(grammar.trees)
     if agents is None:
         agents = min(max(AGENTS, len(grammar.voices)), total)
