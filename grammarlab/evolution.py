@@ -26,9 +26,10 @@ GAME_WEIGHT = 0.1
 PATIENCE = 2
 
 
-def default_generations(trees: int) -> int:
-    """A generation is one pass over the trees, and a larger treebank needs fewer."""
-    return int(np.clip(round(230 / trees**0.5), 2, 8))
+def default_generations(trees: int, is_default: bool) -> int:
+    """A generation is one pass over the trees. A larger treebank needs fewer, and so do patterns."""
+    generations = int(np.clip(round(230 / trees**0.5), 2, 8))
+    return generations // 2 if is_default else generations
 
 
 def evolve(
@@ -47,7 +48,8 @@ def evolve(
 
     Fitness is `game_weight` of the F-score in games and the rest of that on validation. The
     society stalls when its best fitness has not risen for `patience` generations (0: never).
-    Halfway, or when it stalls, the `births` weakest agents (by default all) give way to the
+    Halfway, or when it stalls, the `births` weakest agents (by default all; none in
+    a grammar of patterns) give way to the
     children of fit ones. When it stalls again, it halts.
 
     For a grammar, `trees` and `validation`, see `games.dealing.as_society`.
@@ -59,9 +61,14 @@ def evolve(
     if not 0 <= game_weight <= 1:
         raise GrammarlabError(f"--game-weight must be from 0 to 1, not {game_weight}")
     society, run = as_society(society, trees=trees, validation=validation), run or Run()
-    generations = generations or default_generations(len(society.grammar.trees))
+    is_default = society.grammar.settings.model == "patterns"
+    generations = generations or default_generations(len(society.grammar.trees), is_default)
     size = len(society.agents)
-    births = 0 if size < 2 else size if births is None else min(births, size)
+    if (
+        births is None
+    ):  # children of the default model know less than their parents: they do not pay
+        births = 0 if is_default else size
+    births = 0 if size < 2 else min(births, size)
     run.report(0.0, "growing forests")
     lesson = ContrastiveLesson(society, generations, seed, run.workers)
     best, _ = play_generations(

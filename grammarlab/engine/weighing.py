@@ -73,7 +73,7 @@ class TreeScorer:
             if share > 0:
                 uses[rules[position]] += share
         weak = self.voices[voice].weak
-        times = weak.count([(analysis.forest, tagged.values)])
+        times = weak.count([(analysis.forest, tagged.values)])[0]
         held = self.features.decode(weak.keys[times > 0])
         uses.update(zip(held, times[times > 0].tolist(), strict=True))
         tree = analysis.tree(analysis.forest.gold, Sentence(tuple(tagged.words)))

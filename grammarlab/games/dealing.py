@@ -18,7 +18,7 @@ from grammarlab.limits import MAX_AGENTS
 from grammarlab.society import Agent, Society, genes_by_voice
 from grammarlab.tree import Tree
 
-AGENTS = 4
+AGENTS = 4  # and one fewer for the default model, whose fourth backbone adds nothing
 _RUNS_A_SHARE = 24
 _UNSEEN_COUNT = 0.5  # added to each rule of a grammar that had no weights
 
@@ -57,7 +57,9 @@ def deal(grammar: Grammar, agents: int | None, seed: int, trees: Sequence[Tree])
     grammar = grammar.subset(sorted(range(len(texts)), key=texts.__getitem__))
     total = len(grammar.trees)
     if agents is None:
-        agents = min(max(AGENTS, len(grammar.voices)), total)
+        agents = min(
+            max(AGENTS - (grammar.settings.model == "patterns"), len(grammar.voices)), total
+        )
     if not 1 <= agents <= MAX_AGENTS:
         raise LimitError(f"a society has from 1 to {MAX_AGENTS:,} agents, not {agents:,}")
     if agents > total:

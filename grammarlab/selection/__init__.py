@@ -156,6 +156,8 @@ class _Selector:
         best = leaders(agents, voices)
         if len(best) > 1:
             yield "consensus of agents " + ", ".join(str(agent.id) for agent in best), best
+            if self._refits:  # a consensus was asked for
+                return
         kin = [agent for agent in agents if agent.genes.voice == agents[0].genes.voice]
         if len(kin) > 1 and len(best) == 1 and not self._refits:
             yield "pooled society", [pooled(self._society, kin)]
@@ -191,8 +193,10 @@ class _Selector:
             return _INCOMING, incoming
         winner = 0
         if society.validation_trees:
+            floor, standing = self._validate(incoming, True).f1, society.standing()
+            if self._refits and all(standing[a.id].validation_f1 > floor for a in teams[0]):
+                return names[0], self.result(teams[0])
             scores = [self._validate(grammar, not uncounted) for grammar in grammars]
-            floor = self._validate(incoming, True).f1
             top = max(range(len(scores)), key=lambda i: scores[i].f1)
             if scores[top].f1 < floor:
                 self._notice(

@@ -7,7 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from grammarlab.games.contrastive.patterns.hearer import prepare, refit
+from grammarlab.games.contrastive.patterns.forests import prepare
+from grammarlab.games.contrastive.patterns.shrinking import shrink
 from grammarlab.society import Agent, Society
 from grammarlab.workers import Workers
 
@@ -26,6 +27,8 @@ def refitted(
     if max_rules:
         rules = int((~corpus.grammar.rules.is_pattern).sum())
         room = max(max_rules - rules, int(_LEAST_SHARE * max_rules)) // len(members)
+    if not corpus.adopts and all(a.knowledge.is_pattern.sum() <= room for a in members):
+        return list(members)
     with Workers(jobs) as workers:
-        known = workers.map(refit, [(corpus, source, agent, room, seed) for agent in members])
+        known = workers.map(shrink, [(corpus, source, a, room, seed) for a in members])
         return [replace(agent, knowledge=own) for agent, own in zip(members, known, strict=True)]

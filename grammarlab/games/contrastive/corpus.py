@@ -37,7 +37,7 @@ _WORDS_A_TAG = 1000
 
 def room_for_patterns(grammar: Grammar) -> int:
     """The default grammar has under 20,000 lines beside its lexicon, or more from many trees."""
-    lines = 19_000 * max(len(grammar.trees) / 5000, 1) ** 0.44
+    lines = 19_700 * max(len(grammar.trees) / 5000, 1) ** 0.42
     rules = np.isin(grammar.rules.kinds, (Kind.PLAIN, Kind.FRAGMENT)).sum()
     return int(max(lines - rules, lines / 4))
 

@@ -71,7 +71,7 @@ def learn_tags(corpus: Corpus, known: RuleTable, passes: int, seed: int) -> Rule
             weights, index, grammar.rules, weights.pattern_sums[:, USAGE] / passes
         )
     if corpus.adopts:  # the best are learned anew, as their factors leaned on all the others
-        best = weights.best(int(TAG_SHARE * corpus.room), prior.keys).keys
+        best = weights.distinct(prior.keys).best(int(TAG_SHARE * corpus.room), prior.keys).keys
         weights = hear(prior.with_keys(np.setdiff1d(best, prior.keys)), False)
     uses, numbers = np.zeros(len(weights.keys)), index_table(weights.keys, len(weights.keys))
     for (_, tags), values in zip(corpus.sentences[: len(games)], corpus.values, strict=False):
@@ -79,7 +79,7 @@ def learn_tags(corpus: Corpus, known: RuleTable, passes: int, seed: int) -> Rule
         sites = tag_sites(np.arange(len(own), dtype=games[0].position.dtype), own, templates)
         keys, _ = pattern_keys(sites.ravel(), templates, values)
         tally(numbers, keys, np.ones(len(keys)), uses)
-    return write_patterns(weights, index, grammar.rules, weights.evidence(), uses)
+    return write_patterns(weights, index, grammar.rules, weights.evidence(), uses, digits=2)
 
 
 def _games(

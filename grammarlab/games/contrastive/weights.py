@@ -48,7 +48,8 @@ class Weights(NamedTuple):
 
     def with_patterns(self, patterns: RuleTable, index: FeatureIndex) -> Weights:
         sums = _sums(len(patterns), patterns.pinned)
-        sums[:, SQUARES] += _A_USE * (patterns.uses + 1)
+        earlier = np.maximum(patterns.usage[0], _A_USE * (patterns.uses + 1))
+        sums[:, SQUARES] += earlier * patterns.is_learned
         logs = log_of(patterns.factors[0])
         return self._replace(keys=index.encode(patterns.rows), pattern_logs=logs, pattern_sums=sums)
 
@@ -65,27 +66,31 @@ class Weights(NamedTuple):
         what the fit would lose without it."""
         return np.minimum(self.pattern_sums[:, SQUARES] - _CAUTION, 1e9)
 
-    def best(self, most: int, typed: np.ndarray) -> Weights:
-        """The `typed` patterns and the others of most worth, at their average factors.
-
-        Patterns that every lesson has moved alike restate each other: the first stands for all.
-        """
-        logs, evidence, is_typed = self.averages()[1], self.evidence(), np.isin(self.keys, typed)
-        order = np.argsort(FeatureIndex.template_of(self.keys), kind="stable")
-        history = np.where(
-            is_typed, -1.0 - np.arange(len(logs)), evidence.round(9)
-        ) + 1j * logs.round(9)
-        _, first, times = np.unique(history[order], return_index=True, return_counts=True)
-        first, sums = order[first], self.pattern_sums.copy()
-        logs[first] *= times
-        worth = np.where(is_typed, np.inf, evidence * logs**2)[first]
-        kept = first[
-            np.argsort(-worth, kind="stable")[
-                : max(min(most, (worth > LEAST_WORTH).sum()), is_typed.sum())
-            ]
-        ]
+    def at(self, logs: np.ndarray) -> Weights:
+        """With these as the patterns' log-factors, and as their averages."""
+        sums = self.pattern_sums.copy()
         sums[:, WEIGHTED] = 0
-        return self._replace(pattern_logs=logs, pattern_sums=sums).with_only(np.sort(kept))
+        return self._replace(pattern_logs=logs, pattern_sums=sums)
+
+    def merged(self, marks: np.ndarray, typed: np.ndarray) -> Weights:
+        """Patterns with the same mark restate each other: the simplest takes over from them all."""
+        marks = np.where(np.isin(self.keys, typed), np.nan, marks)
+        order = np.argsort(FeatureIndex.template_of(self.keys), kind="stable")
+        _, first, group = np.unique(marks[order], True, True, equal_nan=False)
+        logs = np.zeros(len(self.keys))
+        logs[order[first]] = np.bincount(group, self.averages()[1][order], len(first))
+        return self.at(logs).with_only(np.sort(order[first]))
+
+    def distinct(self, typed: np.ndarray) -> Weights:
+        """Only one of the patterns that every lesson has moved alike."""
+        return self.merged(self.evidence().round(9) + 1j * self.averages()[1].round(9), typed)
+
+    def best(self, most: int, typed: np.ndarray) -> Weights:
+        """The `typed` patterns and the others of most worth, at their average factors."""
+        logs, is_typed = self.averages()[1], np.isin(self.keys, typed)
+        worth = np.where(is_typed, np.inf, self.evidence() * logs**2)
+        most = max(min(most, (worth > LEAST_WORTH).sum()), is_typed.sum())
+        return self.at(logs).with_only(np.sort(np.argsort(-worth, kind="stable")[:most]))
 
     def with_only(self, patterns: np.ndarray) -> Weights:
         return self._replace(
@@ -189,6 +194,7 @@ def write_patterns(
     given: RuleTable,
     usage: np.ndarray,
     uses: np.ndarray | None = None,
+    digits: int = 3,
 ) -> RuleTable:
     """Patterns that were `given` stay however faint, with all their digits if they have not moved.
 
@@ -198,7 +204,7 @@ def write_patterns(
     table = RuleTable.of(index.decode(weights.keys), usage=usage)
     places = given.positions(table)
     before = given.followed_by(RuleTable.of([Rule("")])).take(places)
-    factors = significant(np.exp(logs), 3 if uses is None else 2).clip(1 / STRONG, STRONG)
+    factors = significant(np.exp(logs), digits).clip(1 / STRONG, STRONG)
     factors = np.where(
         np.isclose(logs, log_of(before.factors[0]), 0, 1e-9), before.factors, factors
     )

@@ -29,8 +29,10 @@ from grammarlab.parser import PATTERNS_BEAM
 from grammarlab.society import Genes, Society, genes_by_voice
 
 DEFAULT = Backbone("left", 1)
-# For the founders after the first, unless the grammar's backbone was chosen by hand.
+# For the founders after the first, unless the grammar's backbone was chosen by hand. Where tags are
+# rare, steps that remember nothing come first, and see only the tags' classes.
 _BACKBONES = (Backbone("right", 0), Backbone("right", 1), Backbone("left", 0))
+_COARSE = tuple(replace(_BACKBONES[i], classes=True) for i in (0, 2, 1))
 # The patterns' rate is a share of the agent's. A fixed set of them bears a harder handicap.
 _ADOPTING = Learning(rate=0.0, pattern_rate=0.4, margin=MARGIN, surprise=SURPRISE)
 _TUNING = Learning(rate=0.0, pattern_rate=0.6, margin=1.3, surprise=np.inf)
@@ -39,7 +41,7 @@ _BEAM = 7.0
 # teach what to do with the analyses that the others lack.
 _WIDE_EVERY = 8
 # The least expected use of an edge that stays.
-_DOUBT, _WIDE_DOUBT, _VALIDATION_DOUBT = 1e-3, 1e-6, 1e-4
+_DOUBT, _WIDE_DOUBT, _VALIDATION_DOUBT = 3e-4, 1e-6, 1e-4
 _FORGOTTEN = 0.2  # the count of a step that the hearer knows only from the present fold
 
 
@@ -56,18 +58,14 @@ class Source:
 
 def prepare(society: Society, adopts: bool = True) -> tuple[Corpus, Source]:
     corpus = read_corpus(society, [templates("left", True), templates("right", True)])
-    grammar, genes, by_class = (
-        society.grammar,
-        genes_by_voice(society.grammar),
-        corpus.has_rare_tags,
-    )
+    grammar, genes = society.grammar, genes_by_voice(society.grammar)
     table, subjects = grammar.rules, []
     if corpus.adopts and adopts:
         barred = {*map(Rule, corpus.tags), *table.take(table.pinned)}
         found = recurring_subjects(grammar.trees)
         subjects = [subject for subject in found if subject._replace(tests=()) not in barred]
     if grammar.voices == (Voice(backbone=DEFAULT),) and not table.is_learned.any():
-        others = (replace(backbone, classes=by_class) for backbone in _BACKBONES)
+        others = _COARSE if corpus.has_rare_tags else _BACKBONES
         genes += [Genes(backbone) for backbone in others if grammar.settings.recombine]
     numbers = corpus.index.number_subjects(subjects)
     return corpus, Source(genes, numbers[corpus.index.kinds()[numbers] >= 0])
