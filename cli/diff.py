@@ -84,12 +84,15 @@ def command(
         if on:
             from grammarlab.workbench.parse_diff import diff_parses
 
-            given = _trees_or_sentences(on, kind, encoding, after)
+            given = _trees_or_sentences(on, kind, encoding, before, after)
             parses = diff_parses(before, after, given, diff, jobs)
         elif not estimate and _is_worth_parsing(len(diff.rules), before, after):
             from grammarlab.workbench.parse_diff import diff_on_own_trees
 
             sample = diff_on_own_trees(before, after, diff, jobs)
+        if (parses or sample) and before.has_function_tags != after.has_function_tags:
+            tagged = names[after.has_function_tags]
+            console.notice(f"only {tagged} has function tags, so parses are compared without them")
         matching = (parses or sample or diff).rules.matching(
             symbols or (), words or (), kinds or KINDS
         )
@@ -117,16 +120,18 @@ def _is_worth_parsing(changes: int, *grammars: Grammar) -> bool:
     return changes > _RULES and has_trees and {g.settings.model for g in grammars} == {"patterns"}
 
 
-def _trees_or_sentences(path: Path, kind: Input, encoding: str | None, grammar: Grammar) -> list:
+def _trees_or_sentences(
+    path: Path, kind: Input, encoding: str | None, before: Grammar, after: Grammar
+) -> list:
     from grammarlab.formats.files import read_lines
     from grammarlab.formats.sentences import read_sentences
 
     lines = read_lines(path, encoding) if kind == Input.auto and path.is_file() else ()
     opening = next(filter(None, map(str.strip, lines)), "(")[0]
     if kind.value == "trees" or (kind.value == "auto" and opening in "(<#%*"):
-        return read_trees(path, encoding, grammar)
+        return read_trees(path, encoding, before, after)
     return [
-        *read_sentences(path, kind.value, encoding, console.notice, lexicon=lambda: grammar.words)
+        *read_sentences(path, kind.value, encoding, console.notice, lexicon=lambda: after.words)
     ]
 
 

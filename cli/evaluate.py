@@ -92,7 +92,7 @@ def command(
         )
         chosen = [True] * len(trees)
         if grammar is not None:
-            chosen = _unseen(grammar, trees, keep_functions, encoding)
+            chosen = _unseen(grammar, trees, encoding)
         scores = _score_file(parses, trees, settings, encoding).subset(chosen)
         report = score_report.report(scores, settings.cutoff)
         if by_label:
@@ -147,11 +147,12 @@ def _score_file(path: Path | None, gold: Treebank, params: Params, encoding: str
     return scores
 
 
-def _unseen(grammar: Path, gold: Treebank, functions: bool, encoding: str | None) -> list[bool]:
+def _unseen(grammar: Path, gold: Treebank, encoding: str | None) -> list[bool]:
     from grammarlab.coverage import needs_unseen_rule
     from grammarlab.tree.cleaning import clean
 
-    trees = [clean(tree, functions) or tree for tree in gold]
-    chosen = needs_unseen_rule(read_grammar(grammar, encoding, None), trees)
+    rules = read_grammar(grammar, encoding, None)
+    trees = [clean(tree, rules.has_function_tags) or tree for tree in gold]
+    chosen = needs_unseen_rule(rules, trees)
     console.notice(f"{sum(chosen)} of {len(gold)} gold trees need a rule that {grammar} lacks")
     return chosen

@@ -89,6 +89,8 @@ def command(
         tuple(read_treebank(names, encoding=encoding, notice=console.notice, **cleaning))
         for names in [treebanks or [], *([[test]] if test else [])]
     )
+    if keep_functions:
+        console.notice("the grammars keep function tags, but the tables score labels without them")
     rng = np.random.default_rng(seed)
     design = Design(
         [Split(trees, *tests)] if test else cross_validation(trees, folds or FOLDS, rng),

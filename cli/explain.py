@@ -95,8 +95,9 @@ def _read_tree(text: str, parser: Parser) -> Tree:
         tree = read_tree(text)
         if all(Node(node.label) in parser.encoding.number for node in tree.subtrees()):
             return tree
-    functions = "keep-functions" in parser.grammar.provenance.cleaning
     with suppress(InputError):
-        if len(cleaned := list(parse_trees(text, keep_functions=functions))) == 1:
+        cleaning = parser.grammar.cleaning
+        cleaned = parse_trees(text, "the intended tree", cleaning=cleaning, notice=console.notice)
+        if len(cleaned) == 1:
             return cleaned[0]
     return read_tree(text, "the intended tree")

@@ -118,7 +118,7 @@ def command(
                 console.notice("each count is that of the voice with the most trees")
         if files.is_standard(sentences) and sys.stdin is not None and sys.stdin.isatty():
             console.notice("Type one sentence a line. Ctrl-D ends.")
-        cleaning = rules.provenance.cleaning
+        cleaning = rules.cleaning if kind == Input.trees else ()
         given = read_sentences(
             sentences, kind.value, encoding, console.notice, cleaning, lambda: rules.words
         )

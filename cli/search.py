@@ -40,7 +40,8 @@ def command(
     """Write the trees that match a pattern, one a line.
 
     Any line of a grammar can be pasted in, with its weight and comment. Trees are cleaned as
-    `trees` cleans them. On a terminal, the matching phrases are in colour.
+    `trees` cleans them, but keep their function tags if the pattern names one. On a terminal, the
+    matching phrases are in colour.
 
     Example:
       grammarlab search "NP -> ... PP ... {if PP.first='of'}" train.mrg --phrase
@@ -54,19 +55,22 @@ def command(
     from grammarlab.workbench.search import Query
 
     lines = read_alternatives(pattern)
-    query, found = Query(*lines), 0
+    query, found, stripped = Query(*lines), 0, False
+    may_keep = bool(query.hyphenated) and not keep_functions
     with files.output(output) as stream:
         trees = stream_treebank(
             treebanks or [],
             encoding=encoding,
-            keep_functions=keep_functions,
+            keep_functions=keep_functions or may_keep,
             lemmas=lemmas,
             continuous=continuous,
             skip_bad=skip_bad,
             notice=console.notice,
         )
-        for tree, source, number in trees:
+        for read, source, number in trees:
+            tree = query.fitted(read) if may_keep else read
             matches = query(tree)
+            stripped |= bool(matches) and tree != read
             shown = [match.node for match in matches] if phrase else [tree] * bool(matches)
             found += len(shown)
             place = f"{source}:{number}:" * located
@@ -78,8 +82,7 @@ def command(
                     console.write_lines(stream, [f"{place}{one}"], flush=True)
         if count:
             console.write_lines(stream, [str(found)])
+    if stripped:
+        console.notice("cleaning removed function tags; --keep-functions keeps them")
     if not found:
-        # Cleaning cuts a label at its hyphen, so a query for NP-SBJ would fail without a word.
-        named = any("-" in node.label.strip("-") for one in lines for node in one.nodes())
-        hint = "; function tags are dropped unless you give --keep-functions"
-        console.notice(f"no tree matches {lines[0]}{hint * (named and not keep_functions)}")
+        console.notice(f"no tree matches {lines[0]}")

@@ -40,14 +40,22 @@ Validation = Annotated[
 ]
 
 
-def read_trees(path: Path | str | None, encoding: str | None, grammar: Grammar) -> list[Tree]:
-    """Cleaned as the trees were that the grammar came from. No path gives no trees."""
+def read_trees(path: Path | None, encoding: str | None, *grammars: Grammar) -> list[Tree]:
+    """Cleaned as the trees were that the grammars came from. No path gives no trees."""
+    from grammarlab.formats.files import source_name
     from grammarlab.formats.treebank import read_treebank
+    from grammarlab.tree.labels import has_function_tags
 
     if path is None:
         return []
-    cleaning = grammar.provenance.cleaning
-    return read_treebank(path, encoding=encoding, cleaning=cleaning, notice=console.notice)
+    cleaning = {option for grammar in grammars for option in grammar.cleaning}
+    trees = read_treebank(path, encoding=encoding, cleaning=cleaning, notice=console.notice)
+    if all(one.has_function_tags for one in grammars) and not any(map(has_function_tags, trees)):
+        console.warning(
+            f"{source_name(path)}: the grammar has function tags, but these trees have none; "
+            "if `trees` made them, give it --keep-functions"
+        )
+    return trees
 
 
 def read_grammar(

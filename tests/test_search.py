@@ -69,9 +69,9 @@ def test_trees_are_cleaned_and_located(found, tmp_path):
 
 
 def test_no_match_is_no_failure(run):
-    result = run("search", "NP-SBJ -> NN", stdin=RAW)
+    result = run("search", "NP-TMP -> NN", stdin=RAW)
     assert (result.code, result.stdout) == (0, "")
-    assert "no tree matches" in result.stderr and "--keep-functions" in result.stderr
+    assert "no tree matches" in result.stderr
 
 
 @pytest.mark.parametrize(

@@ -48,6 +48,7 @@ def parse_diff_json(diff: ParseDiff, top: int | None = None) -> dict[str, Any]:
             side: scores and {"f1": scores.f1, "exact_match": scores.exact_match}
             for side, scores in (("before", diff.before), ("after", diff.after))
         },
+        "functions": diff.functions,
         **diff.tally(),
         "sentences": list(map(_sentence, diff.sentences[:top])),
     }

@@ -121,7 +121,8 @@ def parse_diff_lines(
             f"exact match {before.exact_match:.2f} => {after.exact_match:.2f}"
         )
     )
-    yield line(f"On {name}{scores or ''}", "bold")
+    functions = ", with function tags" * diff.functions
+    yield line(f"On {name}{functions}{scores or ''}", "bold")
     yield line(f"Sentences: {tally_text(tally)}")
     for outcome in tally:
         sentences = [sentence for sentence in diff.sentences if sentence.outcome == outcome]

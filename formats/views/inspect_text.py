@@ -71,6 +71,7 @@ def grammar_table(facts: GrammarFacts) -> Table:
         "pinned": facts.pinned,
         "forbidden": "; ".join(facts.forbidden),
         "trees": facts.trees,
+        "trees read with": " ".join(f"--{option}" for option in facts.cleaning),
     }
     return Table("Grammar", "ll", (), [row for row in rows.items() if row[1]])
 

@@ -11,9 +11,10 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from grammarlab.frozen import abridged, counted
-from grammarlab.grammar.rules import Node, Rule
+from grammarlab.grammar.rules import Kind, Node, Rule
 from grammarlab.grammar.table import Comment, RuleTable
 from grammarlab.tree import ROOT, Tree
+from grammarlab.tree.labels import has_function_tag
 
 Model = Literal["patterns", "fragments", "pcfg", "pmpg"]
 Direction = Literal["left", "right"]
@@ -101,6 +102,20 @@ class Grammar:
         for item in items:
             items += item.children if isinstance(item, Node) else ()
         return frozenset(item for item in items if isinstance(item, str))
+
+    @cached_property
+    def has_function_tags(self) -> bool:
+        """Whether some phrase has a label such as NP-SBJ."""
+        table = self.rules
+        phrases = compress(table, ~table.is_pattern & (table.kinds != Kind.LEXICAL))
+        # Other tools spell a binary step as NP|<-LRB-,NN>.
+        return any(has_function_tag(one.label) for one in phrases if "|<" not in one.label)
+
+    @property
+    def cleaning(self) -> tuple[str, ...]:
+        """How to read trees for it. A grammar that was typed or imported has no record of that."""
+        implied = ["keep-functions"] * self.has_function_tags
+        return tuple(dict.fromkeys((*self.provenance.cleaning, *implied)))
 
     @cached_property
     def bans(self) -> tuple[Rule, ...]:

@@ -48,6 +48,10 @@ def is_wrapper(node: Tree) -> bool:
     return node.label in WRAPPERS and not node.is_tag
 
 
+def has_function_tag(label: str) -> bool:
+    """Of a phrase. The hyphen of a word's tag, such as VB-D, starts no function tag."""
+    return category(label) != without_indices(label)
+
+
 def has_function_tags(tree: Tree) -> bool:
-    phrases = (node.label for node in tree.subtrees() if not node.is_tag)
-    return any(category(label) != without_indices(label) for label in phrases)
+    return any(has_function_tag(node.label) for node in tree.subtrees() if not node.is_tag)

@@ -50,6 +50,7 @@ class GrammarFacts:
     pinned: int
     forbidden: tuple[str, ...]
     trees: int
+    cleaning: tuple[str, ...]
     voices: tuple[VoiceFacts, ...]
     steps: tuple[str, ...]
 
@@ -149,6 +150,7 @@ def describe_grammar(grammar: Grammar) -> GrammarFacts:
             VoiceFacts(voice.name, voice.backbone, int(size), int(reweighted))
             for voice, (size, reweighted) in zip(grammar.voices, sizes, strict=True)
         ),
+        cleaning=grammar.cleaning,
         steps=grammar.provenance.log,
     )
 

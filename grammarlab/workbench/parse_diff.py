@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from grammarlab.frozen import counted
@@ -13,8 +13,10 @@ from grammarlab.grammar import Grammar
 from grammarlab.grammar.matching import Matcher
 from grammarlab.grammar.rules import Rule
 from grammarlab.parser import Input, Parser, as_sentence
-from grammarlab.scoring import Scores, score
+from grammarlab.scoring import COLLINS, Scores, score
 from grammarlab.tree import Sentence, Tree
+from grammarlab.tree.cleaning import clean
+from grammarlab.tree.labels import has_function_tags
 from grammarlab.tree.spans import Span, spans, unmatched
 from grammarlab.workbench.accounting import Accountant
 from grammarlab.workbench.diff import GrammarDiff, RuleChange, RuleChanges, SetChange, diff_grammars
@@ -65,7 +67,8 @@ class ParseChange:
 class ParseDiff:
     """Of `size` sentences the changed ones, those whose F-score moved most first.
 
-    The changed `rules` come in the order of how many parses they moved. Scores take trees.
+    The changed `rules` come in the order of how many parses they moved. Scores take trees, and
+    with `functions` they count function tags.
     """
 
     size: int
@@ -73,6 +76,7 @@ class ParseDiff:
     after: Scores | None
     sentences: tuple[ParseChange, ...]
     rules: RuleChanges
+    functions: bool = False
 
     def __repr__(self) -> str:
         return f"<ParseDiff: {len(self.sentences):,} of {counted(self.size, 'parse')} changed>"
@@ -92,25 +96,36 @@ def diff_parses(
 ) -> ParseDiff:
     """Parse sentences, or the words and tags of trees, with both grammars.
 
-    Pass their `diff` if it is known.
+    Function tags count if both grammars have them, and the trees too. Pass the grammars' `diff`
+    if it is known.
     """
     diff = diff or diff_grammars(before, after)
     golds = [one for one in treebank if isinstance(one, Tree)]
     sentences = [one.sentence() if isinstance(one, Tree) else as_sentence(one) for one in treebank]
     sides = [Accountant(Parser(grammar)) for grammar in (before, after)]
     parses = [[p.tree for p in side.parser.parse_all(sentences, jobs)] for side in sides]
-    scores = [score(golds, [*filter(None, trees)]) for trees in parses if golds]
+    tagged = [before.has_function_tags, after.has_function_tags]
+    tagged += [any(map(has_function_tags, golds))] if golds else []
+
+    def compared(tree: Tree) -> Tree:
+        return tree if all(tagged) or not any(tagged) else clean(tree) or tree
+
+    params = replace(COLLINS, functions=all(tagged))
+    scores = [score(golds, [*filter(None, trees)], params) for trees in parses if golds]
     changes = {change.subject: change for change in diff.rules}
     # A tree that a ban rules out has no derivation to count uses in, so bans are matched instead.
     bans = Matcher(ban for ban in dict.fromkeys((*before.bans, *after.bans)) if ban in changes)
     changed, moved = [], defaultdict(Counter)  # type: ignore[var-annotated]
     for n, (old, new) in enumerate(zip(*parses, strict=True)):
-        if not old or not new or old == new:
+        if not old or not new or compared(old) == compared(new):
             continue
-        gold, added = golds[n] if golds else None, _added_uses(sides, sentences[n], old, new)
+        gold = compared(golds[n]) if golds else None
+        added = _added_uses(sides, sentences[n], old, new)
         for sign, tree in ((-1, old), (1, new)):
             for match in bans.matches(tree):
                 added[bans.patterns[match.pattern]] = sign
+        forbidden = SetChange(*map(_banning, diff.forbidden, (old, new)))
+        old, new = compared(old), compared(new)
         change = ParseChange(
             n + 1,
             gold,
@@ -120,16 +135,15 @@ def diff_parses(
             _brackets(old, new, gold),
             _brackets(new, old, gold),
             _causes(changes, added),
-            SetChange(*map(_banning, diff.forbidden, (old, new))),
+            forbidden,
         )
         changed.append(change)
         for cause in change.causes:
             moved[cause.subject][change.outcome] += 1
     changed.sort(key=lambda change: -abs(change.gain))
     old_scores, new_scores = scores or (None, None)
-    return ParseDiff(
-        len(sentences), old_scores, new_scores, (*changed,), diff.rules.ranked_by(moved)
-    )
+    rules = diff.rules.ranked_by(moved)
+    return ParseDiff(len(sentences), old_scores, new_scores, (*changed,), rules, all(tagged))
 
 
 def diff_on_own_trees(

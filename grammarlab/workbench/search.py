@@ -11,6 +11,8 @@ from grammarlab.frozen import abridged
 from grammarlab.grammar.matching import MARGIN, Match, Matcher
 from grammarlab.grammar.rules import PARENT, Rule, Test, in_order
 from grammarlab.tree import Tree
+from grammarlab.tree.cleaning import clean
+from grammarlab.tree.labels import has_function_tag
 from grammarlab.workbench.contradictions import impossible_value, spell_test
 
 
@@ -47,6 +49,16 @@ class Query:
             for test in line.tests:
                 if reason := impossible_value(test):
                     raise GrammarlabError(f"{spell_test(line, test)} never holds: {reason}")
+        patterns = self._matcher.patterns
+        labels = {node.label for one in patterns for node in one.nodes()}
+        labels |= {test.value for one in patterns for test in one.tests if test.place == PARENT}
+        # Only a tree can tell the phrase NP-SBJ from the tag VB-D.
+        self.hyphenated = frozenset(filter(has_function_tag, labels))
+
+    def fitted(self, tree: Tree) -> Tree:
+        """The tree without its function tags, unless the query names a phrase of it with one."""
+        phrases = (node.label for node in tree.subtrees() if not node.is_tag)
+        return clean(tree) or tree if self.hyphenated.isdisjoint(phrases) else tree
 
     def __call__(self, tree: Tree) -> tuple[Match, ...]:
         """Each matching phrase once: left to right, and a phrase before those inside it."""
