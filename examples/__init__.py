@@ -3,7 +3,15 @@
 from importlib.resources import files
 from pathlib import Path
 
-NAMES = ("train.mrg", "test.mrg", "bear-hugs.mrg", "sentences.txt", "run.sh")
+NAMES = (
+    "train.mrg",
+    "pairs.mrg",
+    "dev.mrg",
+    "test.mrg",
+    "bear-hugs.mrg",
+    "sentences.txt",
+    "run.sh",
+)
 
 
 def copy_examples(folder: Path) -> list[Path]:
