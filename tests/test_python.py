@@ -101,7 +101,7 @@ def test_a_stage_takes_a_grammar_or_a_society(stage):
     results = [getattr(gl, stage)(value) for value in (grammar, gl.distribute(grammar))]
     assert {*map(type, results)} == {Grammar if stage == "select" else Society}
     one, other = (gl.select(result).rules for result in results)
-    assert one.rows == other.rows and (one.factors == other.factors).all()
+    assert set(one) == set(other) and (one.factors == other.factors[:, other.positions(one)]).all()
 
 
 def test_a_sentence_is_a_string_or_a_list_of_words(grammar):
