@@ -58,7 +58,9 @@ DecodeOption = Annotated[
 Beam = Annotated[
     float | None,
     typer.Option(
-        min=0.1, metavar="NATS", help="Keep trees this close to the backbone's best. [default: 7]"
+        min=0.1,
+        metavar="NATS",
+        help="Keep trees this close to the best one. [default: 10 with learned patterns, else 7]",
     ),
 ]
 
@@ -67,7 +69,7 @@ def command(
     grammar: GrammarArgument,
     sentences: Annotated[
         Path | None,
-        typer.Argument(metavar="SENTENCES", help="One a line. [default: standard input]"),
+        typer.Argument(metavar="SENTENCES", help="One a line, or text. [default: standard input]"),
     ] = None,
     kind: Annotated[Input, typer.Option("--input", help=INPUT_HELP)] = Input.auto,
     decode: DecodeOption = Decode.brackets,
