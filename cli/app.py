@@ -20,7 +20,7 @@ from grammarlab.errors import GrammarlabError
 TASKS: dict[str, list[str]] = {
     "To begin": ["example"],
     "The stages": ["induce", "distribute", "mutate", "evolve", "select", "parse", "evaluate"],
-    "Studying a grammar": ["explain", "diff", "inspect", "search", "check", "report"],
+    "Studying a grammar": ["explain", "diff", "inspect", "search", "generate", "check", "report"],
     "Trees": ["trees", "draw"],
     "Other tools and the paper": ["convert", "experiment"],
 }

@@ -56,6 +56,7 @@ def command(
     from grammarlab.formats.kinds import looks_like_tree
     from grammarlab.formats.sentences import parse_sentences
     from grammarlab.formats.views.explain_text import explanation_lines
+    from grammarlab.grammar.annotation import AnnotationReader
     from grammarlab.parser import Parser
     from grammarlab.tree import Sentence
     from grammarlab.workbench.explanation import explain
@@ -74,8 +75,9 @@ def command(
             has_tags = kind in (Input.tagged, Input.trees)
             given = tree.sentence() if has_tags else tree.sentence()._replace(tags=None)
         else:
+            marks = AnnotationReader(loaded)
             found = parse_sentences(
-                [sentence], kind.value, "the sentence", console.notice, lambda: loaded.words
+                [sentence], kind.value, "the sentence", console.notice, lambda: loaded.words, marks
             )
             given, *more = [*found] or [Sentence(())]
             if more:

@@ -26,14 +26,16 @@ if TYPE_CHECKING:
 
 _CAUSES_SHOWN = 5
 INPUT_HELP = (
-    "Words with spaces between them, text as it is written, word/TAG, or the words and tags of "
-    "trees. auto is words, unless they are plainly untokenized."
+    "Words with spaces between them, words with some [NP brackets] and tags/NNS to keep, text as "
+    "it is written, word/TAG, or the words and tags of trees. auto is words, unless they are "
+    "plainly annotated or untokenized."
 )
 
 
 class Input(StrEnum):
     auto = "auto"
     words = "words"
+    annotated = "annotated"
     text = "text"
     tagged = "tagged"
     trees = "trees"
@@ -93,10 +95,12 @@ def command(
 
     Example:
       echo "The cook stirred the sauce ." | grammarlab parse best.rules
+      echo "We ate [NP a pie with cherries] today/NN ." | grammarlab parse best.rules
       grammarlab parse best.rules test.mrg --input trees | grammarlab evaluate test.mrg
     """
     from grammarlab.cli.stages import read_grammar
     from grammarlab.formats.sentences import read_sentences
+    from grammarlab.grammar.annotation import AnnotationReader
     from grammarlab.parser import Parser
     from grammarlab.workers import open_workers
 
@@ -118,9 +122,9 @@ def command(
                 console.notice("each count is that of the voice with the most trees")
         if files.is_standard(sentences) and sys.stdin is not None and sys.stdin.isatty():
             console.notice("Type one sentence a line. Ctrl-D ends.")
-        cleaning = rules.provenance.cleaning
+        cleaning, marks = rules.provenance.cleaning, AnnotationReader(rules)
         given = read_sentences(
-            sentences, kind.value, encoding, console.notice, cleaning, lambda: rules.words
+            sentences, kind.value, encoding, console.notice, cleaning, lambda: rules.words, marks
         )
         given = tally.watch(given)
         with Waiting(lambda: tally.unit, lambda: tally.seen) as waiting:

@@ -1,8 +1,11 @@
 """Induce, evolve, edit and run readable treebank grammars."""
 
 from importlib import import_module
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from grammarlab import display
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
@@ -12,13 +15,15 @@ if TYPE_CHECKING:
     from grammarlab.formats.load import load as load
     from grammarlab.formats.load import save as save
     from grammarlab.formats.treebank import read_treebank as read_treebank
+    from grammarlab.grammar import Grammar
     from grammarlab.grammar.rules import Rule
     from grammarlab.induction import induce as induce
     from grammarlab.mutation import mutate as mutate
     from grammarlab.parser import Parser as Parser
     from grammarlab.scoring import score as score
     from grammarlab.selection import select as select
-    from grammarlab.tree import Tree
+    from grammarlab.tree import Tree, Treebank
+    from grammarlab.tree.constraints import annotated as annotated
     from grammarlab.workbench.checking import check as check
     from grammarlab.workbench.diff import diff_grammars
     from grammarlab.workbench.search import Hit
@@ -42,11 +47,12 @@ _PUBLIC = {
     "load": "formats.load.load",
     "save": "formats.load.save",
     "Parser": "parser.Parser",
+    "annotated": "tree.constraints.annotated",
     "score": "scoring.score",
     "diff": "workbench.diff.diff_grammars",
     "check": "workbench.checking.check",
 }
-__all__ = [*_PUBLIC, "search"]
+__all__ = [*_PUBLIC, "search", "generate"]
 
 
 def search(pattern: "str | Rule", trees: "Iterable[Tree]") -> "Iterator[Hit]":
@@ -55,6 +61,30 @@ def search(pattern: "str | Rule", trees: "Iterable[Tree]") -> "Iterator[Hit]":
     from grammarlab.workbench.search import Query
 
     return Query(*read_alternatives(pattern) if isinstance(pattern, str) else [pattern]).hits(trees)
+
+
+def generate(
+    grammar: "Grammar", n: int = 10, *, using: "str | Rule | None" = None, **options: Any
+) -> "Treebank":
+    """Random trees of a grammar, each of which holds the line `using`, written as in a rule file.
+
+    The options are `seed`, `start`, `min_words`, `max_words` and `candidates`.
+    """
+    from grammarlab.formats.rulefile import read_rule
+    from grammarlab.generation import speak
+    from grammarlab.tree import Treebank
+
+    trees = speak(grammar, using=read_rule(using) if isinstance(using, str) else using, **options)
+    return Treebank(islice(trees, n), grammar.provenance.cleaning)
+
+
+def _view(value: object) -> str | None:
+    from grammarlab.formats.notebook import view
+
+    return view(value)
+
+
+display.plug_in(_view)
 
 
 def __getattr__(name: str) -> Any:

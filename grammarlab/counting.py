@@ -17,7 +17,7 @@ from grammarlab.errors import LimitError
 from grammarlab.kernels.cky import Guards
 from grammarlab.kernels.counting import MODULUS_BITS, Steps, count_trees
 from grammarlab.limits import MAX_CHART_BYTES
-from grammarlab.parser import Input, Parser, as_sentence, has_stand_ins
+from grammarlab.parser import Input, Parser, has_stand_ins
 
 
 class TreeCounter:
@@ -34,7 +34,7 @@ class TreeCounter:
 
     def count(self, sentence: Input) -> int | float:
         """`math.inf` if a unary cycle lies in a parse. A consensus gets its largest count."""
-        sentence = as_sentence(sentence)
+        sentence = self.parser.sentence(sentence)
         if not sentence.words:
             return 0
         tagged = self.parser.read(sentence)

@@ -1,6 +1,7 @@
 """Sizes past which input is refused. Real treebanks reach 376 words, depth 49 and 89 children."""
 
 MAX_WORDS = 1000
+MAX_GENERATED_WORDS = 200
 MAX_DEPTH = 200
 MAX_CHILDREN = 500
 MAX_AGENTS = 1000

@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from grammarlab.display import shown
 from grammarlab.engine.analysis import Analysis, by_brackets, by_viterbi
 from grammarlab.engine.backoff import loosen
 from grammarlab.engine.chart_patterns import ChartPatterns
@@ -17,21 +18,23 @@ from grammarlab.engine.compiled import UNLISTED, Engine
 from grammarlab.engine.encoding import encode
 from grammarlab.engine.features import FeatureIndex, ForestPatterns
 from grammarlab.engine.tagging import Lattice, LexicalRules, Tagger
-from grammarlab.engine.tracing import children_first, other_spellings
+from grammarlab.engine.tracing import other_spellings
 from grammarlab.engine.voice import TaggedSentence, VoiceParser
 from grammarlab.engine.weighing import TreeScorer
 from grammarlab.errors import GrammarlabError, LimitError
 from grammarlab.frozen import abridged
 from grammarlab.grammar import Grammar
+from grammarlab.grammar.annotation import AnnotationReader
 from grammarlab.grammar.attributes import tag_class
 from grammarlab.grammar.rules import Rule, open_node
 from grammarlab.grammar.table import log_of
 from grammarlab.limits import MAX_WORDS
 from grammarlab.tree import Sentence, Tree
+from grammarlab.tree.constraints import ANY_LABEL, Constraints, annotated, constraints_of
 from grammarlab.workers import stream
 
 Decoding = Literal["brackets", "viterbi"]
-# A text is split at white space. Pairs are of a word and its tag.
+# A text is split at white space, and may be annotated. Pairs are of a word and its tag.
 Input = Sentence | str | Sequence[str] | Sequence[tuple[str, str]]
 DECODERS = {"brackets": by_brackets, "viterbi": by_viterbi}
 # Weak patterns move a phrase further than fragments do from where the chart put it.
@@ -60,6 +63,8 @@ class Parse:
         how = f" ({self.failure})" if self.failure else " (backed off)" * self.backed_off
         return f"<Parse{abridged(f'{how}: {self.tree}')}>"
 
+    _repr_svg_ = shown
+
 
 def as_sentence(given: Input) -> Sentence:
     if isinstance(given, Sentence):
@@ -82,7 +87,7 @@ class Parser:
             beam = PATTERNS_BEAM if grammar.rules.is_learned.any() else BEAM
         self.grammar, self.decode, self.beam = grammar, decode, beam
         self.encoding = encoding = encode(grammar)
-        self.features = FeatureIndex()
+        self.features, self._annotations = FeatureIndex(), AnnotationReader(grammar)
         is_hashed = grammar.rules.is_pattern.copy()
         keys = self.features.encode(list(compress(grammar.rules, is_hashed.tolist())))
         is_hashed[is_hashed], keys = keys >= 0, keys[keys >= 0]
@@ -124,17 +129,25 @@ class Parser:
         """Whether the chart knows every weight: one voice, no fragments and no weak patterns."""
         return len(self.voices) == 1 and self.voices[0].is_exact
 
+    def sentence(self, given: Input) -> Sentence:
+        """Only in a string are `[NP ...]` and `word/TAG` read as constraints."""
+        if isinstance(given, str) and self._annotations.is_annotated(given.split()):
+            return self._annotations.read(given.split())
+        return as_sentence(given)
+
     def read(self, sentence: Sentence) -> TaggedSentence:
         if len(sentence.words) > MAX_WORDS:
             raise LimitError(
                 f"{len(sentence.words):,} words are over the limit of {MAX_WORDS:,}; "
                 "split the sentence"
             )
-        sentence = sentence._replace(words=tuple(map(self._as_known, sentence.words)))
+        constraints, backoff = constraints_of(sentence), self.grammar.settings.backoff
+        sentence = Sentence(map(self._as_known, sentence.words), sentence.tags)
         names = np.array([self.encoding.number.get(word, 0) for word in sentence.words])
-        lattice = self.tagger.lattice(sentence, self._usable, self.grammar.settings.backoff)
+        lattice = self.tagger.lattice(sentence, self._usable, backoff, constraints.tags)
         values = self.features.describe(sentence.words, lattice.tags)
-        return TaggedSentence(sentence.words, names, sentence.tags is not None, lattice, values)
+        is_given = sentence.tags is not None
+        return TaggedSentence(sentence.words, names, is_given, lattice, values, constraints)
 
     def _as_known(self, word: str) -> str:
         if "(" not in word and ")" not in word and "RB-" not in word:
@@ -166,7 +179,7 @@ class Parser:
         return [analysis for analysis in self.analyses_by_voice(tagged, beam) if analysis]
 
     def parse(self, sentence: Input) -> Parse:
-        sentence = as_sentence(sentence)
+        sentence = self.sentence(sentence)
         if not sentence.words:
             return Parse(None)
         try:
@@ -234,15 +247,25 @@ class Parser:
         sentence: Sentence,
         likeliest: Sequence[str] = (),
     ) -> Tree:
-        """Chunks under the root, with tagged words where there is no analysis."""
-        words, tags = sentence.words, sentence.tags or likeliest or [""] * len(sentence.words)
-        children: list[Tree | str] = []
+        """Chunks under the root, with tagged words where there is no analysis.
+
+        A given bracket that lies in no chunk is put around its chunks.
+        """
+        words, constraints = sentence.words, constraints_of(sentence)
+        tags = dict(enumerate(sentence.tags or likeliest)) | dict(constraints.tags)
+        chunks: dict[int, Tree | str] = {}  # by their first word
+        unmet = constraints.from_below()
         for start, end, analysis in cover:
             if analysis:
-                children.append(self._decode([analysis], sentence))
+                chunks[start] = self._decode([analysis], sentence)
+                unmet = [span for span in unmet if span.start < start or span.end > end]
             else:
-                children += [Tree(tags[i] or UNKNOWN_TAG, (words[i],)) for i in range(start, end)]
-        return Tree(self.grammar.start, tuple(children))
+                for i in range(start, end):
+                    chunks[i] = Tree(tags.get(i) or UNKNOWN_TAG, (words[i],))
+        for label, start, end in unmet:
+            within = tuple(chunks.pop(i) for i in range(start, end) if i in chunks)
+            chunks[start] = Tree(UNKNOWN_TAG if label == ANY_LABEL else label, within)
+        return Tree(self.grammar.start, tuple(chunks[i] for i in sorted(chunks)))
 
     def _foreign_tags(self, sentence: Sentence) -> str | None:
         """A complaint if most tags are unknown, and two do not even have a known tag's class."""
@@ -297,8 +320,9 @@ class Parser:
         # A likely cycle makes its brackets likely, yet the tree is likelier without it. Only where
         # rules see no context is the shorter tree sure to be a parse too.
         context_free = not self.voices[0].in_chart and self.voices[0].engine.backbone.vertical == 1
-        if self.decode == "brackets" and self.is_plain and context_free:
-            return _without_cycles(tree)
+        if self.decode == "brackets" and self.is_plain and context_free and isinstance(tree, Tree):
+            start = int(analyses[0].forest.start[-1])
+            return _without_cycles(tree, start, constraints_of(sentence))
         return tree
 
     def under_start(self, tree: Tree | str) -> Tree:
@@ -315,6 +339,8 @@ class Parser:
         """The cause, for a sentence that the grammar does not derive."""
         if foreign := self._foreign_tags(sentence):
             return foreign
+        if unmet := self._unmet(sentence):
+            return unmet
         tagged = self.read(sentence)
         lost = [
             i
@@ -329,22 +355,66 @@ class Parser:
         listed = list(dict.fromkeys(given[i] for i in lost))
         return f"unknown {kind}{'s' * (len(listed) > 1)}: {' '.join(listed)}"
 
+    def _unmet(self, sentence: Sentence) -> str | None:
+        """The constraint that leaves no parse, if it is not the words themselves that have none."""
+        if not (constraints := constraints_of(sentence)):
+            return None
+        known = [*filter(None, self.encoding.labels)]
+        unknown = [tag for _, tag in constraints.tags if tag not in known]
+        for label, _, _ in constraints.brackets:
+            unknown += [] if any(constraints.fits(label, own) for own in known) else [label]
+        if unknown:
+            return f"impossible as annotated: the grammar has no {' '.join(dict.fromkeys(unknown))}"
+        # A word that the grammar lacks needs its tag even to be tried.
+        offered = self.read(Sentence(sentence.words)).lattice.tags
+        needed = tuple((i, tag) for i, tag in constraints.tags if not offered[i])
+        if not self._derives(annotated(sentence.words, (), needed)):
+            return None
+        for one in constraints.singly():
+            alone = annotated(sentence.words, one.brackets, needed + one.tags, one.functions)
+            if not self._derives(alone):
+                _, start, end = one.brackets[0] if one.brackets else ("", one.tags[0][0], 0)
+                text = " ".join(one.spelled(sentence.words)[start : end or start + 1])
+                return f"impossible as annotated: no parse has {abridged(text, 100)}"
+        return "impossible as annotated: each mark fits some parse, but no parse has them all"
+
+    def _derives(self, sentence: Sentence) -> bool:
+        if self.analyses(self.read(sentence), EXACT_BEAM):
+            return True
+        backoff = self.grammar.settings.backoff
+        return backoff and bool(self.loose.analyses(self.loose.read(sentence), EXACT_BEAM))
+
 
 def has_stand_ins(sentence: Sentence, tagged: TaggedSentence) -> bool:
     """Whether known tags were taken in the place of a given one that the grammar lacks."""
     return sentence.tags is not None and tuple(sentence.tags) != tuple(tagged.lattice.tags)
 
 
-def _without_cycles(tree: Tree | str) -> Tree | str:
-    """Where a unary chain comes back to a label, the lower node takes the upper one's place."""
-    if isinstance(tree, str):
-        return tree
-    done: list[Tree] = []
-    for node in children_first(tree):
-        backward = [c if isinstance(c, str) else done.pop() for c in reversed(node.children)]
-        kept = below = Tree(node.label, tuple(reversed(backward)))
-        while len(below.children) == 1 and isinstance(below.children[0], Tree):
-            below = below.children[0]
-            kept = below if below.label == node.label else kept
-        done.append(kept)
-    return done[0]
+def _without_cycles(tree: Tree, start: int, constraints: Constraints) -> Tree:
+    """Where a unary chain comes back to a label, the lower node takes the upper one's place.
+
+    A cycle stays if it is needed for a given bracket.
+    """
+    wanted, end = constraints.chains(), start
+    stack: list[tuple[Tree, int, list[Tree | str]]] = [(tree, start, [])]
+    while True:
+        node, start, done = stack[-1]
+        if len(done) < len(node.children):
+            if isinstance(child := node.children[len(done)], Tree):
+                stack.append((child, end, []))
+            else:
+                done.append(child)
+                end += 1
+            continue
+        chain = [Tree(node.label, tuple(done))]
+        while len(below := chain[0].children) == 1 and isinstance(below[0], Tree):
+            chain.insert(0, below[0])
+        unmet, needed = wanted.get((start, end), ()), 0
+        for height, link in enumerate(chain if unmet else ()):
+            if unmet and constraints.fits(unmet[0], link.label):
+                unmet, needed = unmet[1:], height
+        kept = next(link for link in chain[needed:] if link.label == node.label)
+        stack.pop()
+        if not stack:
+            return kept
+        stack[-1][2].append(kept)

@@ -16,7 +16,7 @@ from grammarlab.engine.tracing import children_first
 from grammarlab.engine.voice import TaggedSentence, VoiceParser
 from grammarlab.frozen import abridged
 from grammarlab.grammar.rules import open_node
-from grammarlab.parser import Input, Parser, as_sentence, has_stand_ins
+from grammarlab.parser import Input, Parser, has_stand_ins
 from grammarlab.tree import Tree
 from grammarlab.tree.spans import Span
 
@@ -50,7 +50,7 @@ class Ranking:
     """
 
     def __init__(self, parser: Parser, sentence: Input) -> None:
-        self.parser, self.sentence = parser, as_sentence(sentence)
+        self.parser, self.sentence = parser, parser.sentence(sentence)
         self.parse = parser.parse(self.sentence)
 
     def __repr__(self) -> str:

@@ -15,6 +15,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from grammarlab.display import shown
 from grammarlab.errors import GrammarlabError
 from grammarlab.frozen import abridged, read_only
 from grammarlab.tree import Tree
@@ -128,6 +129,8 @@ class Scores:
 
     def __repr__(self) -> str:
         return f"<F1 {self.f1:.2f}, exact match {self.exact_match:.2f}, {self.sentences} sentences>"
+
+    _repr_html_ = shown
 
     @property
     def tag_accuracy(self) -> float:

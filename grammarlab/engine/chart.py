@@ -35,6 +35,7 @@ class ChartGrammar:
     """`steps` has rows of parent, left, right (-1: none) and step.
 
     Those of a refinement are over variants, each of some `symbol`, and have log-factors.
+    Rule i is the row `order[i]`.
     """
 
     def __init__(
@@ -50,7 +51,7 @@ class ChartGrammar:
             self._number[symbol] = np.arange(len(symbol))
             self.start = int(self._number[symbols.encoding.start])
             steps = np.column_stack((self._number[steps[:, :3]], steps[:, 3]))
-        order = np.lexsort((steps[:, 2] < 0, steps[:, 0]))
+        self.order = order = np.lexsort((steps[:, 2] < 0, steps[:, 0]))
         parent, left, right, step = steps[order].T
         self.logs = np.zeros(len(order)) if logs is None else logs[order]
         keys = np.where(right < 0, -1, left.astype(np.int64) * len(symbol) + right)

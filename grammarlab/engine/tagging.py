@@ -90,24 +90,45 @@ class Tagger:
         keys, _ = pattern_keys(sites, self._templates, values)
         return keys[np.isin(keys, self.keys)]
 
-    def lattice(self, sentence: Sentence, usable: np.ndarray, backoff: bool) -> Lattice:
-        """`usable` marks the names that the grammar has as children."""
+    def lattice(
+        self,
+        sentence: Sentence,
+        usable: np.ndarray,
+        backoff: bool,
+        fixed: Sequence[tuple[int, str]] = (),
+    ) -> Lattice:
+        """`usable` marks the names that the grammar has as children. `fixed` are given tags."""
         if sentence.tags is not None:
             return self._given(sentence.words, sentence.tags, usable, backoff)
+        lattice = self._guessed(sentence.words, dict(fixed))
+        if not fixed:
+            return lattice
+        places = np.array([position for position, _ in fixed])
+        names = np.array([self._names.get(open_node(tag), 0) for _, tag in fixed])
+        given, is_open = np.stack((places, names, 0 * names)), ~np.isin(lattice.position, places)
+        entries = np.hstack((np.stack(lattice[:3])[:, is_open], given[:, usable[names]]))
+        position, name, score = entries[:, np.argsort(entries[0], kind="stable")]
+        return Lattice(position.astype(int), name.astype(int), score, lattice.tags)
+
+    def _guessed(self, words: Sequence[str], fixed: dict[int, str]) -> Lattice:
+        def likeliest(odds: np.ndarray) -> list[str]:
+            tags = likeliest_tags(lexicon, choices, odds)
+            return [fixed.get(i, tag) for i, tag in enumerate(tags)] if fixed else tags
+
         lexicon = self.lexicon
-        choices = gather([lexicon.choices(word) for word in sentence.words])
+        choices = gather([lexicon.choices(word) for word in words])
         position, scores, priors = choices.position, choices.score, lexicon.priors[choices.tag]
-        tags = likeliest_tags(lexicon, choices, scores + priors)
+        tags = likeliest(scores + priors)
         if not len(self._logs) or not np.diff(choices.first).all():
             return Lattice(position, self._name[choices.tag], scores, tags)
-        values = self._features.describe(sentence.words, tags)
+        values = self._features.describe(words, tags)
         subjects = self._subjects[choices.tag]
         scores = scores + score_tags(
             position, subjects, self._templates, values, self._table, self._logs
         )
         odds = scores + priors
         kept = odds >= odds[choices.best(odds)][position] - TAG_BEAM
-        tags = likeliest_tags(lexicon, choices, odds)
+        tags = likeliest(odds)
         return Lattice(position[kept], self._name[choices.tag[kept]], scores[kept], tags)
 
     def _given(

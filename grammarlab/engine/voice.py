@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from grammarlab.engine.analysis import Analysis
+from grammarlab.engine.bracketing import with_brackets
 from grammarlab.engine.chart_patterns import ChartPatterns, SentenceGrammar
 from grammarlab.engine.compiled import UNLISTED, Engine
 from grammarlab.engine.encoding import distinct
@@ -17,6 +18,7 @@ from grammarlab.engine.tagging import Lattice
 from grammarlab.grammar.table import log_of
 from grammarlab.kernels.cky import Chart, Leaves, best_chunks
 from grammarlab.kernels.forest import Forest
+from grammarlab.tree.constraints import NO_CONSTRAINTS, Constraints
 
 _CHUNK_COST = 3.0
 
@@ -29,6 +31,7 @@ class TaggedSentence(NamedTuple):
     is_given: bool
     lattice: Lattice
     values: np.ndarray
+    constraints: Constraints = NO_CONSTRAINTS
 
 
 class VoiceParser:
@@ -74,24 +77,26 @@ class VoiceParser:
         return leaves, score[entries]
 
     def _unlisted_leaves(self, tagged: TaggedSentence) -> list[tuple[int, int, int, float, float]]:
-        lattice, extra = tagged.lattice, []
+        lattice, extra, fixed = tagged.lattice, [], dict(tagged.constraints.tags)
         for i, word in enumerate(tagged.names.tolist()):
             here = lattice.position == i
             for symbol, step in self._unlisted.get(word, ()):
                 if symbol == word:
-                    extra.append((i, symbol, step, 0.0, 0.0))
-                elif not tagged.is_given or symbol in lattice.name[here]:
+                    extra += [] if i in fixed else [(i, symbol, step, 0.0, 0.0)]
+                elif not (tagged.is_given or i in fixed) or symbol in lattice.name[here]:
                     extra.append((i, symbol, step, max(lattice.score[here], default=0.0), 0.0))
         return extra
 
     def grammar_for(self, tagged: TaggedSentence) -> SentenceGrammar:
         chart = self.engine.chart
-        plain = SentenceGrammar(
+        grammar = SentenceGrammar(
             chart, self.chart_weights, *self.leaves(tagged), chart.start, self._is_chunk
         )
-        if not self.in_chart:
-            return plain
-        return self.in_chart.apply(plain, tagged.words, tagged.lattice.tags)
+        if self.in_chart:
+            grammar = self.in_chart.apply(grammar, tagged.words, tagged.lattice.tags)
+        if tagged.constraints.brackets:
+            grammar = with_brackets(grammar, self.engine.symbols, tagged.constraints)
+        return grammar
 
     def analyse(self, tagged: TaggedSentence, beam: float, **options: Any) -> Analysis | None:
         """`options` are those of `ChartGrammar.pruned`."""

@@ -42,7 +42,7 @@ class TreeScorer:
         leaves = [_Leaves(voice, tagged) for voice in self.voices]
         for given in trees:
             tree = rooted(given, self.grammar.start)
-            if self.times_banned(tree):
+            if self.times_banned(tree) or not tagged.constraints.hold_in(tree):
                 yield [None] * len(self.voices)
                 continue
             encoding = Encoding([tree], tree.label)
@@ -78,7 +78,9 @@ class TreeScorer:
         uses.update(zip(held, times[times > 0].tolist(), strict=True))
         tree = analysis.tree(analysis.forest.gold, Sentence(tuple(tagged.words)))
         if isinstance(tree, Tree):
-            tags = () if tagged.is_given else tree.sentence().tags or ()
+            tags = [] if tagged.is_given else [*(tree.sentence().tags or ())]
+            for position, _ in tagged.constraints.tags:
+                tags[position] = ""
             for pattern in self.features.decode(self._tagger.holding(tags, tagged.values)):
                 uses[pattern] += 1.0
             for line, ways, _ in self.voices[voice].in_chart.matches(tree, tagged.lattice.tags):

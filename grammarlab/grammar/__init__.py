@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from grammarlab.display import shown
 from grammarlab.frozen import abridged, counted
 from grammarlab.grammar.rules import Node, Rule
 from grammarlab.grammar.table import Comment, RuleTable
@@ -92,6 +93,8 @@ class Grammar:
         parts = [repr(self.rules)[1:-1], counted(len(self.voices), "voice")]
         parts += [counted(len(self.trees), "tree")] if self.trees else []
         return f"<Grammar ({self.settings.model or 'hand-written'}): {', '.join(parts)}>"
+
+    _repr_html_ = shown
 
     @cached_property
     def words(self) -> frozenset[str]:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+from grammarlab.display import shown
 from grammarlab.frozen import abridged, counted
 
 ROOT = "TOP"
@@ -76,6 +77,9 @@ class Tree(NamedTuple):
     def __repr__(self) -> str:
         return f"<Tree {abridged(str(self))}>"
 
+    def _repr_svg_(self) -> str | None:
+        return shown(self)
+
     def __str__(self) -> str:
         """Bracket notation on one line."""
         parts = []
@@ -107,6 +111,8 @@ class Treebank(list[Tree]):
     def __repr__(self) -> str:
         options = f", read with {', '.join(self.cleaning)}" if self.cleaning else ""
         return f"<Treebank of {counted(len(self), 'tree')}{options}>"
+
+    _repr_svg_ = shown
 
 
 def escape_brackets(text: str) -> str:

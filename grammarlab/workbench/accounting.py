@@ -15,6 +15,7 @@ from grammarlab.grammar.rules import Kind, Node, Rule
 from grammarlab.limits import MAX_WORDS
 from grammarlab.parser import Parser
 from grammarlab.tree import Sentence, Tree
+from grammarlab.tree.constraints import constraints_of
 from grammarlab.tree.spans import Span, spans
 from grammarlab.workbench.outline import Outline, has_whole_rules
 from grammarlab.workbench.rule_search import values_of
@@ -93,6 +94,8 @@ class Accountant:
         found: Mapping[Rule, float]
         if self.goes_by_phrase:
             found = tally = Counter(map(Rule.at, tree.subtrees()))
+            fixed = constraints_of(sentence).tags
+            tally -= Counter(Rule(tag, (sentence.words[i],)) for i, tag in fixed)
             for patterns in self._matched(tree, sentence).values():
                 tally.update(patterns)
         else:
@@ -107,8 +110,9 @@ class Accountant:
             return {}
         uses = {rule: self.use(rule, times) for rule, times in self.counts(tree, sentence).items()}
         if not sentence.tags and self.grammar.settings.unknown is not None:
+            fixed = {Rule(tag, (sentence.words[i],)) for i, tag in constraints_of(sentence).tags}
             for (rule, weight), times in Counter(self.tags(tree, sentence)).items():
-                if weight and not self.use(rule).weight:
+                if weight and not self.use(rule).weight and rule not in fixed:
                     uses[rule] = Use(rule, times, weight, guessed=True)
         return uses
 
@@ -131,9 +135,9 @@ class Accountant:
     def _matched(self, tree: Tree, sentence: Sentence) -> dict[tuple[int, int], dict[Rule, int]]:
         """By node and first word, the patterns that act there and in how many ways."""
         matched: dict[tuple[int, int], dict[Rule, int]] = defaultdict(dict)
-        tags = self.read(sentence).lattice.tags
+        tags, fixed = self.read(sentence).lattice.tags, dict(constraints_of(sentence).tags)
         for number, node, start, _, ways in self._matcher.matches(tree, tags):
-            if not (sentence.tags and node.is_tag):
+            if not ((sentence.tags or start in fixed) and node.is_tag):
                 matched[id(node), start][self._matcher.patterns[number]] = ways
         return matched
 

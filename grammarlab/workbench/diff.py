@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from grammarlab.display import shown
 from grammarlab.frozen import counted, read_only
 from grammarlab.grammar import Backbone, Grammar, Voice
 from grammarlab.grammar.rules import Rule
@@ -140,6 +141,8 @@ class GrammarDiff:
     def __repr__(self) -> str:
         directives = len(self.directives) + sum(map(len, self.forbidden))
         return f"<GrammarDiff: {repr(self.rules)[1:-1]}, {counted(directives, 'directive')}>"
+
+    _repr_html_ = shown
 
     @property
     def same(self) -> bool:

@@ -12,9 +12,10 @@ from grammarlab.errors import GrammarlabError
 from grammarlab.frozen import abridged, counted
 from grammarlab.grammar.matching import Matcher
 from grammarlab.grammar.rules import Kind, Rule
-from grammarlab.parser import Parse, Parser
+from grammarlab.parser import Input, Parse, Parser
 from grammarlab.ranking import Ranking, Scored
 from grammarlab.tree import Sentence, Tree
+from grammarlab.tree.constraints import constraints_of
 from grammarlab.tree.spans import Span, unmatched
 from grammarlab.workbench.accounting import Accountant, Phrase, Use, beyond, ranked
 
@@ -96,13 +97,14 @@ class Explanation:
 
 
 def explain(
-    parser: Parser, sentence: Sentence, intended: Tree | None = None, rivals: int = 2
+    parser: Parser, sentence: Input, intended: Tree | None = None, rivals: int = 2
 ) -> Explanation:
     """The parse with what stands behind it, its heaviest rivals, and the `intended` tree's fate."""
+    sentence = parser.sentence(sentence)
     if not sentence.words:
         raise GrammarlabError("the sentence is empty; give its words, with spaces between them")
     if intended is not None:
-        _check_fit(intended, sentence)
+        _check_fit(rooted(intended, parser.grammar.start), sentence)
     case = _Case(parser, sentence)
     others = [one.tree for one in case.ranking.kbest(rivals + 1) if str(one.tree) != str(case.tree)]
     phrases = case.accountant.phrases(case.tree, sentence)
@@ -129,6 +131,10 @@ def _check_fit(tree: Tree, sentence: Sentence) -> None:
     if sentence.tags not in (None, tags):
         raise GrammarlabError(
             "the intended tree has other tags than the sentence, and given tags are always kept"
+        )
+    if not constraints_of(sentence).hold_in(tree):
+        raise GrammarlabError(
+            "the intended tree lacks a bracket or a tag of the sentence, and those are always kept"
         )
 
 

@@ -1,0 +1,86 @@
+"""Values as Jupyter shows them: trees as drawings, and the rest as the commands print it."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from rich.console import Console, RenderableType
+
+from grammarlab.formats.drawing import draw_svg
+from grammarlab.formats.figures import Figure
+from grammarlab.formats.views import inspect_text, score_report
+from grammarlab.formats.views.diff_text import diff_lines
+from grammarlab.formats.views.display import line
+from grammarlab.frozen import abridged
+from grammarlab.grammar import Grammar
+from grammarlab.limits import MAX_DEPTH
+from grammarlab.scoring import COLLINS, Scores
+from grammarlab.tree import Tree, Treebank
+from grammarlab.workbench.diff import GrammarDiff
+from grammarlab.workbench.inspection import describe_grammar
+from grammarlab.workbench.rule_search import find_rules
+
+_TREES, _LINES, _CHANGES = 5, 30, 20
+# Without these classes, MathJax would typeset what stands between two dollar signs.
+_PAGE = (
+    '<pre class="tex2jax_ignore mathjax_ignore" style="white-space: pre; overflow-x: auto">'
+    "{code}</pre>"
+)
+
+
+def view(value: Any) -> str | None:
+    """SVG for a tree, a treebank or a parse, and HTML for a grammar, a diff or scores."""
+    if isinstance(value, Grammar):
+        return _page(_grammar(value))
+    if isinstance(value, GrammarDiff):
+        return _page(diff_lines(value, ("before", "after"), _CHANGES))
+    if isinstance(value, Scores):
+        return _page(score_report.tables(score_report.report(value, COLLINS.cutoff)))
+    if isinstance(value, Tree):
+        return _drawing([Figure(value)])
+    if isinstance(value, Treebank):
+        first = enumerate(value[:_TREES], 1)
+        return _drawing([Figure(tree, f"Tree {n} of {len(value):,}") for n, tree in first])
+    # What is left is a `Parse`, whose module no format may import.
+    caption = (
+        f"No full parse: {value.failure}" if value.failure else "By backing off" * value.backed_off
+    )
+    return _drawing([Figure(value.tree, abridged(caption))] if value.tree else [])
+
+
+def _grammar(grammar: Grammar) -> Iterator[RenderableType]:
+    yield from inspect_text.table_lines(inspect_text.grammar_tables(describe_grammar(grammar)))
+    yield line()
+    listing = find_rules(grammar, top=_LINES)
+    shown = len(listing.rules)
+    yield from inspect_text.listing_lines(replace(listing, matches=shown))
+    if shown < listing.matches:
+        yield line(f"These are the most used of {listing.matches:,} lines.", "dim")
+
+
+def _drawing(figures: list[Figure]) -> str | None:
+    """None where there is nothing to draw, or a tree is too deep for the layout."""
+    level = [figure.tree for figure in figures]
+    for _ in range(MAX_DEPTH):
+        level = [child for node in level for child in node.children if isinstance(child, Tree)]
+    if level or not figures:
+        return None
+    return draw_svg(figures).replace("<svg ", '<svg class="tex2jax_ignore mathjax_ignore" ', 1)
+
+
+def _page(parts: Iterable[RenderableType]) -> str:
+    console = Console(
+        file=io.StringIO(),
+        record=True,
+        force_jupyter=False,
+        width=10_000,
+        markup=False,
+        emoji=False,
+        highlight=False,
+    )
+    for part in parts:
+        console.print(part)
+    return console.export_html(inline_styles=True, code_format=_PAGE)
