@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 from rich.console import Console, RenderableType
@@ -14,7 +14,7 @@ from grammarlab.formats.figures import Figure
 from grammarlab.formats.views import inspect_text, score_report
 from grammarlab.formats.views.diff_text import diff_lines
 from grammarlab.formats.views.display import line
-from grammarlab.frozen import abridged
+from grammarlab.frozen import abridged, counted
 from grammarlab.grammar import Grammar
 from grammarlab.limits import MAX_DEPTH
 from grammarlab.scoring import COLLINS, Scores
@@ -23,7 +23,7 @@ from grammarlab.workbench.diff import GrammarDiff
 from grammarlab.workbench.inspection import describe_grammar
 from grammarlab.workbench.rule_search import find_rules
 
-_TREES, _LINES, _CHANGES = 5, 30, 20
+_TREES, _RULES, _PATTERNS, _CHANGES = 5, 20, 10, 20
 # Without these classes, MathJax would typeset what stands between two dollar signs.
 _PAGE = (
     '<pre class="tex2jax_ignore mathjax_ignore" style="white-space: pre; overflow-x: auto">'
@@ -53,12 +53,14 @@ def view(value: Any) -> str | None:
 
 def _grammar(grammar: Grammar) -> Iterator[RenderableType]:
     yield from inspect_text.table_lines(inspect_text.grammar_tables(describe_grammar(grammar)))
-    yield line()
-    listing = find_rules(grammar, top=_LINES)
-    shown = len(listing.rules)
-    yield from inspect_text.listing_lines(replace(listing, matches=shown))
-    if shown < listing.matches:
-        yield line(f"These are the most used of {listing.matches:,} lines.", "dim")
+    is_pattern = grammar.rules.is_pattern
+    for noun, kept, most in (("rule", ~is_pattern, _RULES), ("pattern", is_pattern, _PATTERNS)):
+        if size := int(kept.sum()):
+            own = grammar if noun == "pattern" else grammar.subset(kept)
+            listing = find_rules(own, top=most, only_patterns=noun == "pattern")
+            yield line()
+            yield line(counted(size, noun) + f"; the {most} most used" * (size > most), "bold")
+            yield from islice(inspect_text.listing_lines(listing), 1, None)  # without its title
 
 
 def _drawing(figures: list[Figure]) -> str | None:

@@ -247,8 +247,10 @@ def test_bad_marks_get_their_line(run, hats, text, message):
     assert done.code == 2 and "line 2" in done.stderr and message in done.stderr
 
 
-def test_a_slip_in_the_only_label_gets_a_notice(run, hats):
+def test_a_doubtful_mark_gets_a_notice(run, hats):
     assert "[NPP names no label" in run("parse", hats, stdin="I saw [NPP the man]").stderr
+    assert "A/DT is read as one word" in run("parse", hats, stdin="I saw A/DT man").stderr
+    assert "(DT A)" in run("parse", hats, "--input", "annotated", stdin="I saw A/DT man").stdout
 
 
 @pytest.mark.parametrize("brackets", [[("A", 0, 2), ("B", 1, 3)], [("A", 2, 4)], [("A", 1, 1)]])

@@ -11,6 +11,7 @@ import pytest
 from oracle import as_grammar, derivations, random_pattern, ways
 from pipelines import TREES
 from pytest import approx
+from shell_blocks import run_blocks, shell_blocks
 
 import grammarlab as gl
 from grammarlab.coverage import missing_rules
@@ -204,6 +205,10 @@ def test_what_cannot_be_generated_gets_a_message(run, monkeypatch, text, options
     monkeypatch.setattr("grammarlab.generation._TRIES", 100)
     done = run("generate", "-", *options, stdin=text)
     assert (done.code, done.stdout) == (2, "") and message in done.stderr
+
+
+def test_the_manuals_commands_give_what_it_shows(tmp_path):
+    assert len(run_blocks(shell_blocks("docs/generating.md"), tmp_path)) > 1
 
 
 def test_the_function_refuses_a_bad_number_of_candidates():

@@ -7,7 +7,7 @@ something: to be one part of a fragment, or to hold a match of a pattern.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -56,12 +56,12 @@ def productions_of(engine: Engine, start: str, has_words: bool) -> Productions:
         is_leaf = (symbols.shown >= 0) & (np.bincount(engine.parent, minlength=size) == 0)
     symbol = np.append(np.arange(size), engine.fragment_symbol)
     is_leaf = np.append(is_leaf, np.zeros(len(step), bool))
-    return _reached(Productions(*map(np.concatenate, columns), symbol, is_leaf))  # type: ignore[call-arg]
+    return _reached(*map(np.concatenate, columns), symbol, is_leaf)
 
 
-def _reached(whole: Productions) -> Productions:
-    """Without all that the root does not lead to."""
-    parent, left, right, weight, symbol, is_leaf = whole
+def _reached(*columns: np.ndarray) -> Productions:
+    """Those that the root leads to, from columns in any order of rows."""
+    parent, left, right, weight, symbol, is_leaf = columns
     reached = np.arange(len(symbol) + 1) == 0  # the last is for "no child"
     while True:
         kept, before = np.flatnonzero(reached[parent]), reached.sum()
@@ -107,7 +107,7 @@ def through(plain: Productions, engine: Engine, wanted: Node) -> Productions:
     copied = np.array([nonterminal for nonterminal, *_ in match.bound], int)
     symbol = np.concatenate((symbol, symbol, symbol[copied]))
     is_leaf = np.concatenate((np.zeros(size, bool), is_leaf, np.zeros(len(copied), bool)))
-    return _reached(Productions(*map(np.concatenate, columns), symbol, is_leaf))  # type: ignore[call-arg]
+    return _reached(*map(np.concatenate, columns), symbol, is_leaf)
 
 
 class _Row(NamedTuple):
@@ -166,7 +166,7 @@ class _Match:
             return self._bind(nonterminal, inner, 0, len(inner.named))
         return nonterminal + self._size if item == name else 0
 
-    def _bind(self, *key: Any) -> int:
-        if key not in self.bound:
+    def _bind(self, nonterminal: int, row: _Row, i: int, j: int) -> int:
+        if (key := (nonterminal, row, i, j)) not in self.bound:
             self._due.append((self.bound[key], *key))
         return self.bound[key]

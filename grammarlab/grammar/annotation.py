@@ -56,18 +56,26 @@ class AnnotationReader:
                 return True
             closed = closed or "]" in token
             word, tag = self._tagged(token.rstrip("]"))
-            is_plain = len(tag) > 1 or (len(word) > 2 and word in self._grammar.words)
-            if tag and tag in self._tags and tag.isupper() and _has_small(word) and is_plain:
+            if tag[:1].isupper() and tag in self._tags and self._is_plain(word, tag):
                 return True
         return False
 
+    def _is_plain(self, word: str, tag: str) -> bool:
+        """Ratios and abbreviations have capitals on both sides, or a short unit: CC/CC, mg/L."""
+        is_known = word in self._grammar.words
+        if any(letter.isalpha() and not letter.isupper() for letter in word):
+            return len(tag) > 1 or (is_known and len(word) > 2)
+        return is_known and len(tag) > 2
+
     def doubtful(self, tokens: Sequence[str]) -> str | None:
-        """In a sentence that is not annotated, why what looks like a bracket is none."""
+        """In a sentence that is not annotated, why what looks like a mark is none."""
         for token in tokens:
             if self._opens(token) and _LIKE_LABEL.fullmatch(token, 1):
                 label = token[1:]
                 why = "is not closed" if label in self._labels else "names no label of the grammar"
                 return f"{token} {why}, so it is read as a word"
+            if (tag := self._tagged(token)[1])[:1].isupper() and tag in self._tags:
+                return f"{token[:40]} is read as one word; with --input annotated, {tag} is its tag"
         return None
 
     def read(self, tokens: Sequence[str]) -> Sentence:
@@ -129,8 +137,3 @@ class AnnotationReader:
         is_slip = _LIKE_LABEL.fullmatch(tag) and word.islower() and word in self._grammar.words
         is_tagged = (tag in self._tags or is_slip) and token not in self._grammar.words
         return (word, tag) if is_tagged else (token, "")
-
-
-def _has_small(word: str) -> bool:
-    """Whether it has a letter that is no capital."""
-    return any(letter.isalpha() and not letter.isupper() for letter in word)
