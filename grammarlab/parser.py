@@ -368,7 +368,7 @@ class Parser:
         # A word that the grammar lacks needs its tag even to be tried.
         offered = self.read(Sentence(sentence.words)).lattice.tags
         needed = tuple((i, tag) for i, tag in constraints.tags if not offered[i])
-        if not self._derives(annotated(sentence.words, (), needed)):
+        if self._derives(sentence) or not self._derives(annotated(sentence.words, (), needed)):
             return None
         for one in constraints.singly():
             alone = annotated(sentence.words, one.brackets, needed + one.tags, one.functions)

@@ -225,6 +225,12 @@ def test_what_is_impossible_is_named(parser, text, failure):
     assert obeys(parse.tree, *constraints_of(parser.sentence(text))[:2])
 
 
+def test_marks_are_not_blamed_where_backing_off_meets_them(run, hats):
+    hats.write_text(HATS + "%backoff\n")
+    done = run("parse", hats, "--count", stdin="[NP the man] I saw")
+    assert done.stdout == "0\n" and "no rules join" in done.stderr
+
+
 def test_parse_and_explain_take_marks(run, hats, parser):
     text = "I saw [NP the man with a hat] today/NN"
     done = run("parse", hats, stdin=f"I saw the man with a hat today\n{text}\nI [PP saw] a hat\n")
