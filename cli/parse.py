@@ -60,7 +60,9 @@ DecodeOption = Annotated[
 Beam = Annotated[
     float | None,
     typer.Option(
-        min=0.1, metavar="NATS", help="Keep trees this close to the backbone's best. [default: 7]"
+        min=0.1,
+        metavar="NATS",
+        help="Keep trees this close to the best one. [default: 10 with learned patterns, else 7]",
     ),
 ]
 
@@ -69,7 +71,7 @@ def command(
     grammar: GrammarArgument,
     sentences: Annotated[
         Path | None,
-        typer.Argument(metavar="SENTENCES", help="One a line. [default: standard input]"),
+        typer.Argument(metavar="SENTENCES", help="One a line, or text. [default: standard input]"),
     ] = None,
     kind: Annotated[Input, typer.Option("--input", help=INPUT_HELP)] = Input.auto,
     decode: DecodeOption = Decode.brackets,
@@ -122,7 +124,7 @@ def command(
                 console.notice("each count is that of the voice with the most trees")
         if files.is_standard(sentences) and sys.stdin is not None and sys.stdin.isatty():
             console.notice("Type one sentence a line. Ctrl-D ends.")
-        cleaning, marks = rules.provenance.cleaning, AnnotationReader(rules)
+        cleaning, marks = rules.cleaning if kind == Input.trees else (), AnnotationReader(rules)
         given = read_sentences(
             sentences, kind.value, encoding, console.notice, cleaning, lambda: rules.words, marks
         )

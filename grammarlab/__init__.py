@@ -75,7 +75,7 @@ def generate(
     from grammarlab.tree import Treebank
 
     trees = speak(grammar, using=read_rule(using) if isinstance(using, str) else using, **options)
-    return Treebank(islice(trees, n), grammar.provenance.cleaning)
+    return Treebank(islice(trees, n), grammar.cleaning)
 
 
 def _view(value: object) -> str | None:

@@ -29,7 +29,10 @@ class AnnotationReader:
 
     def __init__(self, grammar: Grammar) -> None:
         self._grammar = grammar
-        self._functions = "keep-functions" in grammar.provenance.cleaning
+
+    @cached_property
+    def _functions(self) -> bool:
+        return "keep-functions" in self._grammar.cleaning
 
     @cached_property
     def _nodes(self) -> set[Node]:
