@@ -165,14 +165,13 @@ class Parser:
     def has_quorum(self, found: list[Analysis | None]) -> bool:
         """Where some voices fail, the others' parses tend to be forced: backing off does better.
 
-        In a large grammar one failure means less, and backing off costs more.
+        One failure means less in a large grammar, or where the voices share their rules.
         """
         parsed = sum(map(bool, found))
         if not self.grammar.settings.backoff:
             return parsed > 0
-        return (
-            parsed == len(found) if len(self.grammar.rules) < _SPARSE else 2 * parsed > len(found)
-        )
+        is_sparse = len(self.grammar.rules) < _SPARSE and not self.grammar.settings.recombine
+        return parsed == len(found) if is_sparse else 2 * parsed > len(found)
 
     def analyses(self, tagged: TaggedSentence, beam: float) -> list[Analysis]:
         """Those of the voices that find a parse."""

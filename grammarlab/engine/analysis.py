@@ -17,7 +17,7 @@ from grammarlab.kernels.inside import Expectations, edge_uses, expect, viterbi
 from grammarlab.tree import Sentence, Tree
 
 # A bracket is worth having where its posterior is above this.
-THRESHOLD = 0.4
+THRESHOLD, PATTERNS_THRESHOLD = 0.4, 0.48
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +37,7 @@ class Analysis:
     total: float
     use: np.ndarray
     brackets: np.ndarray
+    threshold: float
 
     @classmethod
     def of(
@@ -50,7 +51,8 @@ class Analysis:
         else:
             total, _, use, _ = expect(forest, match(fragments, forest), weights, scores)
         brackets = edge_brackets(forest, symbols.shown)
-        found = cls(symbols, forest, fragments, weights, scores, total, use, brackets)
+        threshold = PATTERNS_THRESHOLD if engine.model == "patterns" else THRESHOLD
+        found = cls(symbols, forest, fragments, weights, scores, total, use, brackets, threshold)
         return found if total > -np.inf else None
 
     @cached_property
@@ -103,9 +105,9 @@ def posteriors(analyses: Sequence[Analysis]) -> list[np.ndarray]:
 
 
 def by_brackets(analyses: Sequence[Analysis], sentence: Sentence) -> Tree | str:
-    """The tree, from any voice's forest, with the greatest sum of (posterior - THRESHOLD)."""
+    """The tree, from any voice's forest, with the greatest sum of (posterior - threshold)."""
     decoded = [
-        decode(analysis.forest, analysis.brackets, pooled, analysis.use, THRESHOLD)
+        decode(analysis.forest, analysis.brackets, pooled, analysis.use, analysis.threshold)
         for analysis, pooled in zip(analyses, posteriors(analyses), strict=True)
     ]
     best = max(range(len(analyses)), key=lambda voice: decoded[voice][0])
