@@ -86,7 +86,7 @@ class Tagger:
         """The keys of the patterns that hold for a sentence's tags, once for each time."""
         subjects = np.array([self._features.subjects.get(Rule(tag), -1) for tag in tags])
         known = np.flatnonzero(np.isin(subjects, self._subjects))
-        sites = tag_sites(known, subjects[known].astype(np.int32), self._templates).ravel()
+        sites = tag_sites(known, subjects[known].astype(np.int32), self._templates)
         keys, _ = pattern_keys(sites, self._templates, values)
         return keys[np.isin(keys, self.keys)]
 

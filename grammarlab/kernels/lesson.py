@@ -254,7 +254,8 @@ def play_tags(
     for tag, word in enumerate(position):
         scores[tag] = np.exp(scores[tag] - top[word])
         total[word] += scores[tag]
-    gradients = np.empty(sites.shape)
-    for tag, word in enumerate(position):
-        gradients[tag] = (correct[tag] - scores[tag] / total[word]) * listed[word]
-    _teach_patterns(learned, templates, values, sites.ravel(), gradients.ravel(), speaker, learning)
+    gradients = np.empty(len(sites))
+    for i in range(len(sites)):
+        tag = i // templates.first_group[1]
+        gradients[i] = (correct[tag] - scores[tag] / total[position[tag]]) * listed[position[tag]]
+    _teach_patterns(learned, templates, values, sites, gradients, speaker, learning)

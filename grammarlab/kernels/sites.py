@@ -287,13 +287,14 @@ def sum_by_site(forest: Forest, sites: Sites, by_edge: np.ndarray, least: float)
 
 @kernel
 def tag_sites(position: np.ndarray, subjects: np.ndarray, templates: Templates) -> np.ndarray:
-    """For each tag that a word may have, a row of its sites."""
-    sites = np.empty((len(subjects), templates.first_group[1]), np.int64)
+    """The sites of each tag that a word may have. All tags have equally many."""
+    groups = templates.first_group[1]
+    sites = np.empty(len(subjects) * groups, np.int64)
     for tag in range(len(subjects)):
         anchors = pack(int64(position[tag]), 0, 0, position[tag] + 1)
-        for group in range(sites.shape[1]):
+        for group in range(groups):
             own = anchors & templates.masks[group]
-            sites[tag, group] = site_key(int64(subjects[tag]), group, own)
+            sites[tag * groups + group] = site_key(int64(subjects[tag]), group, own)
     return sites
 
 
@@ -306,13 +307,10 @@ def score_tags(
     table: np.ndarray,
     logs: np.ndarray,
 ) -> np.ndarray:
-    sites = tag_sites(position, subjects, templates)
-    by_site, scores = (
-        score_sites(sites.ravel(), templates, values, table, logs),
-        np.zeros(len(sites)),
-    )
+    by_site = score_sites(tag_sites(position, subjects, templates), templates, values, table, logs)
+    scores = np.zeros(len(subjects))
     for i in range(len(by_site)):
-        scores[i // sites.shape[1]] += by_site[i]
+        scores[i // templates.first_group[1]] += by_site[i]
     return scores
 
 

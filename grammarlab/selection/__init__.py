@@ -27,7 +27,7 @@ from grammarlab.tree import Tree
 
 # Validation sets are small: a rival displaces the favourite only if chance explains its lead
 # less often than this.
-_CHANCE = 0.2
+_CHANCE, _CLEAR = 0.2, 0.02
 _INCOMING = "the grammar that came in"
 _NO_GAMES = "no games have been played; `evolve` plays them"
 
@@ -181,7 +181,7 @@ class _Selector:
         incoming = self._limited(first_voices(society.grammar, voices))
         # Held-out trees judge agents who lack them as they are, and only then add their counts.
         uncounted = society.games.lacks_held_out and not society.validation
-        is_draft = uncounted or self._refits
+        is_draft = uncounted or (self._refits and not society.validation)
         if society.games.has_played:
             names, teams = zip(*self._candidates(voices), strict=True)
             grammars = [self._draft(team) if is_draft else self.result(team) for team in teams]
@@ -193,19 +193,25 @@ class _Selector:
             return _INCOMING, incoming
         winner = 0
         if society.validation_trees:
-            floor, standing = self._validate(incoming, True).f1, society.standing()
-            if self._refits and all(standing[a.id].validation_f1 > floor for a in teams[0]):
+            before, standing = self._validate(incoming, True), society.standing()
+            floor, rng = before.f1, np.random.default_rng(self._seed)
+            # A refitted agent goes on to learn from these very trees, so only a clear loss counts.
+            is_unfinished = is_draft and self._refits
+            if is_unfinished and all(standing[a.id].validation_f1 > floor for a in teams[0]):
                 return names[0], self.result(teams[0])
             scores = [self._validate(grammar, not uncounted) for grammar in grammars]
             top = max(range(len(scores)), key=lambda i: scores[i].f1)
-            if scores[top].f1 < floor:
+            if scores[top].f1 < floor and not (
+                is_unfinished
+                and not society.grammar.rules.is_learned.any()
+                and paired_bootstrap(before, scores[top], rng, samples=1000).p_value > _CLEAR
+            ):
                 self._notice(
                     f"the result is {_INCOMING}: its F1 on the {len(society.validation_trees):,} "
                     f"validation trees is {floor:.2f}, and the society's best ({names[top]}) has "
                     f"{scores[top].f1:.2f}"
                 )
                 return _INCOMING, incoming
-            rng = np.random.default_rng(self._seed)
             lead = paired_bootstrap(scores[top], scores[0], rng, samples=1000)
             winner = top if lead.p_value < _CHANCE or scores[0].f1 < floor else 0
         return names[winner], self.result(teams[winner]) if is_draft else grammars[winner]

@@ -77,7 +77,7 @@ def learn_tags(corpus: Corpus, known: RuleTable, passes: int, seed: int) -> Rule
     for (_, tags), values in zip(corpus.sentences[: len(games)], corpus.values, strict=False):
         own = np.array([index.subjects[Rule(tag)] for tag in tags or ()], subjects.dtype)
         sites = tag_sites(np.arange(len(own), dtype=games[0].position.dtype), own, templates)
-        keys, _ = pattern_keys(sites.ravel(), templates, values)
+        keys, _ = pattern_keys(sites, templates, values)
         tally(numbers, keys, np.ones(len(keys)), uses)
     return write_patterns(weights, index, grammar.rules, weights.evidence(), uses, digits=2)
 
