@@ -80,7 +80,7 @@ def test_a_society_that_went_astray_gives_back_the_grammar_that_came_in(evolved,
     society, agents = replace(loads(evolved), validation=validation), []
     for agent in society.agents:
         known = agent.knowledge
-        without_np = known.counts * ["NP" not in str(rule) for rule in known]
+        without_np = known.counts * (known.is_pattern | ["NP" not in str(rule) for rule in known])
         agents.append(replace(agent, knowledge=known.with_columns(counts=without_np)))
     notices = []
     result = select(replace(society, agents=tuple(agents)), notice=notices.append)
