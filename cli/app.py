@@ -21,7 +21,7 @@ TASKS: dict[str, list[str]] = {
     "To begin": ["example"],
     "The stages": ["induce", "distribute", "mutate", "evolve", "select", "parse", "evaluate"],
     "Studying a grammar": ["explain", "diff", "inspect", "search", "check", "report"],
-    "Trees": ["trees", "draw"],
+    "Trees": ["trees", "draw", "audit"],
     "Other tools and the paper": ["convert", "experiment"],
 }
 COMMANDS = [name for names in TASKS.values() for name in names]

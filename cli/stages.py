@@ -14,6 +14,7 @@ import typer
 from grammarlab.cli import console
 
 if TYPE_CHECKING:
+    from grammarlab.formats.treebank import Located
     from grammarlab.grammar import Grammar
     from grammarlab.society import Society
     from grammarlab.tree import Tree
@@ -48,6 +49,16 @@ def read_trees(path: Path | str | None, encoding: str | None, grammar: Grammar) 
         return []
     cleaning = grammar.provenance.cleaning
     return read_treebank(path, encoding=encoding, cleaning=cleaning, notice=console.notice)
+
+
+def read_located(path: Path | None, encoding: str | None, grammar: Grammar) -> list[Located]:
+    """The same, each with its file and line."""
+    from grammarlab.formats.treebank import stream_treebank
+
+    if path is None:
+        return []
+    cleaning = grammar.provenance.cleaning
+    return [*stream_treebank(path, encoding=encoding, cleaning=cleaning, notice=console.notice)]
 
 
 def read_grammar(

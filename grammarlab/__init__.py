@@ -19,9 +19,13 @@ if TYPE_CHECKING:
     from grammarlab.scoring import score as score
     from grammarlab.selection import select as select
     from grammarlab.tree import Tree
+    from grammarlab.workbench.audit import audit as audit
     from grammarlab.workbench.checking import check as check
     from grammarlab.workbench.diff import diff_grammars
+    from grammarlab.workbench.remedies import propose as propose
     from grammarlab.workbench.search import Hit
+    from grammarlab.workbench.survey import survey_errors as survey_errors
+    from grammarlab.workbench.uncertainty import worth_annotating as worth_annotating
 
     diff = diff_grammars
 
@@ -45,6 +49,10 @@ _PUBLIC = {
     "score": "scoring.score",
     "diff": "workbench.diff.diff_grammars",
     "check": "workbench.checking.check",
+    "audit": "workbench.audit.audit",
+    "worth_annotating": "workbench.uncertainty.worth_annotating",
+    "propose": "workbench.remedies.propose",
+    "survey_errors": "workbench.survey.survey_errors",
 }
 __all__ = [*_PUBLIC, "search"]
 

@@ -160,7 +160,7 @@ class Ranking:
         if not analyses:
             return []
         spans = phrase_spans(tree)
-        pooled = np.mean([_expected(analysis, spans) for analysis in analyses], axis=0)
+        pooled = np.mean([expected_counts(analysis, spans) for analysis in analyses], axis=0)
         return list(zip(spans, np.minimum(pooled, 1.0).tolist(), strict=True))
 
 
@@ -186,7 +186,8 @@ def _analyse(voice: VoiceParser, tagged: TaggedSentence, beam: float) -> Analysi
     return voice.analyse(tagged, beam)
 
 
-def _expected(analysis: Analysis, spans: Iterable[Span]) -> list[float]:
+def expected_counts(analysis: Analysis, spans: Iterable[Span]) -> list[float]:
+    """How often a parse is expected to have each of these phrases."""
     forest, names = analysis.forest, analysis.symbols.encoding.number
     phrasal = np.where(forest.left >= 0, analysis.use, 0.0)
     node = np.repeat(np.arange(len(forest.symbol)), np.diff(forest.first))

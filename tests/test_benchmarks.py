@@ -83,3 +83,14 @@ def test_undoing_every_change_moves_the_same_parses_in_any_order(bench):
     Path("owls.mrg").write_text(f"{owls.LOW}\n{owls.HIGH}\n")
     report = bench("impact", "before.rules", "after.rules", "owls.mrg", "--top", "11")
     assert report.count(": 1 of 2 parses\n") == 2
+
+
+def test_the_benchmarks_of_audit(bench):
+    assert re.match(
+        r"seed 0: of 4 spoiled trees, \d are", bench("audit", "train.mrg", "--spoil", "4")
+    )
+    Path("owls.rules").write_text(owls.BEFORE)
+    Path("owls.mrg").write_text(f"{owls.LOW}\n{owls.HIGH}\n")
+    assert "the first 1 sentences: 6 words" in bench(
+        "annotating", "owls.rules", "owls.mrg", "--top", "1"
+    )

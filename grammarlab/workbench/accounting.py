@@ -66,7 +66,6 @@ class Accountant:
         self._weights = weights.sum(axis=1) / np.maximum((weights > 0).sum(axis=1), 1)
         # Fragments overlap and steps cut across phrases, so they belong to no one phrase.
         self.goes_by_phrase = has_whole_rules(self.grammar) and Kind.FRAGMENT not in table.kinds
-        self._matcher = Matcher(table.take(table.is_pattern & self.goes_by_phrase))
 
     def use(self, rule: Rule, times: float = 1.0) -> Use:
         table = self.grammar.rules
@@ -123,6 +122,11 @@ class Accountant:
             for node, span in zip(tree.subtrees(), spans(tree), strict=True)
             if node.is_tag
         ]
+
+    @cached_property
+    def _matcher(self) -> Matcher:
+        table = self.grammar.rules
+        return Matcher(table.take(table.is_pattern & self.goes_by_phrase))
 
     @cached_property
     def _outline(self) -> Outline:

@@ -120,6 +120,19 @@ def explain(
     )
 
 
+def obstacle(accountant: Accountant, sentence: Sentence, tree: Tree) -> tuple[Verdict, list[Rule]]:
+    """Why no voice derives a tree that is not banned, and the rules that it is about."""
+    grammar, is_tagged = accountant.grammar, sentence.tags is not None
+    unoffered = [rule for rule, weight in accountant.tags(tree, sentence) if weight is None]
+    may_guess = is_tagged or grammar.settings.unknown is not None
+    (unbuilt,) = missing_nodes(grammar, [tree], accountant.parser.scorer.tracers)
+    lacking = [Rule.at(n) for n in unbuilt if not (n.is_tag and may_guess)]
+    lacking += [r for r in unoffered if not is_tagged and not accountant.use(r).weight]
+    if lacking:
+        return "lacking", lacking
+    return ("untagged", unoffered) if unoffered else ("scattered", [])
+
+
 def _check_fit(tree: Tree, sentence: Sentence) -> None:
     words, tags = tree.sentence()
     if words != sentence.words:
@@ -161,7 +174,8 @@ class _Case:
             return Intended(rival, "forbidden", self._causes(bans[m.pattern] for m in matches))
         analyses = next(self.parser.scorer.weigh([tree], self.tagged))
         if not any(analyses):
-            return Intended(rival, *self._obstacle(tree))
+            verdict, rules = obstacle(self.accountant, self.sentence, tree)
+            return Intended(rival, verdict, self._causes(rules))
         ours, theirs = rival.scored.logprob, self.scored.logprob
         if ours is not None and theirs is not None and ours < theirs - 1e-9:
             return Intended(rival, "outweighed")
@@ -171,19 +185,6 @@ class _Case:
         pairs = zip(analyses, forests, strict=True)
         kept = any(one and whole and whole.holds(one) for one, whole in pairs)
         return Intended(rival, "decoded" if kept else "pruned")
-
-    def _obstacle(self, tree: Tree) -> tuple[Verdict, tuple[Cause, ...]]:
-        accountant, is_tagged = self.accountant, self.sentence.tags is not None
-        unoffered = [
-            rule for rule, weight in accountant.tags(tree, self.sentence) if weight is None
-        ]
-        may_guess = is_tagged or self.grammar.settings.unknown is not None
-        (unbuilt,) = missing_nodes(self.grammar, [tree], self.parser.scorer.tracers)
-        lacking = [Rule.at(n) for n in unbuilt if not (n.is_tag and may_guess)]
-        lacking += [r for r in unoffered if not is_tagged and not accountant.use(r).weight]
-        if lacking:
-            return "lacking", self._causes(lacking)
-        return ("untagged", self._causes(unoffered)) if unoffered else ("scattered", ())
 
     def _causes(self, rules: Iterable[Rule]) -> tuple[Cause, ...]:
         forbidden, use = self.grammar.forbidden, self.accountant.use

@@ -1,0 +1,111 @@
+"""Proposed lines, and the errors on a treebank. A whole proposal can be pasted into a grammar."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+
+from grammarlab.formats.views.display import line
+from grammarlab.formats.views.mistake_text import contrast_lines
+from grammarlab.formats.views.wording import line_wording
+from grammarlab.frozen import counted
+from grammarlab.grammar.rules import Kind
+
+if TYPE_CHECKING:
+    from grammarlab.formats.treebank import Located
+    from grammarlab.grammar import Grammar
+    from grammarlab.workbench.mistakes import Mistake
+    from grammarlab.workbench.remedies import Proposal
+    from grammarlab.workbench.survey import Survey
+    from grammarlab.workbench.trial import Effect
+
+_LINES = 4
+
+
+def proposal_lines(
+    proposals: Sequence[Proposal], located: Sequence[Located], grammar: Grammar
+) -> Iterator[Text]:
+    yield line()
+    if not proposals:
+        yield line("No few lines were found that make the intended tree the parse.", "bold")
+        return
+    which = "any one of these" if len(proposals) > 1 else "this"
+    yield line(f"To make the intended tree the parse, add {which} to the grammar:", "bold")
+    for number, proposal in enumerate(proposals, 1):
+        effect = (
+            f". Other sentences: {_effect(proposal.effect, located)}" if proposal.effect else ""
+        )
+        yield line()
+        yield line(f"  # Proposal {number}{effect}", "cyan")
+        yield from _lines(proposal, grammar)
+    if not located:
+        yield line()
+        yield line("Add --treebank FILE to see what they do to other sentences.", "dim")
+
+
+def survey_lines(
+    survey: Survey, located: Sequence[Located], grammar: Grammar, examples: int, proposals: bool
+) -> Iterator[Text]:
+    total = sum(len(kind.examples) for kind in survey.kinds)
+    size = counted(survey.size, "sentence")
+    yield line(f"{size}: {survey.right:,} parsed just right, {counted(total, 'error')}", "bold")
+    if survey.unparsed:
+        which = _places(survey.unparsed, located)
+        yield line(f"No full parse, and so no errors counted: {len(survey.unparsed):,} {which}")
+    for kind in survey.kinds:
+        errors, sentences = len(kind.examples), len({one.number for one in kind.examples})
+        yield line()
+        yield line(
+            f"{kind.kind.capitalize()}: {counted(errors, 'error')} ({errors / total:.0%}) in "
+            f"{counted(sentences, 'sentence')}",
+            "bold",
+        )
+        # One that the proposal mends, and then others, each from a sentence of its own.
+        first, rest = kind.examples[: kind.mended], kind.examples[kind.mended :]
+        varied: dict[int, Mistake] = {}
+        for number, mistake in (*first[:1], *rest, *first[1:]):
+            varied.setdefault(number, mistake)
+        for number, mistake in islice(varied.items(), examples):
+            yield line(f"  {located[number].source}:{located[number].line}")
+            yield from contrast_lines(mistake, ("parse", "treebank"), 4)
+        if kind.proposal and kind.proposal.effect:
+            effect = _effect(kind.proposal.effect, located)
+            yield line(
+                f"  # Best proposal: mends {kind.mended:,} of these. Sentences: {effect}", "cyan"
+            )
+            yield from _lines(kind.proposal, grammar)
+        elif proposals:
+            yield line("  # No line that was tried does more good than harm.", "cyan")
+
+
+def _lines(proposal: Proposal, grammar: Grammar) -> Iterator[Text]:
+    table = grammar.rules
+    tags = {rule.label for rule in table.take(table.kinds == Kind.LEXICAL)}
+    for one in proposal.lines:
+        notes = []
+        if one.rule.kind is Kind.PATTERN:
+            notes.append(line_wording(one.rule, one.weight or 1.0, tags))
+        if one.rule in table and (number := table.lines[table.position(one.rule)]):
+            notes.append(f"on top of line {number}")
+        yield line(f"  {one}", "green") + line(f"  # {'; '.join(notes)}" * bool(notes), "dim")
+
+
+def _effect(effect: Effect, located: Sequence[Located]) -> str:
+    parts = [f"fixes {len(effect.fixed):,}"]
+    parts.append(f"breaks {len(effect.broken):,} {_places(effect.broken, located)}".rstrip())
+    if effect.better or effect.worse:
+        parts += [f"improves {len(effect.better):,}", f"worsens {len(effect.worse):,}"]
+    return ", ".join(parts)
+
+
+def _places(numbers: Sequence[int], located: Sequence[Located]) -> str:
+    """Their lines, with the files if the treebank has several."""
+    if not numbers:
+        return ""
+    shown, more = [located[n] for n in numbers[:_LINES]], ", ..." * (len(numbers) > _LINES)
+    if located[0].source != located[-1].source:
+        return f"({', '.join(f'{one.source}:{one.line}' for one in shown)}{more})"
+    return f"(line{'s' * (len(shown) > 1)} {', '.join(str(one.line) for one in shown)}{more})"

@@ -1,0 +1,154 @@
+"""Lines to add to a grammar, and what they do to the parses of a treebank."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from grammarlab.engine.tracing import rooted
+from grammarlab.engine.voice import TaggedSentence
+from grammarlab.grammar import Grammar
+from grammarlab.grammar.rules import Kind, Rule
+from grammarlab.grammar.table import RuleTable
+from grammarlab.limits import MAX_WORDS
+from grammarlab.parser import Parse, Parser
+from grammarlab.tree import Sentence, Tree
+from grammarlab.tree.spans import unmatched
+from grammarlab.workbench.candidates import words_tested
+
+
+class Line(NamedTuple):
+    """A pattern with its factor, or a rule with its count, which is None in a file without any."""
+
+    rule: Rule
+    weight: float | None
+
+    def __str__(self) -> str:
+        """As a rule file has it."""
+        if self.weight is None:
+            return str(self.rule)
+        number = np.format_float_positional(self.weight, trim="-")
+        return f"{self.rule} [{'* ' * (self.rule.kind is Kind.PATTERN)}{number}]"
+
+
+def with_lines(grammar: Grammar, lines: Sequence[Line]) -> Grammar:
+    """As if they were added to its file: where a line is there already, the two are combined."""
+    table = grammar.rules
+    new = [rule for rule, _ in lines if rule not in table]
+    table = table.followed_by(RuleTable.of(new, np.nan))
+    counts, factors = table.counts.copy(), table.factors.copy()
+    for rule, weight in lines:
+        row = table.position(rule)
+        count, factor = np.nan_to_num(counts[:, row]), factors[:, row]
+        factor = np.where(np.isnan(counts[:, row]), 1.0, factor)
+        if rule.kind is Kind.PATTERN or weight is None:
+            counts[:, row], factors[:, row] = 1.0, factor * (weight or 1.0)
+        else:
+            counts[:, row] = count + weight
+            factors[:, row] = (factor * count + weight) / (count + weight)
+    return replace(grammar, rules=table.with_columns(counts=counts, factors=factors))
+
+
+def edited(parser: Parser, lines: Sequence[Line]) -> Parser:
+    if not lines:
+        return parser
+    return Parser(with_lines(parser.grammar, lines), parser.decode, parser.beam)
+
+
+@dataclass(frozen=True)
+class Effect:
+    """The trees, by number from 0, whose parse became just right, or was and is no more.
+
+    Other parses got `better` or `worse` if they have fewer or more wrong and missing nodes.
+    """
+
+    fixed: tuple[int, ...]
+    broken: tuple[int, ...]
+    better: tuple[int, ...]
+    worse: tuple[int, ...]
+    reparsed: int
+
+    @property
+    def gain(self) -> int:
+        return len(self.fixed) + len(self.better) - len(self.broken) - len(self.worse)
+
+
+class Trial:
+    """A treebank under a parser. Its tags are given to the parser only if it is `tagged`."""
+
+    def __init__(
+        self, parser: Parser, trees: Sequence[Tree], tagged: bool = False, jobs: int | None = None
+    ) -> None:
+        self.parser, self.jobs = parser, jobs
+        self.trees = [rooted(tree, parser.grammar.start) for tree in trees]
+        self.sentences = [sentence_of(tree, tagged) for tree in self.trees]
+        # As the parser reads each sentence that is not too long for it.
+        self.read = {
+            n: parser.read(sentence)
+            for n, sentence in enumerate(self.sentences)
+            if len(sentence.words) <= MAX_WORDS
+        }
+        self._parses: dict[int, Parse] = {}
+
+    def parses(self, numbers: Sequence[int]) -> list[Parse]:
+        """With no line added."""
+        new = [n for n in numbers if n not in self._parses]
+        found = self.parser.parse_all([self.sentences[n] for n in new], self.jobs)
+        self._parses.update(zip(new, found, strict=True))
+        return [self._parses[n] for n in numbers]
+
+    def within_reach(self, rule: Rule) -> set[int]:
+        """The sentences that have the words which a pattern tests for. A rule reaches all, as its
+        count changes the weights of the others."""
+        having = (self._having.get(word, set()) for word in words_tested(rule))
+        return set(self.read).intersection(*having)
+
+    def effect(self, lines: Sequence[Line], besides: Sentence | None = None) -> Effect:
+        """On all the sentences, or on all `besides` one."""
+        parser = edited(self.parser, lines)
+        touched = set().union(*(self.within_reach(line.rule) for line in lines))
+        # The first pattern on a tag also sets the tagger's beam to work, on every sentence.
+        if len(parser.tagger.keys) and not len(self.parser.tagger.keys):
+            touched |= {
+                n for n, old in self.read.items() if _differ(old, parser, self.sentences[n])
+            }
+        numbers = sorted(n for n in touched if not besides or self.sentences[n] != besides)
+        after = parser.parse_all([self.sentences[n] for n in numbers], self.jobs)
+        fixed, broken, better, worse = ([] for _ in range(4))  # type: ignore[var-annotated]
+        for n, old, new in zip(numbers, self.parses(numbers), after, strict=True):
+            was, now = _distance(old, self.trees[n]), _distance(new, self.trees[n])
+            if now < was:
+                (better if now else fixed).append(n)
+            elif now > was:
+                (worse if was else broken).append(n)
+        return Effect((*fixed,), (*broken,), (*better,), (*worse,), len(numbers))
+
+    @cached_property
+    def _having(self) -> dict[str, set[int]]:
+        having: dict[str, set[int]] = {}
+        for n, tagged in self.read.items():
+            for word in tagged.words:
+                having.setdefault(word.lower(), set()).add(n)
+        return having
+
+
+def sentence_of(tree: Tree, tagged: bool) -> Sentence:
+    return tree.sentence() if tagged else Sentence(tree.sentence().words)
+
+
+def is_right(parse: Parse, tree: Tree) -> bool:
+    return parse.complete and str(parse.tree) == str(tree)
+
+
+def _distance(parse: Parse, tree: Tree) -> int:
+    if is_right(parse, tree) or parse.tree is None:
+        return 0
+    return max(1, len(unmatched(parse.tree, tree)) + len(unmatched(tree, parse.tree)))
+
+
+def _differ(old: TaggedSentence, parser: Parser, sentence: Sentence) -> bool:
+    return len(old.lattice.name) != len(parser.read(sentence).lattice.name)
