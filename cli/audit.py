@@ -23,7 +23,7 @@ from grammarlab.cli.options import (
     Treebanks,
 )
 from grammarlab.cli.parse import Input
-from grammarlab.errors import GrammarlabError
+from grammarlab.errors import GrammarlabError, InputError
 
 _SCREENFUL = 10
 
@@ -63,6 +63,7 @@ def command(
     from grammarlab.cli.running import running
     from grammarlab.formats import files
     from grammarlab.formats.treebank import stream_treebank
+    from grammarlab.formats.treebank.syntax import NO_TREE
     from grammarlab.formats.views.audit_text import suspect_lines, suspects_json
 
     most = limit(top, everything or as_json, _SCREENFUL)
@@ -76,17 +77,21 @@ def command(
             return
         from grammarlab.workbench.audit import audit
 
-        located = list(
-            stream_treebank(
-                treebanks or [],
-                encoding=encoding,
-                keep_functions=keep_functions,
-                lemmas=lemmas,
-                continuous=continuous,
-                skip_bad=skip_bad,
-                notice=console.notice,
-            )
+        arriving = stream_treebank(
+            treebanks or [],
+            encoding=encoding,
+            keep_functions=keep_functions,
+            lemmas=lemmas,
+            continuous=continuous,
+            skip_bad=skip_bad,
+            notice=console.notice,
         )
+        try:
+            located = list(arriving)
+        except InputError as fault:
+            if fault.message == NO_TREE:
+                fault.message += "; to rank sentences for annotation, add --grammar FILE"
+            raise
         with running("audit", jobs) as run:
             trees = [one.tree for one in located]
             suspects = audit(trees, seed=seed, run=run, notice=console.notice)

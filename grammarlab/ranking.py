@@ -154,6 +154,12 @@ class Ranking:
                 seen.add(text)
                 yield score, whole
 
+    @property
+    def expected_phrases(self) -> float:
+        """How many phrases a parse is expected to have."""
+        found = [a.use[(a.brackets >= 0) & (a.forest.left >= 0)].sum() for a in self._by_voice if a]
+        return float(np.mean(found)) if found else 0.0
+
     def confidences(self, tree: Tree) -> list[tuple[Span, float]]:
         """For each phrase of a tree, parents first, its expected count in a parse, up to 1."""
         analyses = [analysis for analysis in self._by_voice if analysis]

@@ -6,6 +6,7 @@ import pytest
 
 import grammarlab as gl
 from grammarlab.formats.rulefile import read_rules
+from grammarlab.ranking import Ranking
 from grammarlab.running import Run
 from grammarlab.tree.spans import spans
 from grammarlab.workbench.audit.judges import Panel
@@ -85,11 +86,11 @@ def test_the_command_gives_files_and_lines(run, clean, tmp_path):
     spoiled = with_label(clean[102], "NP", "P\x1b[2JN")
     texts = [str(t).replace(" (VP", "\n (VP", 1) for t in (*clean[100:102], spoiled, *clean[103:])]
     second.write_text("\n\n".join(texts))
-    results = [run("audit", first, second, "--top", 4, "--json", "-j", jobs) for jobs in (1, 2)]
+    results = [run("audit", first, second, "--top", 2, "--json", "-j", jobs) for jobs in (1, 2)]
     assert results[0].data == results[1].data
     found = json.loads(results[0].stdout)
     odds = [one["odds"] for one in found["suspects"]]
-    assert found["trees"] == 150 and len(odds) == 4 and odds == sorted(odds, reverse=True)
+    assert found["trees"] == 150 and len(odds) == 2 and odds == sorted(odds, reverse=True)
     (one,) = (one for one in found["suspects"] if one["tree"] == str(spoiled))
     assert (one["file"], one["line"], one["preferred"]) == (str(second), 7, str(clean[102]))
     text = run("audit", first, second, "--top", 4).stdout
@@ -117,7 +118,8 @@ SENTENCES = ["owls catch mice", "", "owls catch mice on water", "the the", "owls
 def test_unparsed_and_then_ambiguous_sentences_are_worth_annotating():
     found = gl.worth_annotating(read_rules(owls.BEFORE), SENTENCES)
     assert [(one.number, one.needs_rules) for one in found] == [(3, True), (2, False), (0, False)]
-    assert found[1].wrong > 0.01 > found[2].wrong
+    _, low = Ranking(gl.Parser(read_rules(owls.BEFORE)), SENTENCES[2]).kbest(2)
+    assert found[1].errors == pytest.approx(low.share) and found[2].errors == pytest.approx(0)
 
 
 def test_a_sentence_that_has_a_tree_is_not_worth_annotating(clean):

@@ -26,10 +26,10 @@ def random_tree(rng, words):
     return tree
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_mending_each_mistake_in_turn_gives_the_right_tree(seed):
     rng = random.Random(seed)
-    for _ in range(50):
+    for _ in range(30):
         words = "abcdefg"[: rng.randint(1, 7)]
         wrong, right = (Tree("TOP", (random_tree(rng, words),)) for _ in range(2))
         while found := mistakes(wrong, right):

@@ -105,7 +105,8 @@ def changes(before, after, trees, tagged):
 @pytest.mark.parametrize("tagged", [False, True])
 def test_effects_are_those_of_parsing_everything(text, dev, tagged):
     parser = pasted(text)
-    number = next(n for n, tree in enumerate(dev) if parsed(parser, tree, tagged) != tree)
+    attaching = [n for n, tree in enumerate(dev) if ")) (PP (IN with)" in str(tree)]
+    number = next(n for n in attaching if parsed(parser, dev[n], True) != dev[n])
     proposals = gl.propose(parser, dev[number], dev, tagged=tagged)
     gains = [proposal.effect.gain for proposal in proposals]
     assert gains == sorted(gains, reverse=True) and gains[0] > 0

@@ -12,7 +12,7 @@ ESCAPE = "(as a word, a bracket is written -LRB- or -RRB-)"
 INDEXED = re.compile(r"([0-9]{1,9})=(.+)")
 
 _TOKEN = re.compile(r"\(\s*+([^\s()]*+)|\)|[^\s()]++", re.ASCII)
-_NO_TREE = (
+NO_TREE = (
     "expected a tree in brackets, such as (S (NP (NNS Owls)) (VP (VBP hoot))), but this looks "
     "like plain sentences or other text; give a treebank, or begin a comment with #"
 )
@@ -51,7 +51,7 @@ def brackets(passage: Passage, source: str) -> list[Bracket]:
         elif token[0] == ")":
             message = f"this ) closes nothing; remove one from the tree {ESCAPE}"
         elif not found:
-            message = _NO_TREE
+            message = NO_TREE
         elif text[token.start() - 1] == "\t" and _is_indexed(found[-1]):
             break  # disco-dop writes a remark after a tab.
         else:

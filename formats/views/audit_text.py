@@ -31,7 +31,7 @@ def suspect_lines(
         yield line(f"{place.source}:{place.line}: {doubt}", "bold") + line(f", {_odds(one.odds)}")
         yield from contrast_lines(one.mistake, ("treebank", "agents"), 2)
         yield line()
-    rest = f"; these are the likeliest {len(shown):,} errors" * (len(shown) < len(suspects))
+    rest = "; use --top N or --all for more" * (len(shown) < len(suspects))
     yield line(
         f"The agents would change {len(suspects):,} of {counted(len(located), 'tree')}{rest}"
     )
@@ -66,7 +66,7 @@ def doubtful_lines(
     """`lines` has each sentence's line, or None for one that was cut from a text."""
     for one in found[:most]:
         words, number = one.sentence.words, lines[one.number]
-        why = f"expected wrong phrases: {one.wrong:.1f}"
+        why = f"{one.errors:.1f} errors expected"
         if one.needs_rules:
             why = f"no parse: {one.parse.failure}" if one.parse.failure else "parsed by backing off"
         place = f"{source}:{number}" if number else f"{source}, sentence {one.number + 1}"
@@ -91,7 +91,7 @@ def doubtful_json(
             "tree": str(one.parse.tree),
             "failure": one.parse.failure,
             "backed_off": one.parse.backed_off,
-            "expected_wrong": round(one.wrong, 3),
+            "expected_errors": round(one.errors, 3),
             "doubts": [
                 _span_json(span, words) | {"confidence": round(confidence, 3)}
                 for span, confidence in one.confidences

@@ -30,7 +30,7 @@ def proposal_lines(
 ) -> Iterator[Text]:
     yield line()
     if not proposals:
-        yield line("No few lines were found that make the intended tree the parse.", "bold")
+        yield line("No short edit was found that makes the intended tree the parse.", "bold")
         return
     which = "any one of these" if len(proposals) > 1 else "this"
     yield line(f"To make the intended tree the parse, add {which} to the grammar:", "bold")

@@ -130,7 +130,7 @@ def _promising(trial: Trial, parses: dict[int, Tree], examples: list[Example]) -
 
 
 def _lacking(trial: Trial, examples: list[Example]) -> list[Line]:
-    """The rule that these errors most often need and the grammar lacks. No factor makes up for it."""
+    """The rule that these errors most often need and the grammar lacks."""
     grammar, needs = trial.parser.grammar, Counter[Rule]()
     for n, mistake in examples:
         if handicap(trial.parser, trial.read[n], mistake.wrong, mistake.mended) is None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 
 from grammarlab.engine.tracing import rooted
-from grammarlab.engine.voice import TaggedSentence
 from grammarlab.grammar import Grammar
 from grammarlab.grammar.rules import Kind, Rule
 from grammarlab.grammar.table import RuleTable
@@ -92,14 +91,18 @@ class Trial:
             for n, sentence in enumerate(self.sentences)
             if len(sentence.words) <= MAX_WORDS
         }
-        self._parses: dict[int, Parse] = {}
+        # By sentence and the added lines that reach it: no other line can change its parse.
+        self._parses: dict[tuple[int, tuple[Line, ...]], Parse] = {}
 
-    def parses(self, numbers: Sequence[int]) -> list[Parse]:
+    def parses(self, numbers: Iterable[int]) -> list[Parse]:
         """With no line added."""
-        new = [n for n in numbers if n not in self._parses]
-        found = self.parser.parse_all([self.sentences[n] for n in new], self.jobs)
+        return self._parsed(self.parser, [(n, ()) for n in numbers])
+
+    def _parsed(self, parser: Parser, keys: list[tuple[int, tuple[Line, ...]]]) -> list[Parse]:
+        new = [key for key in keys if key not in self._parses]
+        found = parser.parse_all([self.sentences[n] for n, _ in new], self.jobs)
         self._parses.update(zip(new, found, strict=True))
-        return [self._parses[n] for n in numbers]
+        return [self._parses[key] for key in keys]
 
     def within_reach(self, rule: Rule) -> set[int]:
         """The sentences that have the words which a pattern tests for. A rule reaches all, as its
@@ -110,15 +113,16 @@ class Trial:
     def effect(self, lines: Sequence[Line], besides: Sentence | None = None) -> Effect:
         """On all the sentences, or on all `besides` one."""
         parser = edited(self.parser, lines)
-        touched = set().union(*(self.within_reach(line.rule) for line in lines))
+        reach = {line: self.within_reach(line.rule) for line in lines}
+        touched = {n: tuple(line for line in lines if n in reach[line]) for n in self.read}
         # The first pattern on a tag also sets the tagger's beam to work, on every sentence.
         if len(parser.tagger.keys) and not len(self.parser.tagger.keys):
-            touched |= {
-                n for n, old in self.read.items() if _differ(old, parser, self.sentences[n])
-            }
-        numbers = sorted(n for n in touched if not besides or self.sentences[n] != besides)
-        after = parser.parse_all([self.sentences[n] for n in numbers], self.jobs)
-        fixed, broken, better, worse = ([] for _ in range(4))  # type: ignore[var-annotated]
+            for n, old in self.read.items():
+                if len(parser.read(self.sentences[n]).lattice.name) != len(old.lattice.name):
+                    touched[n] = tuple(lines)
+        numbers = [n for n, own in touched.items() if own and self.sentences[n] != besides]
+        after = self._parsed(parser, [(n, touched[n]) for n in numbers])
+        fixed, broken, better, worse = (list[int]() for _ in range(4))
         for n, old, new in zip(numbers, self.parses(numbers), after, strict=True):
             was, now = _distance(old, self.trees[n]), _distance(new, self.trees[n])
             if now < was:
@@ -148,7 +152,3 @@ def _distance(parse: Parse, tree: Tree) -> int:
     if is_right(parse, tree) or parse.tree is None:
         return 0
     return max(1, len(unmatched(parse.tree, tree)) + len(unmatched(tree, parse.tree)))
-
-
-def _differ(old: TaggedSentence, parser: Parser, sentence: Sentence) -> bool:
-    return len(old.lattice.name) != len(parser.read(sentence).lattice.name)

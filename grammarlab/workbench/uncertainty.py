@@ -21,15 +21,16 @@ _OVERHEAD = 10
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Doubtful:
-    """The sentence of this `number`, from 0, and how many phrases of its parse are likely `wrong`.
+    """The sentence of this `number`, from 0, with its parse.
 
-    `confidences` are those of the phrases, the least sure first.
+    `errors` is the expected number of wrong and missing phrases. `confidences` are those of the
+    parse's phrases, the least sure first.
     """
 
     number: int
     sentence: Sentence
     parse: Parse
-    wrong: float
+    errors: float
     confidences: tuple[tuple[Span, float], ...]
 
     @property
@@ -39,7 +40,7 @@ class Doubtful:
 
     @property
     def worth(self) -> float:
-        return self.wrong / (len(self.sentence.words) + _OVERHEAD)
+        return self.errors / (len(self.sentence.words) + _OVERHEAD)
 
     def __repr__(self) -> str:
         return f"<Doubtful: sentence {self.number}, {abridged(' '.join(self.sentence.words))}>"
@@ -64,7 +65,8 @@ def worth_annotating(
         ranking = Ranking(parser, numbered[1])
         assert ranking.parse.tree is not None
         confidences = sorted(ranking.confidences(ranking.parse.tree), key=lambda pair: pair[1])
-        wrong = sum(1 - confidence for _, confidence in confidences)
-        return Doubtful(*numbered, ranking.parse, wrong, tuple(confidences))
+        right = sum(confidence for _, confidence in confidences)
+        errors = max(len(confidences) + ranking.expected_phrases - 2 * right, 0.0)
+        return Doubtful(*numbered, ranking.parse, errors, tuple(confidences))
 
     return sorted(stream(judge, new, jobs), key=lambda one: (not one.needs_rules, -one.worth))

@@ -32,7 +32,7 @@ class Relabeller:
                     self._within[_with_child(rule, place, "")].append(phrases[child])
 
     def rivals(self, tree: Tree) -> list[tuple[Span, Tree]]:
-        """A few phrases, each with the tree in which it has a label that makes for commoner rules."""
+        """A few phrases, each with a tree in which its label makes for commoner rules."""
         own, found = Counter(_rules(tree)), []
 
         def fit(rule: Rule, above: Rule, place: int, label: str) -> float:
