@@ -74,6 +74,7 @@ def command(
     from grammarlab.formats.sentences import parse_sentences
     from grammarlab.formats.views.explain_text import explanation_lines
     from grammarlab.formats.views.remedy_text import proposal_lines, survey_lines
+    from grammarlab.grammar.annotation import AnnotationReader
     from grammarlab.parser import Parser
     from grammarlab.tree import Sentence
     from grammarlab.workbench.explanation import explain
@@ -114,8 +115,9 @@ def command(
         if is_tree and tree is not None:
             given = tree.sentence() if has_tags else tree.sentence()._replace(tags=None)
         else:
+            marks = AnnotationReader(loaded)
             found = parse_sentences(
-                [sentence], kind.value, "the sentence", console.notice, lambda: loaded.words
+                [sentence], kind.value, "the sentence", console.notice, lambda: loaded.words, marks
             )
             given, *more = [*found] or [Sentence(())]
             if more:
@@ -140,8 +142,9 @@ def _read_tree(text: str, parser: Parser) -> Tree:
         tree = read_tree(text)
         if all(Node(node.label) in parser.encoding.number for node in tree.subtrees()):
             return tree
-    functions = "keep-functions" in parser.grammar.provenance.cleaning
     with suppress(InputError):
-        if len(cleaned := list(parse_trees(text, keep_functions=functions))) == 1:
+        cleaning = parser.grammar.cleaning
+        cleaned = parse_trees(text, "the intended tree", cleaning=cleaning, notice=console.notice)
+        if len(cleaned) == 1:
             return cleaned[0]
     return read_tree(text, "the intended tree")
