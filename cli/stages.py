@@ -43,19 +43,13 @@ Validation = Annotated[
 
 def read_trees(path: Path | None, encoding: str | None, *grammars: Grammar) -> list[Tree]:
     """Cleaned as the trees were that the grammars came from. No path gives no trees."""
-    from grammarlab.formats.files import source_name
     from grammarlab.formats.treebank import read_treebank
-    from grammarlab.tree.labels import has_function_tags
 
     if path is None:
         return []
     cleaning = {option for grammar in grammars for option in grammar.cleaning}
     trees = read_treebank(path, encoding=encoding, cleaning=cleaning, notice=console.notice)
-    if all(one.has_function_tags for one in grammars) and not any(map(has_function_tags, trees)):
-        console.warning(
-            f"{source_name(path)}: the grammar has function tags, but these trees have none; "
-            "if `trees` made them, give it --keep-functions"
-        )
+    _check_functions(path, trees, grammars)
     return trees
 
 
@@ -66,7 +60,20 @@ def read_located(path: Path | None, encoding: str | None, grammar: Grammar) -> l
     if path is None:
         return []
     cleaning = grammar.cleaning
-    return [*stream_treebank(path, encoding=encoding, cleaning=cleaning, notice=console.notice)]
+    located = [*stream_treebank(path, encoding=encoding, cleaning=cleaning, notice=console.notice)]
+    _check_functions(path, [one.tree for one in located], (grammar,))
+    return located
+
+
+def _check_functions(path: Path, trees: list[Tree], grammars: tuple[Grammar, ...]) -> None:
+    from grammarlab.formats.files import source_name
+    from grammarlab.tree.labels import has_function_tags
+
+    if all(one.has_function_tags for one in grammars) and not any(map(has_function_tags, trees)):
+        console.warning(
+            f"{source_name(path)}: the grammar has function tags, but these trees have none; "
+            "if `trees` made them, give it --keep-functions"
+        )
 
 
 def read_grammar(

@@ -1,14 +1,16 @@
-from pathlib import Path
+import re
 
 import owls
 import pytest
+from shell_blocks import ROOT, run_blocks, shell_blocks
 
 import grammarlab as gl
+from grammarlab.examples import copy_examples
 from grammarlab.formats.rulefile import read_rules, write_rules
 from grammarlab.formats.treebank.brackets import read_tree
 from grammarlab.tree.spans import unmatched
 
-EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
+EXAMPLES = ROOT / "examples"
 LOW = read_tree(owls.LOW.replace("of", "on"))
 BARE = "S -> NP VP\nNP -> NN | DT NN | NP PP\nVP -> VB NP | VB NP PP\nPP -> IN NP\n"
 LEXICON = (
@@ -110,6 +112,7 @@ def test_effects_are_those_of_parsing_everything(text, dev, tagged):
     proposals = gl.propose(parser, dev[number], dev, tagged=tagged)
     gains = [proposal.effect.gain for proposal in proposals]
     assert gains == sorted(gains, reverse=True) and gains[0] > 0
+    assert min(proposal.effect.harm for proposal in proposals) == 0
     assert min(proposal.effect.reparsed for proposal in proposals) < len(dev) / 2
     for proposal in proposals:
         expected = changes(parser, pasted(text, proposal), dev, tagged)
@@ -165,3 +168,12 @@ def test_explain_lists_the_errors_on_a_treebank(run, files):
 def test_explain_says_what_it_lacks(run, files):
     assert "give a sentence" in run("explain", files[0]).stderr
     assert "add --intended" in run("explain", files[0], "owls", "--treebank", files[1]).stderr
+
+
+def test_the_manual_does_what_it_says(tmp_path, monkeypatch, capsys):
+    copy_examples(tmp_path / "demo")
+    run_blocks(shell_blocks("docs/errors.md"), tmp_path / "demo")
+    monkeypatch.chdir(tmp_path / "demo")
+    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/errors.md").read_text(), re.S)
+    exec(code, {})
+    assert "\nattachment " in capsys.readouterr().out

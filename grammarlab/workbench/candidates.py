@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from grammarlab.grammar.attributes import length_name
 from grammarlab.grammar.matching import Matcher
-from grammarlab.grammar.rules import LENGTH, PARENT, PHRASE, Gap, Node, Rule, Test, in_order
+from grammarlab.grammar.rules import LENGTH, PARENT, PHRASE, Child, Gap, Node, Rule, Test, in_order
 from grammarlab.tree import Tree
 from grammarlab.tree.spans import Span, spans
 from grammarlab.workbench.mistakes import Mistake
@@ -101,8 +101,8 @@ def _on_phrase(
     disputed = (*mistake.extra, *mistake.missing)
 
     def line(run: Sequence[Span], *tests: Test) -> Rule:
-        named = (Gap.ANY, *(Node(child.label) for child in run), Gap.ANY) if run else ()
-        return Rule(span.label, named, tests=in_order(tests))
+        named: tuple[Child, ...] = (Gap.ANY, *(Node(child.label) for child in run), Gap.ANY)
+        return Rule(span.label, named if run else (), tests=in_order(tests))
 
     def own(name: str) -> Test:
         return _test(name, span, words)

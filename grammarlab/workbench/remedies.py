@@ -54,9 +54,9 @@ def propose(
 ) -> list[Proposal]:
     """Each makes the `intended` tree the parse of its words, and none has a line to spare.
 
-    The shortest come first, or with a treebank those that do most good to its other sentences.
-    There are none if the tree is the parse already, or is banned. With `tagged`, the parser is
-    given the tags of all trees.
+    The shortest come first, or with a treebank those that do most good to its other sentences; of
+    several, one is then the least harmful. There are none if the tree is the parse already, or is
+    banned. With `tagged`, the parser is given the tags of all trees.
     """
     parser = grammar if isinstance(grammar, Parser) else Parser(grammar)
     intended = rooted(intended, parser.grammar.start)
@@ -78,7 +78,11 @@ def propose(
     trial = Trial(parser, treebank, tagged, jobs)
     effects = {lines: trial.effect(lines, besides=sentence) for lines in shortest}
     shortest.sort(key=lambda lines: -effects[lines].gain)
-    return [Proposal(lines, effects[lines]) for lines in shortest[:most]]
+    chosen = shortest[:most]
+    safest = min(shortest, key=lambda lines: effects[lines].harm, default=None)
+    if most > 1 and safest and safest not in chosen:
+        chosen[-1] = safest
+    return [Proposal(lines, effects[lines]) for lines in chosen]
 
 
 def handicap(parser: Parser, tagged: TaggedSentence, wrong: Tree, right: Tree) -> float | None:

@@ -72,8 +72,12 @@ class Effect:
     reparsed: int
 
     @property
+    def harm(self) -> int:
+        return len(self.broken) + len(self.worse)
+
+    @property
     def gain(self) -> int:
-        return len(self.fixed) + len(self.better) - len(self.broken) - len(self.worse)
+        return len(self.fixed) + len(self.better) - self.harm
 
 
 class Trial:
