@@ -115,6 +115,7 @@ def _rank(
     from grammarlab.formats import files
     from grammarlab.formats.sentences import read_sentences
     from grammarlab.formats.views.audit_text import doubtful_json, doubtful_lines
+    from grammarlab.grammar.annotation import AnnotationReader
     from grammarlab.workbench.uncertainty import worth_annotating
 
     if len(names) > 1:
@@ -124,12 +125,12 @@ def _rank(
         raise GrammarlabError("only one input can be standard input; name a file for the other")
     loaded = read_grammar(grammar, encoding, jobs, trees=True)
     lines: list[int | None]
-    if kind == Input.trees:
+    if (name := kind.value) == "trees":
         located = read_located(path, encoding, loaded)
         sentences, lines = [one.tree.sentence() for one in located], [one.line for one in located]
     else:
         given = read_sentences(
-            path, kind.value, encoding, console.notice, lexicon=lambda: loaded.words
+            path, name, encoding, console.notice, (), lambda: loaded.words, AnnotationReader(loaded)
         )
         sentences = list(given)
         lines = [None if hasattr(one, "offsets") else n for n, one in enumerate(sentences, 1)]

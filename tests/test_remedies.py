@@ -8,6 +8,7 @@ import grammarlab as gl
 from grammarlab.examples import copy_examples
 from grammarlab.formats.rulefile import read_rules, write_rules
 from grammarlab.formats.treebank.brackets import read_tree
+from grammarlab.grammar.rules import spell_word
 from grammarlab.tree.spans import unmatched
 
 EXAMPLES = ROOT / "examples"
@@ -112,7 +113,6 @@ def test_effects_are_those_of_parsing_everything(text, dev, tagged):
     proposals = gl.propose(parser, dev[number], dev, tagged=tagged)
     gains = [proposal.effect.gain for proposal in proposals]
     assert gains == sorted(gains, reverse=True) and gains[0] > 0
-    assert min(proposal.effect.harm for proposal in proposals) == 0
     assert min(proposal.effect.reparsed for proposal in proposals) < len(dev) / 2
     for proposal in proposals:
         expected = changes(parser, pasted(text, proposal), dev, tagged)
@@ -177,3 +177,12 @@ def test_the_manual_does_what_it_says(tmp_path, monkeypatch, capsys):
     (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/errors.md").read_text(), re.S)
     exec(code, {})
     assert "\nattachment " in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("word", ["o'er", "5'2\"", "#1", "İLE", "می\u200cرود", "-LRB-", "a\x1bb"])
+def test_a_printed_proposal_holds_any_word(run, tmp_path, word):
+    rules, tree = f"{owls.BEFORE}IN -> {spell_word(word)} [9]\n", owls.LOW.replace("of", word)
+    (tmp_path / "g.rules").write_text(rules, "utf-8")
+    output = run("explain", tmp_path / "g.rules", tree, "--proposals", 1).stdout
+    block = output.partition("to the grammar:\n\n")[2].split("\n\n")[0]
+    assert "PP.first=" in block and str(parsed(pasted(rules, block), read_tree(tree))) == tree

@@ -121,8 +121,8 @@ class Trial:
         touched = {n: tuple(line for line in lines if n in reach[line]) for n in self.read}
         # The first pattern on a tag also sets the tagger's beam to work, on every sentence.
         if len(parser.tagger.keys) and not len(self.parser.tagger.keys):
-            for n, old in self.read.items():
-                if len(parser.read(self.sentences[n]).lattice.name) != len(old.lattice.name):
+            for n, tagged in self.read.items():
+                if len(parser.read(self.sentences[n]).lattice.name) != len(tagged.lattice.name):
                     touched[n] = tuple(lines)
         numbers = [n for n, own in touched.items() if own and self.sentences[n] != besides]
         after = self._parsed(parser, [(n, touched[n]) for n in numbers])

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from grammarlab.frozen import abridged
 from grammarlab.grammar import Grammar
 from grammarlab.limits import MAX_WORDS
-from grammarlab.parser import Input, Parse, Parser, as_sentence
+from grammarlab.parser import Input, Parse, Parser
 from grammarlab.ranking import Ranking
 from grammarlab.tree import Sentence
 from grammarlab.tree.spans import Span
@@ -56,7 +56,7 @@ def worth_annotating(
     """
     parser, seen = Parser(grammar), {tree.sentence().words for tree in grammar.trees}
     new = []
-    for number, sentence in enumerate(map(as_sentence, sentences)):
+    for number, sentence in enumerate(map(parser.sentence, sentences)):
         if sentence.words not in seen and 0 < len(sentence.words) <= MAX_WORDS:
             new.append((number, sentence))
             seen.add(sentence.words)
