@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated, BinaryIO
+from typing import Annotated, BinaryIO, cast
 
 import typer
 
@@ -113,7 +113,7 @@ def _rank(
 ) -> None:
     from grammarlab.cli.stages import read_grammar, read_located
     from grammarlab.formats import files
-    from grammarlab.formats.sentences import read_sentences
+    from grammarlab.formats.sentences import Kind, read_sentences
     from grammarlab.formats.views.audit_text import doubtful_json, doubtful_lines
     from grammarlab.grammar.annotation import AnnotationReader
     from grammarlab.workbench.uncertainty import worth_annotating
@@ -125,12 +125,13 @@ def _rank(
         raise GrammarlabError("only one input can be standard input; name a file for the other")
     loaded = read_grammar(grammar, encoding, jobs, trees=True)
     lines: list[int | None]
-    if (name := kind.value) == "trees":
+    if kind == Input.trees:
         located = read_located(path, encoding, loaded)
         sentences, lines = [one.tree.sentence() for one in located], [one.line for one in located]
     else:
+        name, marks = cast(Kind, kind.value), AnnotationReader(loaded)
         given = read_sentences(
-            path, name, encoding, console.notice, (), lambda: loaded.words, AnnotationReader(loaded)
+            path, name, encoding, console.notice, (), lambda: loaded.words, marks
         )
         sentences = list(given)
         lines = [None if hasattr(one, "offsets") else n for n, one in enumerate(sentences, 1)]
