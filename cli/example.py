@@ -16,6 +16,7 @@ from grammarlab.cli.stages import read_trees
 from grammarlab.errors import GrammarlabError
 from grammarlab.formats import files
 from grammarlab.formats.text import visible
+from grammarlab.frozen import counted
 
 if TYPE_CHECKING:
     from grammarlab.grammar import Grammar
@@ -93,7 +94,7 @@ def _show_results(results: str) -> None:
     before, after = (load_grammar(Path(f"{results}{name}.rules")) for name in ("before", "after"))
     trees = read_trees(Path("dev.mrg"), None, before, after)
     diff = diff_parses(before, after, trees)
-    _echo(f"\nOn the {len(trees)} sentences of dev.mrg, which evolution has not seen:")
+    _echo(f"\nOn dev.mrg ({counted(len(trees), 'sentence')}), which evolution has not seen:")
     for stage, scores in (("before", diff.before), ("after", diff.after)):
         assert scores is not None
         _echo(f"  {stage:6} evolution: F1 {scores.f1:6.2f}, exact match {scores.exact_match:6.2f}")

@@ -77,6 +77,7 @@ def command(
     from grammarlab.grammar.annotation import AnnotationReader
     from grammarlab.parser import Parser
     from grammarlab.tree import Sentence
+    from grammarlab.tree.labels import has_function_tags
     from grammarlab.workbench.explanation import explain
     from grammarlab.workbench.remedies import propose
     from grammarlab.workbench.survey import survey_errors
@@ -123,6 +124,9 @@ def command(
             if more:
                 raise GrammarlabError(f"these are {len(more) + 1} sentences; give one at a time")
         explanation = explain(parser, given, tree, rivals)
+        parse = explanation.parse.tree
+        if tree and parse and has_function_tags(parse) and not has_function_tags(tree):
+            console.warning("the parse has function tags, but the intended tree has none")
         console.show(stream, *explanation_lines(explanation, rules, patterns))
         verdict = explanation.intended and explanation.intended.verdict
         if tree and proposals and verdict not in ("chosen", "forbidden"):

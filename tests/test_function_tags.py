@@ -1,6 +1,7 @@
 """A grammar with function tags uses them in every command, and none drops them in silence."""
 
 import json
+from pathlib import Path
 
 import pytest
 from pipelines import pipe
@@ -87,6 +88,9 @@ def test_explain_cleans_the_intended_tree_as_the_grammar_s_were(cli):
     raw = TIME.replace("-SBJ", "-SBJ-1")
     assert "with [NP-TMP today]" in cli("explain tagged.rules --input trees", raw).stdout
     assert "removed function tags" in cli("explain bare.rules", raw).stderr
+    bare = Path("bare.mrg").read_text().splitlines()[0]
+    assert "the intended tree has none" in cli("explain tagged.rules", bare).stderr
+    assert not cli("explain tagged.rules", TIME).stderr
 
 
 def test_inspect_finds_examples(cli):
