@@ -14,6 +14,7 @@ import typer
 from grammarlab.cli import console
 
 if TYPE_CHECKING:
+    from grammarlab.formats.treebank import Located
     from grammarlab.grammar import Grammar
     from grammarlab.society import Society
     from grammarlab.tree import Tree
@@ -40,14 +41,39 @@ Validation = Annotated[
 ]
 
 
-def read_trees(path: Path | str | None, encoding: str | None, grammar: Grammar) -> list[Tree]:
-    """Cleaned as the trees were that the grammar came from. No path gives no trees."""
+def read_trees(path: Path | None, encoding: str | None, *grammars: Grammar) -> list[Tree]:
+    """Cleaned as the trees were that the grammars came from. No path gives no trees."""
     from grammarlab.formats.treebank import read_treebank
 
     if path is None:
         return []
-    cleaning = grammar.provenance.cleaning
-    return read_treebank(path, encoding=encoding, cleaning=cleaning, notice=console.notice)
+    cleaning = {option for grammar in grammars for option in grammar.cleaning}
+    trees = read_treebank(path, encoding=encoding, cleaning=cleaning, notice=console.notice)
+    _check_functions(path, trees, grammars)
+    return trees
+
+
+def read_located(path: Path | None, encoding: str | None, grammar: Grammar) -> list[Located]:
+    """The same, each with its file and line."""
+    from grammarlab.formats.treebank import stream_treebank
+
+    if path is None:
+        return []
+    cleaning = grammar.cleaning
+    located = [*stream_treebank(path, encoding=encoding, cleaning=cleaning, notice=console.notice)]
+    _check_functions(path, [one.tree for one in located], (grammar,))
+    return located
+
+
+def _check_functions(path: Path, trees: list[Tree], grammars: tuple[Grammar, ...]) -> None:
+    from grammarlab.formats.files import source_name
+    from grammarlab.tree.labels import has_function_tags
+
+    if all(one.has_function_tags for one in grammars) and not any(map(has_function_tags, trees)):
+        console.warning(
+            f"{source_name(path)}: the grammar has function tags, but these trees have none; "
+            "if `trees` made them, give it --keep-functions"
+        )
 
 
 def read_grammar(

@@ -16,7 +16,7 @@ from grammarlab.engine.tracing import children_first
 from grammarlab.engine.voice import TaggedSentence, VoiceParser
 from grammarlab.frozen import abridged
 from grammarlab.grammar.rules import open_node
-from grammarlab.parser import Input, Parser, as_sentence, has_stand_ins
+from grammarlab.parser import Input, Parser, has_stand_ins
 from grammarlab.tree import Tree
 from grammarlab.tree.spans import Span
 
@@ -50,7 +50,7 @@ class Ranking:
     """
 
     def __init__(self, parser: Parser, sentence: Input) -> None:
-        self.parser, self.sentence = parser, as_sentence(sentence)
+        self.parser, self.sentence = parser, parser.sentence(sentence)
         self.parse = parser.parse(self.sentence)
 
     def __repr__(self) -> str:
@@ -84,7 +84,7 @@ class Ranking:
         """The log of the summed weight of the sentence's trees."""
         if not self.has_weights:
             return None
-        return float(np.mean([a.expectations.total for a in self._by_voice if a]))
+        return float(np.mean([a.total for a in self._by_voice if a]))
 
     def score(self, trees: Sequence[Tree]) -> list[Scored]:
         """Distinct trees over this sentence's words. One that no voice derives has no numbers."""
@@ -94,9 +94,7 @@ class Ranking:
         for analyses in self.parser.scorer.weigh(trees, self.tagged):
             pairs = [(a, whole) for a, whole in zip(analyses, self._by_voice, strict=True) if whole]
             found = [
-                (a.expectations.total - whole.expectations.total - math.log(len(pairs)), a, whole)
-                for a, whole in pairs
-                if a
+                (a.total - whole.total - math.log(len(pairs)), a, whole) for a, whole in pairs if a
             ]
             logs.append(float(np.logaddexp.reduce([log for log, _, _ in found], initial=-np.inf)))
             lost = [log for log, a, whole in found if not whole.holds(a)]
@@ -156,13 +154,19 @@ class Ranking:
                 seen.add(text)
                 yield score, whole
 
+    @property
+    def expected_phrases(self) -> float:
+        """How many phrases a parse is expected to have."""
+        found = [a.use[(a.brackets >= 0) & (a.forest.left >= 0)].sum() for a in self._by_voice if a]
+        return float(np.mean(found)) if found else 0.0
+
     def confidences(self, tree: Tree) -> list[tuple[Span, float]]:
         """For each phrase of a tree, parents first, its expected count in a parse, up to 1."""
         analyses = [analysis for analysis in self._by_voice if analysis]
         if not analyses:
             return []
         spans = phrase_spans(tree)
-        pooled = np.mean([_expected(analysis, spans) for analysis in analyses], axis=0)
+        pooled = np.mean([expected_counts(analysis, spans) for analysis in analyses], axis=0)
         return list(zip(spans, np.minimum(pooled, 1.0).tolist(), strict=True))
 
 
@@ -188,9 +192,10 @@ def _analyse(voice: VoiceParser, tagged: TaggedSentence, beam: float) -> Analysi
     return voice.analyse(tagged, beam)
 
 
-def _expected(analysis: Analysis, spans: Iterable[Span]) -> list[float]:
+def expected_counts(analysis: Analysis, spans: Iterable[Span]) -> list[float]:
+    """How often a parse is expected to have each of these phrases."""
     forest, names = analysis.forest, analysis.symbols.encoding.number
-    phrasal = np.where(forest.left >= 0, analysis.expectations.edge, 0.0)
+    phrasal = np.where(forest.left >= 0, analysis.use, 0.0)
     node = np.repeat(np.arange(len(forest.symbol)), np.diff(forest.first))
     uses = np.bincount(node, phrasal, len(forest.symbol))
     labels = analysis.symbols.shown[forest.symbol]

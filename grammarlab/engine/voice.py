@@ -9,14 +9,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from grammarlab.engine.analysis import Analysis
+from grammarlab.engine.bracketing import with_brackets
 from grammarlab.engine.chart_patterns import ChartPatterns, SentenceGrammar
 from grammarlab.engine.compiled import UNLISTED, Engine
 from grammarlab.engine.encoding import distinct
 from grammarlab.engine.features import ForestPatterns
 from grammarlab.engine.tagging import Lattice
+from grammarlab.grammar.table import log_of
 from grammarlab.kernels.cky import Chart, Leaves, best_chunks
 from grammarlab.kernels.forest import Forest
-from grammarlab.kernels.fragments import match
+from grammarlab.tree.constraints import NO_CONSTRAINTS, Constraints
 
 _CHUNK_COST = 3.0
 
@@ -29,6 +31,7 @@ class TaggedSentence(NamedTuple):
     is_given: bool
     lattice: Lattice
     values: np.ndarray
+    constraints: Constraints = NO_CONSTRAINTS
 
 
 class VoiceParser:
@@ -37,6 +40,7 @@ class VoiceParser:
     def __init__(self, engine: Engine, in_chart: ChartPatterns, weak: ForestPatterns) -> None:
         self.engine, self.in_chart, self.weak = engine, in_chart, weak
         self.chart_weights = engine.chart_weights(engine.counts, engine.weights)
+        self._step_logs = None if engine.has_fragments else log_of(engine.weights)
         self.is_exact = engine.is_exact and not len(weak.keys)
         self._is_chunk = engine.symbols.shown[engine.chart.rules.symbol] >= 0
         self._is_chunk[engine.chart.start] = False
@@ -73,24 +77,26 @@ class VoiceParser:
         return leaves, score[entries]
 
     def _unlisted_leaves(self, tagged: TaggedSentence) -> list[tuple[int, int, int, float, float]]:
-        lattice, extra = tagged.lattice, []
+        lattice, extra, fixed = tagged.lattice, [], dict(tagged.constraints.tags)
         for i, word in enumerate(tagged.names.tolist()):
             here = lattice.position == i
             for symbol, step in self._unlisted.get(word, ()):
                 if symbol == word:
-                    extra.append((i, symbol, step, 0.0, 0.0))
-                elif not tagged.is_given or symbol in lattice.name[here]:
+                    extra += [] if i in fixed else [(i, symbol, step, 0.0, 0.0)]
+                elif not (tagged.is_given or i in fixed) or symbol in lattice.name[here]:
                     extra.append((i, symbol, step, max(lattice.score[here], default=0.0), 0.0))
         return extra
 
     def grammar_for(self, tagged: TaggedSentence) -> SentenceGrammar:
         chart = self.engine.chart
-        plain = SentenceGrammar(
+        grammar = SentenceGrammar(
             chart, self.chart_weights, *self.leaves(tagged), chart.start, self._is_chunk
         )
-        if not self.in_chart:
-            return plain
-        return self.in_chart.apply(plain, tagged.words, tagged.lattice.tags)
+        if self.in_chart:
+            grammar = self.in_chart.apply(grammar, tagged.words, tagged.lattice.tags)
+        if tagged.constraints.brackets:
+            grammar = with_brackets(grammar, self.engine.symbols, tagged.constraints)
+        return grammar
 
     def analyse(self, tagged: TaggedSentence, beam: float, **options: Any) -> Analysis | None:
         """`options` are those of `ChartGrammar.pruned`."""
@@ -113,16 +119,14 @@ class VoiceParser:
         scores, is_word = np.empty(len(rule)), rule < 0
         scores[is_word] = grammar.leaf_scores[forest.right[is_word]]
         scores[~is_word] = grammar.chart.logs[rule[~is_word]]
-        return self.weigh(forest, scores, tagged)
+        return self.weigh(forest, scores, tagged, beam)
 
-    def weigh(self, forest: Forest, scores: np.ndarray, tagged: TaggedSentence) -> Analysis | None:
+    def weigh(
+        self, forest: Forest, scores: np.ndarray, tagged: TaggedSentence, beam: float = np.inf
+    ) -> Analysis | None:
         """`scores` are the edges' log-factors so far. None if the steps make up no derivation."""
-        engine = self.engine
-        forest, scores = self.weak.weigh(forest, scores, tagged.values)
-        analysis = Analysis(
-            engine.symbols, forest, match(engine.fragments, forest), engine.weights, scores
-        )
-        return analysis if analysis.expectations.total > -np.inf else None
+        forest, scores = self.weak.weigh(forest, scores, tagged.values, self._step_logs, beam)
+        return Analysis.of(self.engine, forest, self.engine.weights, scores)
 
     def chunks(self, tagged: TaggedSentence, beam: float) -> list[tuple[int, int, Analysis | None]]:
         """The best cover of a sentence that has no parse, as start, end and analysis."""

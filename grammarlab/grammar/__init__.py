@@ -10,10 +10,12 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from grammarlab.display import shown
 from grammarlab.frozen import abridged, counted
-from grammarlab.grammar.rules import Node, Rule
+from grammarlab.grammar.rules import Kind, Node, Rule
 from grammarlab.grammar.table import Comment, RuleTable
 from grammarlab.tree import ROOT, Tree
+from grammarlab.tree.labels import has_function_tag
 
 Model = Literal["patterns", "fragments", "pcfg", "pmpg"]
 Direction = Literal["left", "right"]
@@ -93,6 +95,8 @@ class Grammar:
         parts += [counted(len(self.trees), "tree")] if self.trees else []
         return f"<Grammar ({self.settings.model or 'hand-written'}): {', '.join(parts)}>"
 
+    _repr_html_ = shown
+
     @cached_property
     def words(self) -> frozenset[str]:
         """Every word that a rule can produce."""
@@ -101,6 +105,20 @@ class Grammar:
         for item in items:
             items += item.children if isinstance(item, Node) else ()
         return frozenset(item for item in items if isinstance(item, str))
+
+    @cached_property
+    def has_function_tags(self) -> bool:
+        """Whether some phrase has a label such as NP-SBJ."""
+        table = self.rules
+        phrases = compress(table, ~table.is_pattern & (table.kinds != Kind.LEXICAL))
+        # Other tools spell a binary step as NP|<-LRB-,NN>.
+        return any(has_function_tag(one.label) for one in phrases if "|<" not in one.label)
+
+    @property
+    def cleaning(self) -> tuple[str, ...]:
+        """How to read trees for it. A grammar that was typed or imported has no record of that."""
+        implied = ["keep-functions"] * self.has_function_tags
+        return tuple(dict.fromkeys((*self.provenance.cleaning, *implied)))
 
     @cached_property
     def bans(self) -> tuple[Rule, ...]:

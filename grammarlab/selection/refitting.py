@@ -19,7 +19,9 @@ def refitted(
 ) -> list[Agent]:
     """Each voice has room for as many patterns as the default grammar, or all share `max_rules`."""
     heard = np.zeros_like(society.held_out)
-    corpus, source = prepare(replace(society, agents=(*members,), held_out=heard, validation=()))
+    corpus, source = prepare(
+        replace(society, agents=(*members,), held_out=heard, validation=()), adopts=False
+    )
     room = corpus.room
     if max_rules:
         rules = int((~corpus.grammar.rules.is_pattern).sum())

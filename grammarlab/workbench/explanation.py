@@ -12,9 +12,10 @@ from grammarlab.errors import GrammarlabError
 from grammarlab.frozen import abridged, counted
 from grammarlab.grammar.matching import Matcher
 from grammarlab.grammar.rules import Kind, Rule
-from grammarlab.parser import Parse, Parser
+from grammarlab.parser import Input, Parse, Parser
 from grammarlab.ranking import Ranking, Scored
 from grammarlab.tree import Sentence, Tree
+from grammarlab.tree.constraints import constraints_of
 from grammarlab.tree.spans import Span, unmatched
 from grammarlab.workbench.accounting import Accountant, Phrase, Use, beyond, ranked
 
@@ -96,13 +97,14 @@ class Explanation:
 
 
 def explain(
-    parser: Parser, sentence: Sentence, intended: Tree | None = None, rivals: int = 2
+    parser: Parser, sentence: Input, intended: Tree | None = None, rivals: int = 2
 ) -> Explanation:
     """The parse with what stands behind it, its heaviest rivals, and the `intended` tree's fate."""
+    sentence = parser.sentence(sentence)
     if not sentence.words:
         raise GrammarlabError("the sentence is empty; give its words, with spaces between them")
     if intended is not None:
-        _check_fit(intended, sentence)
+        _check_fit(rooted(intended, parser.grammar.start), sentence)
     case = _Case(parser, sentence)
     others = [one.tree for one in case.ranking.kbest(rivals + 1) if str(one.tree) != str(case.tree)]
     phrases = case.accountant.phrases(case.tree, sentence)
@@ -120,6 +122,19 @@ def explain(
     )
 
 
+def obstacle(accountant: Accountant, sentence: Sentence, tree: Tree) -> tuple[Verdict, list[Rule]]:
+    """Why no voice derives a tree that is not banned, and the rules that it is about."""
+    grammar, is_tagged = accountant.grammar, sentence.tags is not None
+    unoffered = [rule for rule, weight in accountant.tags(tree, sentence) if weight is None]
+    may_guess = is_tagged or grammar.settings.unknown is not None
+    (unbuilt,) = missing_nodes(grammar, [tree], accountant.parser.scorer.tracers)
+    lacking = [Rule.at(n) for n in unbuilt if not (n.is_tag and may_guess)]
+    lacking += [r for r in unoffered if not is_tagged and not accountant.use(r).weight]
+    if lacking:
+        return "lacking", lacking
+    return ("untagged", unoffered) if unoffered else ("scattered", [])
+
+
 def _check_fit(tree: Tree, sentence: Sentence) -> None:
     words, tags = tree.sentence()
     if words != sentence.words:
@@ -129,6 +144,10 @@ def _check_fit(tree: Tree, sentence: Sentence) -> None:
     if sentence.tags not in (None, tags):
         raise GrammarlabError(
             "the intended tree has other tags than the sentence, and given tags are always kept"
+        )
+    if not constraints_of(sentence).hold_in(tree):
+        raise GrammarlabError(
+            "the intended tree lacks a bracket or a tag of the sentence, and those are always kept"
         )
 
 
@@ -161,7 +180,8 @@ class _Case:
             return Intended(rival, "forbidden", self._causes(bans[m.pattern] for m in matches))
         analyses = next(self.parser.scorer.weigh([tree], self.tagged))
         if not any(analyses):
-            return Intended(rival, *self._obstacle(tree))
+            verdict, rules = obstacle(self.accountant, self.sentence, tree)
+            return Intended(rival, verdict, self._causes(rules))
         ours, theirs = rival.scored.logprob, self.scored.logprob
         if ours is not None and theirs is not None and ours < theirs - 1e-9:
             return Intended(rival, "outweighed")
@@ -171,19 +191,6 @@ class _Case:
         pairs = zip(analyses, forests, strict=True)
         kept = any(one and whole and whole.holds(one) for one, whole in pairs)
         return Intended(rival, "decoded" if kept else "pruned")
-
-    def _obstacle(self, tree: Tree) -> tuple[Verdict, tuple[Cause, ...]]:
-        accountant, is_tagged = self.accountant, self.sentence.tags is not None
-        unoffered = [
-            rule for rule, weight in accountant.tags(tree, self.sentence) if weight is None
-        ]
-        may_guess = is_tagged or self.grammar.settings.unknown is not None
-        (unbuilt,) = missing_nodes(self.grammar, [tree], self.parser.scorer.tracers)
-        lacking = [Rule.at(n) for n in unbuilt if not (n.is_tag and may_guess)]
-        lacking += [r for r in unoffered if not is_tagged and not accountant.use(r).weight]
-        if lacking:
-            return "lacking", self._causes(lacking)
-        return ("untagged", self._causes(unoffered)) if unoffered else ("scattered", ())
 
     def _causes(self, rules: Iterable[Rule]) -> tuple[Cause, ...]:
         forbidden, use = self.grammar.forbidden, self.accountant.use
