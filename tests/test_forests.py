@@ -137,7 +137,7 @@ def test_patterns_are_counted_in_the_speakers_trees(backbone):
     counter = ForestPatterns(index, engine.symbols, index.encode(patterns), np.ones(len(patterns)))
     counts = counter.count((forest, index.describe(*tree.sentence())) for tree, forest in told)
     wanted = sum(times_matched(Matcher(patterns), tree, len(patterns)) for tree, _ in told)
-    assert counts.tolist() == wanted.tolist() and wanted.max() > 1
+    assert counts[0].tolist() == wanted.tolist() and wanted.max() > 1
 
 
 @pytest.mark.parametrize("seed", range(4))

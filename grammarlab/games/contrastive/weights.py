@@ -150,7 +150,7 @@ class Learner:
         size = 1 << (count + spare).bit_length()
         keys, logs, sums = np.zeros(size, np.int64), np.zeros(size), _sums(size)
         keys[:count], logs[:count], sums[:count] = self._patterns()
-        table = index_table(keys[:count], 2 * size)
+        table = index_table(keys[:count], size).copy()  # numpy asks the system for large pages
         self.learned = self.learned._replace(factors=Factors(logs, sums), keys=keys, table=table)
 
     def _patterns(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -25,7 +25,6 @@ from grammarlab.kernels.forest import Forest
 from grammarlab.kernels.lesson import Learning, play_patterns
 from grammarlab.kernels.narrowing import narrow
 from grammarlab.kernels.sites import Lookup
-from grammarlab.parser import PATTERNS_BEAM
 from grammarlab.society import Genes, Society, genes_by_voice
 
 DEFAULT = Backbone("left", 1)
@@ -36,12 +35,10 @@ _COARSE = tuple(replace(_BACKBONES[i], classes=True) for i in (0, 2, 1))
 # The patterns' rate is a share of the agent's. A fixed set of them bears a harder handicap.
 _ADOPTING = Learning(rate=0.0, pattern_rate=0.4, margin=MARGIN, surprise=SURPRISE)
 _TUNING = Learning(rate=0.0, pattern_rate=0.6, margin=1.3, surprise=np.inf)
-_BEAM = 7.0
-# One forest in so many is grown with the parser's beam and keeps more, or else the games would not
-# teach what to do with the analyses that the others lack.
+# A forest's beam, and the least expected use of an edge that stays. One forest in so many is wide,
+# or else the games would not teach what to do with the analyses that the others lack.
+_USUAL, _WIDE, _FOR_VALIDATION = (7.0, 3e-4), (10.0, 1e-6), (9.0, 1e-4)
 _WIDE_EVERY = 8
-# The least expected use of an edge that stays.
-_DOUBT, _WIDE_DOUBT, _VALIDATION_DOUBT = 3e-4, 1e-6, 1e-4
 _FORGOTTEN = 0.2  # the count of a step that the hearer knows only from the present fold
 
 
@@ -113,11 +110,7 @@ class Forests:
         weights = [engine.chart.weigh(own) for own in step_weights]
         for fold, tree in heard:
             is_told = fold != VALIDATION
-            beam, doubt = (
-                (PATTERNS_BEAM, _WIDE_DOUBT) if tree % _WIDE_EVERY == 0 else (_BEAM, _DOUBT)
-            )
-            if not is_told:
-                beam, doubt = PATTERNS_BEAM, _VALIDATION_DOUBT
+            beam, doubt = (_USUAL if tree % _WIDE_EVERY else _WIDE) if is_told else _FOR_VALIDATION
             if forest := grow(engine, weights[fold], tree, beam, is_told):
                 words = len(corpus.sentences[tree].words)
                 if is_told and (forest.left[in_gold(forest)] < 0).sum() < words:  # a rule is gone
