@@ -1,6 +1,6 @@
 """What each part of the default pipeline adds: F1 and exact match on DEV, as means over seeds.
 
-The society without procreation has as many agents and generations as the one with it.
+The society with procreation has as many agents as the default one, and twice the generations.
 """
 
 from collections import defaultdict
@@ -13,6 +13,7 @@ from grammarlab.distribution import distribute
 from grammarlab.evolution import evolve
 from grammarlab.formats.treebank import read_treebank
 from grammarlab.grammar import Grammar
+from grammarlab.grammar.rules import Kind
 from grammarlab.induction import induce
 from grammarlab.mutation import mutate
 from grammarlab.parser import Parser
@@ -22,8 +23,8 @@ from grammarlab.selection import select
 from grammarlab.tree import Sentence, Tree
 from grammarlab.workers import Workers
 
-PARTS = ("procreation", "mutation", "sizes")
-SHARES = (0.15, 0.3, 0.5, 0.75, 1.5)
+PARTS = ("voices", "procreation", "mutation", "sizes")
+SIZES = (1500, 3000, 6000, 30000)  # patterns
 
 
 def systems(
@@ -31,19 +32,21 @@ def systems(
 ) -> Iterator[tuple[str, Grammar]]:
     run, society = Run(Workers(jobs)), distribute(induced, seed=seed)
     evolved = evolve(society, seed=seed, run=run)
-    default = select(evolved, jobs=jobs)
-    yield "one agent (--fittest)", select(evolved, fittest=True)
+    default = select(evolved, seed=seed, jobs=jobs)
     yield "default", default
     yield "default, from words", default
+    if "voices" in parts:
+        yield "--voices 3", select(evolved, voices=3, seed=seed, jobs=jobs)
     if "procreation" in parts:
-        childless = evolve(society, births=0, seed=seed, run=run)
-        yield "no procreation", select(childless, jobs=jobs)
+        births, generations = len(society.agents), 2 * evolved.generation
+        bred = evolve(society, generations, births=births, seed=seed, run=run)
+        yield "with procreation", select(bred, seed=seed, jobs=jobs)
     if "mutation" in parts:
         mutated = evolve(mutate(society, run=run), seed=seed, run=run)
         yield "with mutate", select(mutated, jobs=jobs)
-    for share in SHARES if "sizes" in parts else ():
-        most = round(share * len(default.rules))
-        yield f"--max-rules at {share:.0%}", select(evolved, max_rules=most, jobs=jobs)
+    for size in SIZES if "sizes" in parts else ():
+        most = len(induced.rules) + size
+        yield f"--max-rules {most}", select(evolved, max_rules=most, seed=seed, jobs=jobs)
 
 
 def figures(name: str, grammar: Grammar, dev: Sequence[Tree], jobs: int | None) -> list[float]:
@@ -53,7 +56,8 @@ def figures(name: str, grammar: Grammar, dev: Sequence[Tree], jobs: int | None) 
     parses = list(Parser(grammar).parse_all(sentences, jobs))
     scores = score(dev, [parse.tree for parse in parses])
     full = 100 * np.mean([parse.complete for parse in parses])
-    return [scores.f1, scores.exact_match, full, len(grammar.rules)]
+    lines = np.count_nonzero(grammar.rules.kinds != Kind.LEXICAL)
+    return [scores.f1, scores.exact_match, full, lines]
 
 
 def main() -> None:
@@ -70,7 +74,11 @@ def main() -> None:
     for seed in range(given.seeds):
         for name, grammar in systems(induced, seed, given.parts, given.jobs):
             rows[name].append(figures(name, grammar, dev, given.jobs))
-    print("| System | F1 | Exact | Full parses | Rules | F1 by seed |\n" + "| --- " * 6 + "|")
+    print(
+        "| System | F1 | Exact | Full parses | Lines beside the lexicon | F1 by seed |\n"
+        + "| --- " * 6
+        + "|"
+    )
     for name, runs in rows.items():
         f1, exact, full, rules = np.mean(runs, axis=0)
         each = ", ".join(f"{run[0]:.2f}" for run in runs)

@@ -29,7 +29,7 @@ PATIENCE = 2
 def default_generations(trees: int, is_default: bool) -> int:
     """A generation is one pass over the trees. Patterns, and a large treebank, need fewer."""
     generations = int(np.clip(round(230 / trees**0.5), 2, 8))
-    return generations // 2 if is_default else generations
+    return max(generations // 2, 2) if is_default else generations
 
 
 def evolve(

@@ -134,7 +134,9 @@ def test_the_order_of_the_lines_has_no_say(run, induced, society):
 def test_the_papers_games_count_whole_rules(run, induced, stage):
     """So they go as with the plain grammar, and the result may still be recombined."""
     plain = pipe(run, "induce --model pcfg", text_of(TREES))
-    ours, theirs = (loads(pipe(run, f"{stage} {PAPER} --agents 4", given)) for given in (induced, plain))
+    ours, theirs = (
+        loads(pipe(run, f"{stage} {PAPER} --agents 4", given)) for given in (induced, plain)
+    )
     assert ours.history == theirs.history
     for one, other in zip(ours.agents, theirs.agents, strict=True):
         assert counts_of(one.knowledge) == counts_of(other.knowledge)

@@ -12,7 +12,7 @@ from grammarlab.games.contrastive.patterns.shrinking import shrink
 from grammarlab.society import Agent, Society
 from grammarlab.workers import Workers
 
-_LEAST_SHARE = 0.15  # of `max_rules`, which patterns get even if rare words must go for it
+_LEAST_SHARE = 0.08  # of `max_rules`, which patterns get even if rare words must go for it
 
 
 def refitted(

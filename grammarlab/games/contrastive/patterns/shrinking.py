@@ -12,7 +12,7 @@ from grammarlab.grammar.table import RuleTable
 from grammarlab.society import Agent
 
 _PASSES = 3  # after the scout's
-_SPARE = 1.06  # times the room, as some patterns turn out to restate others or to do nothing
+_SPARE = 1.15  # times the room, as some patterns turn out to restate others or to do nothing
 _LEAST_USES = 3  # with fewer, two patterns may well hold in the same trees by chance
 
 
