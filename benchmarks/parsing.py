@@ -1,4 +1,4 @@
-"""The rate at which each GRAMMAR parses TEST from its tags or `--words`, on one core, loading included.
+"""The rate at which each GRAMMAR parses TEST, from tags or words, on one core, loading included.
 
 The peer is a shell command that parses {test}, a file of clean trees, or {words}, their sentences.
 Without one, the baseline is NLTK with the plain PCFG of --train, on a few short sentences.

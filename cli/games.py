@@ -17,7 +17,7 @@ from grammarlab.paper.settings import Settings, flag
 # The paper's settings that contrastive games have too, with their defaults there.
 CONTRASTIVE = {
     "generations": "by the treebank's size",
-    "births": "all, halfway",
+    "births": "none; with other models all, halfway",
     "patience": "2",
     "game_weight": "0.1",
 }

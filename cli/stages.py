@@ -29,7 +29,7 @@ Source = Annotated[
 ]
 Agents = Annotated[
     int | None,
-    typer.Option("--agents", min=1, metavar="N", help="The size of the society. [default: 4]"),
+    typer.Option("--agents", min=1, metavar="N", help="The size of the society. [default: 3 or 4]"),
 ]
 Validation = Annotated[
     Path | None,

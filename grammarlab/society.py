@@ -116,7 +116,7 @@ class Society:
     departed: tuple[Agent, ...] = ()
     # Validation trees from outside. With these, no tree is held out.
     validation: tuple[Tree, ...] = ()
-    # Counts that `mutate` adds to the grammar's, with the origins of the new rules.
+    # Counts to add to the grammar's: those of `mutate`, with their origins, and of new trees.
     mutants: RuleTable = field(default_factory=RuleTable.of)
     # Found by `distribute`. None in a society from a file of format 1.
     edits: Edits | None = None

@@ -21,12 +21,14 @@ from pipelines import (
     without,
 )
 
+from grammarlab.engine.features import FeatureIndex
 from grammarlab.formats.load import loads
 from grammarlab.formats.rulefile import read_rule
+from grammarlab.games.contrastive.weights import Weights
 from grammarlab.grammar import Backbone
 from grammarlab.grammar.matching import Matcher
 from grammarlab.grammar.rules import Kind, Rule, open_node
-from grammarlab.grammar.table import Comment
+from grammarlab.grammar.table import Comment, RuleTable
 from grammarlab.parser import Parser
 from grammarlab.scoring import score
 from grammarlab.tree import Sentence
@@ -325,3 +327,13 @@ def test_a_pattern_that_was_typed_is_tuned_but_not_called_learned(run, induced):
     grammar = result_of(run, f"{EVOLVE} | select --fittest", induced + f"{pattern} [* 0.1]\n")
     [(_, factor)] = numbers(grammar, pattern)
     assert factor > 0.1 and not grammar.rules.is_learned[grammar.rules.position(read_rule(pattern))]
+
+
+def test_of_patterns_that_restate_each_other_the_simplest_stays():
+    texts = ["NP {if first='a' and last='b'}", "NP {if first='a'}", "NP {if last='c'}", "VP"]
+    index = FeatureIndex()
+    index.encode([read_rule(text) for text in reversed(texts)])
+    weights = Weights.of(RuleTable.of(map(read_rule, texts), factors=[2, 3, 5, 7]), index)
+    merged = weights.merged(np.array([1.0, 1.0, 2.0, 1.0]), typed=weights.keys[3:])
+    assert [str(rule) for rule in index.decode(merged.keys)] == texts[1:]
+    assert np.exp(merged.pattern_logs) == pytest.approx([6, 5, 7])

@@ -289,7 +289,7 @@ def test_at_a_terminal_progress_shows_and_a_society_is_saved(run, induced, tmp_p
     assert (elsewhere.data, elsewhere.stderr) == ((tmp_path / "society-2.parquet").read_bytes(), "")
 
 
-@pytest.mark.parametrize(("model", "least"), [("patterns", 81), ("fragments", 84)])
+@pytest.mark.parametrize(("model", "least"), [("patterns", 82.5), ("fragments", 84)])
 def test_accuracy_on_a_small_treebank(run, shared, model, least):
     folder = shared / "corpora" / "small"
     grammar = loads(pipe(run, f"induce --model {model} {folder}/train.mrg | evolve | select"))

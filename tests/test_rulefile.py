@@ -429,3 +429,9 @@ def test_the_manuals_example_is_a_sound_grammar(run):
     assert run("check", stdin=example).stdout == "standard input is usable: 14 rules, 2 patterns\n"
     statements = [line for line in example.splitlines() if line[:1].isalpha()]
     assert set(statements) < set(run("convert", stdin=example).stdout.splitlines())
+
+
+def test_a_word_that_turns_the_text_around_is_spelled_so_that_it_can_be_pasted():
+    rule = read_rule('NN -> $"a\\u202eb"')
+    assert rule.children == ("a\u202eb",)
+    assert str(rule).isascii() and read_rule(str(rule)) == rule

@@ -9,6 +9,7 @@ import numpy as np
 
 from grammarlab.engine.tracing import rooted
 from grammarlab.errors import GrammarlabError, LimitError
+from grammarlab.games.adaptation import new_counts
 from grammarlab.games.edits import by_voice, find_edits
 from grammarlab.games.occurrences import count_rules, occurrences
 from grammarlab.grammar import Grammar
@@ -57,9 +58,8 @@ def deal(grammar: Grammar, agents: int | None, seed: int, trees: Sequence[Tree])
     grammar = grammar.subset(sorted(range(len(texts)), key=texts.__getitem__))
     total = len(grammar.trees)
     if agents is None:
-        agents = min(
-            max(AGENTS - (grammar.settings.model == "patterns"), len(grammar.voices)), total
-        )
+        usual = AGENTS - 1 if grammar.settings.model == "patterns" else AGENTS
+        agents = min(max(usual, len(grammar.voices)), total)
     if not 1 <= agents <= MAX_AGENTS:
         raise LimitError(f"a society has from 1 to {MAX_AGENTS:,} agents, not {agents:,}")
     if agents > total:
@@ -71,7 +71,9 @@ def deal(grammar: Grammar, agents: int | None, seed: int, trees: Sequence[Tree])
         grammar = _with_counts(grammar, occurrences(grammar, grammar.trees, [np.arange(total)])[0])
     owners, held_out = _shares(total, agents, np.random.default_rng(seed))
     members = _members(grammar, owners, held_out)
-    society = Society(grammar, owners, held_out, members, edits=find_edits(grammar))
+    society = Society(
+        grammar, owners, held_out, members, edits=find_edits(grammar), mutants=new_counts(grammar)
+    )
     return society.logged(f"distribute --agents {agents} --seed {seed}")
 
 

@@ -43,7 +43,7 @@ PHRASE = -1
 _ORDER = [*product((PARENT, LENGTH, *PLACES), [""]), *product(PLACES, sorted(ATTRIBUTES[1:]))]
 _RANKS = {test: rank for rank, test in enumerate(_ORDER)}
 _SPECIAL = re.compile(r"""[\\'"‘’“”→…#|()\[\]{}^]|(?<=-)>|^%|^\.(?=\.)|\.(?=\.\.$)""")
-_UNSEEN = re.compile(r"[\x00-\x20\x7f-\xa0\u2028\u2029\ufeff\ud800-\udfff]|\s")
+_UNSEEN = re.compile(r"[\x00-\x20\x7f-\xa0\u2028-\u202e\u2066-\u2069\ufeff\ud800-\udfff]|\s")
 
 
 class Kind(IntEnum):

@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from grammarlab.errors import GrammarlabError
+from grammarlab.games.adaptation import has_new_trees
 from grammarlab.games.contrastive.procreation import VOICES, leaders
 from grammarlab.games.dealing import as_society
 from grammarlab.games.edits import edited, find_edits, is_fresh
@@ -193,7 +194,8 @@ class _Selector:
             return _INCOMING, incoming
         winner = 0
         if society.validation_trees:
-            before, standing = self._validate(incoming, True), society.standing()
+            before = self._validate(incoming, not has_new_trees(society.grammar))
+            standing = society.standing()
             floor, rng = before.f1, np.random.default_rng(self._seed)
             # A refitted agent goes on to learn from these very trees, so only a clear loss counts.
             is_unfinished = is_draft and self._refits

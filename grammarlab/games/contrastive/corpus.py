@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from grammarlab.engine.analysis import Analysis, by_brackets
 from grammarlab.engine.features import FeatureIndex, Wanted, kind_of
+from grammarlab.games.adaptation import has_new_trees
 from grammarlab.games.contrastive.weights import tunable
 from grammarlab.games.edits import is_fresh
 from grammarlab.grammar import Grammar
@@ -35,9 +35,10 @@ _MANY_TAGS = 100
 _WORDS_A_TAG = 1000
 
 
-def room_for_patterns(grammar: Grammar) -> int:
-    """The default grammar has under 20,000 lines beside its lexicon, or more from many trees."""
-    lines = 19_700 * max(len(grammar.trees) / 5000, 1) ** 0.42
+def room_for_patterns(grammar: Grammar, incoming: Grammar) -> int:
+    """Under 20,000 lines stand beside the lexicon; more from many trees, or if more came in."""
+    lines = 19_700 * max(len(incoming.trees) / 5000, 1) ** 0.42
+    lines = max(lines, (incoming.rules.kinds != Kind.LEXICAL).sum() / len(incoming.voices))
     rules = np.isin(grammar.rules.kinds, (Kind.PLAIN, Kind.FRAGMENT)).sum()
     return int(max(lines - rules, lines / 4))
 
@@ -60,15 +61,7 @@ class Corpus:
     values: list[np.ndarray]
     tags: frozenset[str]
     room: int
-
-    @cached_property
-    def adopts(self) -> bool:
-        """A plain grammar stays plain, so that other tools can take it. An evolved one has its
-        patterns: one that it lacks may have been deleted."""
-        grammar, table = self.grammar, self.grammar.rules
-        if grammar.settings.model == "fragments":
-            return is_fresh(grammar) or not table.is_pattern.any()
-        return grammar.settings.model == "patterns" and not table.is_learned.any()
+    adopts: bool
 
     @property
     def has_many_tags(self) -> bool:
@@ -110,6 +103,15 @@ class Corpus:
         return index.encode(table.take(tunable(table)).rows)
 
 
+def _adopts(grammar: Grammar) -> bool:
+    """A plain grammar stays plain, so that other tools can take it. An evolved one has the patterns
+    for its own trees: one that it lacks may have been deleted."""
+    if grammar.settings.model == "fragments":
+        return is_fresh(grammar) or not grammar.rules.is_pattern.any()
+    is_evolved = grammar.rules.is_learned.any()
+    return grammar.settings.model == "patterns" and (not is_evolved or has_new_trees(grammar))
+
+
 def read_corpus(society: Society, wanted: Sequence[Wanted]) -> Corpus:
     """`wanted` are the kinds of pattern that the lesson may bring in, beside those on tags."""
     told, grammar = society.grammar.trees, replace(society.with_mutants(), trees=())
@@ -134,7 +136,17 @@ def read_corpus(society: Society, wanted: Sequence[Wanted]) -> Corpus:
     words = dict.fromkeys(word for own, _ in sentences[: len(told)] for word in own)
     index.admit(words, tags)
     values = [index.describe(words, tags or ()) for words, tags in sentences]
-    room = room_for_patterns(society.grammar)
+    room = room_for_patterns(grammar, society.grammar)
     return Corpus(
-        grammar, trees, sentences, folds, held_out, validation, index, values, frozenset(tags), room
+        grammar,
+        trees,
+        sentences,
+        folds,
+        held_out,
+        validation,
+        index,
+        values,
+        frozenset(tags),
+        room,
+        _adopts(society.grammar),
     )

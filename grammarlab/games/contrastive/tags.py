@@ -28,6 +28,7 @@ from grammarlab.kernels.sites import pattern_keys, tag_sites
 from grammarlab.kernels.table import index_table, tally
 
 _LEARNING = Learning(rate=0.0, pattern_rate=0.3, margin=0.0, surprise=0.2)
+_EVOLVED_RATE = 0.1
 
 
 class _Game(NamedTuple):
@@ -58,6 +59,8 @@ def learn_tags(corpus: Corpus, known: RuleTable, passes: int, seed: int) -> Rule
     def hear(weights: Weights, adopts: bool) -> Weights:
         learner = Learner(weights, corpus.words * adopts)
         learning = _LEARNING if adopts else _LEARNING._replace(surprise=np.inf)
+        if grammar.rules.is_learned.any():
+            learning = learning._replace(pattern_rate=_EVOLVED_RATE)
         for i in np.concatenate([rng.permutation(len(games)) for _ in range(passes)]).tolist():
             fold, position, tag, odds, correct, values = games[i]
             learner.make_room(values.shape[1] * adopts)

@@ -35,6 +35,7 @@ _COARSE = tuple(replace(_BACKBONES[i], classes=True) for i in (0, 2, 1))
 # The patterns' rate is a share of the agent's. A fixed set of them bears a harder handicap.
 _ADOPTING = Learning(rate=0.0, pattern_rate=0.4, margin=MARGIN, surprise=SURPRISE)
 _TUNING = Learning(rate=0.0, pattern_rate=0.6, margin=1.3, surprise=np.inf)
+_EVOLVED = 0.04  # times the rate: at the full one, a few trees undo what thousands have taught
 # A forest's beam, and the least expected use of an edge that stays. One forest in so many is wide,
 # or else the games would not teach what to do with the analyses that the others lack.
 _USUAL, _WIDE, _FOR_VALIDATION = (7.0, 3e-4), (10.0, 1e-6), (9.0, 1e-4)
@@ -68,9 +69,10 @@ def prepare(society: Society, adopts: bool = True) -> tuple[Corpus, Source]:
     return corpus, Source(genes, numbers[corpus.index.kinds()[numbers] >= 0])
 
 
-def learning(genes: Genes, adopts: bool) -> Learning:
+def learning(corpus: Corpus, genes: Genes, adopts: bool) -> Learning:
     manner = _ADOPTING if adopts else _TUNING
-    return manner._replace(pattern_rate=genes.rate * manner.pattern_rate)
+    pace = _EVOLVED if corpus.grammar.rules.is_learned.any() else 1.0
+    return manner._replace(pattern_rate=genes.rate * manner.pattern_rate * pace)
 
 
 class Forests:
@@ -103,7 +105,7 @@ class Forests:
 
         self.games, self.trees = Packed(), Packed()
         adopts, start = corpus.adopts and keys is None, self.reset(keys)
-        scout, manner = Learner(start, corpus.words * adopts), learning(genes, adopts)
+        scout, manner = Learner(start, corpus.words * adopts), learning(corpus, genes, adopts)
         lookup = self.lookup(start.keys, adopts, with_parents=False)
         heard = corpus.shuffled(np.random.default_rng(0))
         heard += [(VALIDATION, tree) for tree in corpus.validation.tolist()]

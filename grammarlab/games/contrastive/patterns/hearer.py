@@ -69,7 +69,7 @@ def learn(
     """One generation: the agent hears every speaker, and is then tried on validation."""
     adopts, rng = corpus.adopts and not agent.parents, np.random.default_rng(seed)
     weights, outcomes = hear(
-        forests, corpus, corpus.shuffled(rng), weights, learning(agent.genes, adopts)
+        forests, corpus, corpus.shuffled(rng), weights, learning(corpus, agent.genes, adopts)
     )
     engine, steps = forests.engine, forests.step_logs[VALIDATION]
     patterns = ForestPatterns(forests.index, engine.symbols, weights.keys, weights.averages()[1])

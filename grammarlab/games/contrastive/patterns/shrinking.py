@@ -30,11 +30,12 @@ def shrink(corpus: Corpus, source: Source, agent: Agent, room: int, seed: int) -
     chosen = best_patterns(known.take(~on_tags), int(_SPARE * room), by_hand)
 
     forests = Forests(corpus, source, agent.genes, corpus.index.encode(chosen.rows))
-    rng, manner = np.random.default_rng(seed), learning(agent.genes, adopts=False)
+    rng, manner = np.random.default_rng(seed), learning(corpus, agent.genes, adopts=False)
     told = (one for _ in range(_PASSES) for one in corpus.shuffled(rng))
     weights, _ = hear(forests, corpus, told, forests.scouted, manner)
     uses = count_uses(forests, corpus, weights)
-    kept = _without_restatements(weights, uses, typed).distinct(typed).best(room, typed)
+    earlier = forests.prior.keys  # these trees may not be the ones that tell them apart
+    kept = _without_restatements(weights, uses, earlier).distinct(earlier).best(room, typed)
     return written(forests, kept, uses[0, np.isin(weights.keys, kept.keys)], tagging, digits=2)
 
 
