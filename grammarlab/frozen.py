@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import fields
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
+if TYPE_CHECKING:  # `--help` gets here, and must not wait for numpy
+    import numpy as np
 
 
 def freeze(value: Any) -> None:
     """Replace each array among a frozen dataclass's fields by a copy that is read-only."""
     for field in fields(value):
         array = getattr(value, field.name)
-        if isinstance(array, np.ndarray) and array.flags.writeable:
+        if hasattr(array, "setflags") and array.flags.writeable:
             object.__setattr__(value, field.name, read_only(array.copy()))
 
 

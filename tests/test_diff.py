@@ -239,7 +239,7 @@ def test_colour_only_on_a_terminal(monkeypatch, no_color):
     terminal, pipe = Terminal(), io.BytesIO()
     for stream in (terminal, pipe):
         write_listing(stream, diff_lines(diff, ["a\x1b[2J", "b"]))
-        assert rb"'[bold]\u202e'" in stream.getvalue() and rb"a\x1b[2J" in stream.getvalue()
+        assert rb'$"[bold]\u202e"' in stream.getvalue() and rb"a\x1b[2J" in stream.getvalue()
     assert (b"\x1b[32m  + NP" in terminal.getvalue()) == (not no_color)
     assert b"\x1b" not in pipe.getvalue()
 

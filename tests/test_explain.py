@@ -98,16 +98,19 @@ def test_verdicts(explained, rules, tree, verdict, causes):
     assert text and all(cause in text for cause in causes)
 
 
+ATTACHING = owls.AFTER.replace("[* 6.2]", "[* 12.4]")
+
+
 def test_each_phrase_has_its_lines(explained):
     def row(start, rest):
         return f"line {owls.line_of(owls.AFTER, start)} {rest}"
 
-    text = explained("owls catch grey small mice and mice of water", rules=owls.AFTER).stdout
+    text = explained("owls catch grey small mice and mice of water", rules=ATTACHING).stdout
     lines = rows(text)
     at = lines.index("[NP grey small mice and mice of water]")
     assert lines[at + 1 : at + 6] == [
         row("NP -> NP PP [", "0.112 NP -> NP PP"),
-        row("NP -> ... PP", "* 6.2 NP -> ... PP ... {if PP.first='of'}"),
+        row("NP -> ... PP", "* 12.4 NP -> ... PP ... {if PP.first='of'}"),
         row("NP -> NP PP {", "* 0.5 NP -> NP PP {if NP.last='mice'}"),
         "[NP grey small mice and mice]",
         "NP -> JJ JJ NN CC NN (recombined)",
@@ -122,8 +125,8 @@ def test_each_phrase_has_its_lines(explained):
 
 
 def test_weaker_patterns_are_summed_up(explained):
-    text = explained("owls catch the mice of water", "--patterns", 1, rules=owls.AFTER).stdout
-    assert "[NP the mice of water]  1 of 2 patterns, together * 3.1\n" in text
+    text = explained("owls catch the mice of water", "--patterns", 1, rules=ATTACHING).stdout
+    assert "[NP the mice of water]  1 of 2 patterns, together * 6.2\n" in text
 
 
 @pytest.mark.parametrize(
