@@ -192,8 +192,7 @@ class Society:
     def grammar_with(self, known: RuleTable, voices: tuple[Voice, ...]) -> Grammar:
         """Some agents' numbers, with the pins, comments and origins of the society's grammar."""
         grammar = self.with_mutants()
-        notes = grammar.rules.followed_by(RuleTable.of([Rule("")]))  # for the rules that it lacks
-        notes = notes.take(grammar.rules.positions(known))
+        notes = grammar.rules.rows_for(known)
         rules = known.with_columns(
             pinned=notes.pinned, comments=notes.comments, origins=notes.origins
         )

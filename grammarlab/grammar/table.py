@@ -164,6 +164,10 @@ class RuleTable:
             vars(table)["kinds"] = part(self.kinds)
         return table
 
+    def rows_for(self, rules: Iterable[Rule]) -> RuleTable:
+        """Each of these rules' row, or a blank one where the table lacks it."""
+        return self.followed_by(RuleTable.of([Rule("")])).take(self.positions(rules))
+
     def of_voices(self, voices: Sequence[int]) -> RuleTable:
         """The numbers of some voices, and only the rules that one of them has."""
         own = self.with_columns(**{name: getattr(self, name)[[*voices]] for name in _BY_VOICE})

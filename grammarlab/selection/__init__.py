@@ -28,7 +28,8 @@ from grammarlab.tree import Tree
 
 # Validation sets are small: a rival displaces the favourite only if chance explains its lead
 # less often than this.
-_CHANCE, _CLEAR = 0.2, 0.02
+_CHANCE = 0.2
+_CLEAR = 0.02  # the same for a newly induced grammar of patterns against its fittest agent
 _INCOMING = "the grammar that came in"
 _NO_GAMES = "no games have been played; `evolve` plays them"
 
@@ -51,10 +52,10 @@ def select(
     A grammar of patterns has one voice by default. Its best patterns are kept, and learned anew
     from all the trees. Other models have three, and their agents may also be pooled.
 
-    The result is never worse on validation than the grammar that came in, which is the result
-    otherwise: `notice` is then told why. `fittest` and `agent` ask for one agent's grammar, and get
-    it whatever it scores. `seed` orders the games, and the resampling that tells a lead from
-    chance.
+    If the grammar that came in does better on validation, it is the result, and `notice` is told
+    why. On held-out trees, a newly induced grammar of patterns must lead by more than chance would.
+    `fittest` and `agent` ask for one agent's grammar, and get it whatever it scores. `seed` orders
+    the games, and the resampling that tells a lead from chance.
     """
     if fittest and agent is not None:
         raise GrammarlabError("ask for the fittest agent or for one by its number, not both")
@@ -185,7 +186,7 @@ class _Selector:
         is_draft = uncounted or (self._refits and not society.validation)
         if society.games.has_played:
             names, teams = zip(*self._candidates(voices), strict=True)
-            grammars = [self._draft(team) if is_draft else self.result(team) for team in teams]
+            grammars = [] if is_draft else [*map(self.result, teams)]
         elif society.mutants:
             mutated = first_voices(society.with_mutants(), voices)
             names, grammars = ("with mutants",), [self._limited(mutated)]
@@ -201,7 +202,8 @@ class _Selector:
             is_unfinished = is_draft and self._refits
             if is_unfinished and all(standing[a.id].validation_f1 > floor for a in teams[0]):
                 return names[0], self.result(teams[0])
-            scores = [self._validate(grammar, not uncounted) for grammar in grammars]
+            judged = grammars or map(self._draft, teams)
+            scores = [self._validate(grammar, not uncounted) for grammar in judged]
             top = max(range(len(scores)), key=lambda i: scores[i].f1)
             if scores[top].f1 < floor and not (
                 is_unfinished

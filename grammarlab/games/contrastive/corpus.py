@@ -75,6 +75,10 @@ class Corpus:
         """The patterns that are the tagger's."""
         return np.array([not rule.children and rule.label in self.tags for rule in table], bool)
 
+    def on_phrases(self, table: RuleTable) -> RuleTable:
+        """The patterns that games over forests weigh."""
+        return table.take(tunable(table) & ~self.on_tags(table))
+
     def shuffled(self, rng: np.random.Generator) -> list[tuple[int, int]]:
         """The trees that speakers tell, each after its fold."""
         told = [(fold, tree) for fold, trees in enumerate(self.folds) for tree in trees.tolist()]

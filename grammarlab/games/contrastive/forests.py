@@ -14,6 +14,7 @@ from grammarlab.tree import Tree
 from grammarlab.tree.spans import spans
 
 VALIDATION = -1  # as the number of a fold
+FORGOTTEN = 0.2  # the count of a step that the hearer knows only from the present fold
 _EDGES_A_WORD = 150
 
 

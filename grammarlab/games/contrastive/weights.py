@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from grammarlab.engine.features import FeatureIndex, hashable
-from grammarlab.grammar.rules import Rule
 from grammarlab.grammar.table import STRONG, RuleTable, log_of, significant
 from grammarlab.kernels.lesson import CLOCK, PATTERNS, SQUARES, WEIGHTED, Factors, Learned
 from grammarlab.kernels.table import index_table, new_table
@@ -202,15 +201,14 @@ def write_patterns(
     """
     logs = weights.averages()[1]
     table = RuleTable.of(index.decode(weights.keys), usage=usage)
-    places = given.positions(table)
-    before = given.followed_by(RuleTable.of([Rule("")])).take(places)
+    is_given, before = table.among(given), given.rows_for(table)
     factors = significant(np.exp(logs), digits).clip(1 / STRONG, STRONG)
     factors = np.where(
         np.isclose(logs, log_of(before.factors[0]), 0, 1e-9), before.factors, factors
     )
     if uses is not None:
-        counted = np.where(places < 0, uses, before.uses).astype(int)
+        counted = np.where(is_given, before.uses, uses).astype(int)
         table = table.with_columns(uses=counted)
     return table.with_columns(factors=factors).take(
-        (places >= 0) | (np.abs(np.log(factors[0])) > _FAINT)
+        is_given | (np.abs(np.log(factors[0])) > _FAINT)
     )

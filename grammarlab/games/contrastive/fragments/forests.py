@@ -10,7 +10,7 @@ from grammarlab.engine.compiled import UNLISTED, Engine
 from grammarlab.engine.encoding import encode
 from grammarlab.engine.features import Wanted, kind_of
 from grammarlab.games.contrastive.corpus import Corpus, read_corpus
-from grammarlab.games.contrastive.forests import VALIDATION, Packed, grow
+from grammarlab.games.contrastive.forests import FORGOTTEN, VALIDATION, Packed, grow
 from grammarlab.games.contrastive.fragments.backbones import Source
 from grammarlab.games.edits import is_fresh
 from grammarlab.games.occurrences import remaining
@@ -38,7 +38,6 @@ _STEPS_BY_CLASS = ("first.class", "last.class", "split.class second.class")
 # Narrow forests make quick games. But a step that is dearer than the beam would then show only
 # where the speaker's tree has it, and its factor would soar: so some forests are wide.
 _GAME_BEAMS = (9.0, 6.0, 6.0, 6.0, 6.0, 6.0, 6.0, 6.0)
-_FORGOTTEN = 0.2  # the count of a step that the hearer knows only from the present fold
 
 
 def prepare(society: Society) -> tuple[Corpus, Source]:
@@ -103,7 +102,7 @@ class Forests:
         counts, forgotten = self.engine.counts.copy(), np.zeros(len(self._seen), bool)
         forgotten[fragments] = times == self._seen[fragments]
         left = remaining(counts[fragments], self._seen[fragments], times)
-        floor = _FORGOTTEN * (self._is_word[fragments] | (fold != VALIDATION))
+        floor = FORGOTTEN * (self._is_word[fragments] | (fold != VALIDATION))
         least = np.minimum(counts[fragments], floor)
         optional = self._optional[fragments]
         counts[fragments] = np.where(optional, left * (left >= 2), np.maximum(left, least))

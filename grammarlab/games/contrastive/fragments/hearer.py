@@ -41,7 +41,7 @@ def recall(forests: Forests, corpus: Corpus, genes: Genes, known: RuleTable) -> 
     scaled = engine.by_fragment(table.counts[0] * table.factors[0])
     ratios = np.divide(scaled, engine.counts, out=np.ones(len(scaled)), where=engine.counts > 0)
     weights = Weights.new(kept | ~forests.droppable, log_of(ratios), forests.pinned)
-    return weights.with_patterns(table.take(tunable(table) & ~corpus.on_tags(table)), forests.index)
+    return weights.with_patterns(corpus.on_phrases(table), forests.index)
 
 
 def inherit(

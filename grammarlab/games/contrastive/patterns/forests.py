@@ -14,9 +14,15 @@ from grammarlab.engine.compiled import Engine
 from grammarlab.engine.encoding import encode
 from grammarlab.engine.features import Wanted, in_gold
 from grammarlab.games.contrastive.corpus import Corpus, read_corpus
-from grammarlab.games.contrastive.forests import VALIDATION, Packed, grow, with_nearest_tree
+from grammarlab.games.contrastive.forests import (
+    FORGOTTEN,
+    VALIDATION,
+    Packed,
+    grow,
+    with_nearest_tree,
+)
 from grammarlab.games.contrastive.patterns.templates import recurring_subjects, templates
-from grammarlab.games.contrastive.weights import MARGIN, SURPRISE, Learner, Weights, tunable
+from grammarlab.games.contrastive.weights import MARGIN, SURPRISE, Learner, Weights
 from grammarlab.games.occurrences import remaining
 from grammarlab.grammar import Backbone, Voice
 from grammarlab.grammar.rules import Rule
@@ -31,7 +37,11 @@ DEFAULT = Backbone("left", 1)
 # For the founders after the first, unless the grammar's backbone was chosen by hand. Where tags are
 # rare, steps that remember nothing come first, and see only the tags' classes.
 _BACKBONES = (Backbone("right", 0), Backbone("right", 1), Backbone("left", 0))
-_COARSE = tuple(replace(_BACKBONES[i], classes=True) for i in (0, 2, 1))
+_COARSE = (
+    Backbone("right", 0, classes=True),
+    Backbone("left", 0, classes=True),
+    Backbone("right", 1, classes=True),
+)
 # The patterns' rate is a share of the agent's. A fixed set of them bears a harder handicap.
 _ADOPTING = Learning(rate=0.0, pattern_rate=0.4, margin=MARGIN, surprise=SURPRISE)
 _TUNING = Learning(rate=0.0, pattern_rate=0.6, margin=1.3, surprise=np.inf)
@@ -40,7 +50,6 @@ _EVOLVED = 0.04  # times the rate: at the full one, a few trees undo what thousa
 # or else the games would not teach what to do with the analyses that the others lack.
 _USUAL, _WIDE, _FOR_VALIDATION = (7.0, 3e-4), (10.0, 1e-6), (9.0, 1e-4)
 _WIDE_EVERY = 8
-_FORGOTTEN = 0.2  # the count of a step that the hearer knows only from the present fold
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -91,14 +100,13 @@ class Forests:
         self.engine = engine = Engine(grammar, 0, encode(grammar, corpus.trees))
         self._subjects = source.subjects
         self._wanted = templates(genes.backbone.direction, corpus.has_rare_tags)
-        table = grammar.rules
-        self.prior = Weights.of(table.take(tunable(table) & ~corpus.on_tags(table)), self.index)
+        self.prior = Weights.of(corpus.on_phrases(grammar.rules), self.index)
 
         # Rules' factors are left out, or patterns would be learned that undo those edits.
         seen_in = [engine.occurrences(trees) for trees in (*corpus.folds, corpus.held_out)]
         seen, step_weights = np.sum(seen_in, axis=0), []
         for here in seen_in:
-            least = np.minimum(engine.counts, _FORGOTTEN * (here is not seen_in[VALIDATION]))
+            least = np.minimum(engine.counts, FORGOTTEN * (here is not seen_in[VALIDATION]))
             counts = np.maximum(remaining(engine.counts, seen, here), least)
             step_weights.append(engine.step_weights(counts, engine.normalize(counts, counts)))
         self.step_logs = log_of(np.where(engine.is_lexical, 1.0, step_weights))

@@ -33,7 +33,7 @@ def recall(forests: Forests, corpus: Corpus, genes: Genes, known: RuleTable) -> 
     if not known:
         return forests.scouted
     table = with_known_factors(forests.grammar.rules, known)
-    return Weights.of(table.take(tunable(table) & ~corpus.on_tags(table)), forests.index)
+    return Weights.of(corpus.on_phrases(table), forests.index)
 
 
 def inherit(

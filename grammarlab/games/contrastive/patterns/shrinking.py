@@ -24,7 +24,8 @@ def shrink(corpus: Corpus, source: Source, agent: Agent, room: int, seed: int) -
     known = agent.knowledge.take(tunable(agent.knowledge))
     room -= int(agent.knowledge.is_pattern.sum()) - len(known)
     on_tags, given = corpus.on_tags(known), corpus.grammar.rules
-    by_hand = given.take(tunable(given) & (~given.is_learned | given.is_annotated))
+    by_hand = given.take(~given.is_learned | given.is_annotated)
+    by_hand = by_hand.take(tunable(by_hand))
     tagging = best_patterns(known.take(on_tags), int(TAG_SHARE * room), by_hand)
     room, typed = room - len(tagging), corpus.index.encode(by_hand.rows)
     chosen = best_patterns(known.take(~on_tags), int(_SPARE * room), by_hand)
