@@ -70,7 +70,7 @@ def command(
       grammarlab explain best.rules "$(sed -n 7p test.mrg)" --treebank dev.mrg
       grammarlab explain best.rules --treebank dev.mrg
     """
-    from grammarlab.formats.kinds import looks_like_tree
+    from grammarlab.formats.kinds import TREE
     from grammarlab.formats.sentences import parse_sentences
     from grammarlab.formats.views.explain_text import explanation_lines
     from grammarlab.formats.views.remedy_text import proposal_lines, survey_lines
@@ -90,7 +90,7 @@ def command(
         raise GrammarlabError("give a sentence to explain, or --treebank FILE to list its errors")
     if treebank and files.is_standard(treebank) and files.is_standard(grammar):
         raise GrammarlabError("only one input can be standard input; name a file for the other")
-    is_tree = sentence is not None and (kind == Input.trees or looks_like_tree(sentence))
+    is_tree = sentence is not None and (kind == Input.trees or bool(TREE.signature(sentence)))
     if is_tree and intended is not None:
         raise GrammarlabError("the sentence is a tree already; leave out --intended")
     if treebank and sentence is not None and not is_tree and intended is None:

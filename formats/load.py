@@ -6,10 +6,12 @@ import codecs
 import re
 import warnings
 from collections.abc import Callable
+from itertools import islice
 from pathlib import Path
 
 from grammarlab.errors import GrammarlabError, InputError
 from grammarlab.formats import files
+from grammarlab.formats.kinds import EMPTY, refusal
 from grammarlab.formats.nltk_names import restore_labels
 from grammarlab.formats.rulefile import read_rules, write_rules
 from grammarlab.formats.rulefile.frame import check_frame
@@ -17,6 +19,12 @@ from grammarlab.grammar import Grammar
 from grammarlab.society import Society
 
 WANTED = "a grammar or a society"
+_NO_RULE = (
+    "no line is a rule such as NP -> DT NN; if these are sentences, check the order of "
+    "the arguments, and for BitPar's files see `grammarlab convert`"
+)
+_STATEMENT = re.compile(r"^[^\S\n]*+[^#\s].*", re.M)
+_LINES_TO_TELL = 50
 
 # The magic number and the first byte of a page: a rule file may well start with a label PAR1.
 _PARQUET = b"PAR1\x15"
@@ -109,19 +117,14 @@ def rule_text(data: bytes, source: str, encoding: str | None = None) -> str:
     if data.removeprefix(codecs.BOM_UTF8).startswith(b"%format"):
         return _own_text(data, source)
     text = files.decode(data, source, encoding)
-    first = re.search(r"^[^\S\n]*([^#\s])", text, re.M)
     if not text.strip():
-        problem = "it is empty; if an earlier command should have filled it, see that one's error"
-    elif first is None or first[1] == "%" or (first[1] != "(" and re.search("->|→|=>|::=", text)):
+        raise InputError(f"expected {WANTED}, but {EMPTY}", source)
+    statements = _STATEMENT.finditer(text)
+    first = re.search(r"^[^\S\n]*([^#\s])", text, re.M)
+    if first is None or first[1] == "%" or (first[1] != "(" and re.search("->|→|=>|::=", text)):
         return restore_labels(text)
-    elif re.search(r"^[^\S\n]*\(", text, re.M):
-        problem = "this looks like a treebank; `grammarlab induce` makes a grammar of one"
-    else:
-        problem = (
-            "no line is a rule such as NP -> DT NN; if these are sentences, check the order of "
-            "the arguments, and for BitPar's files see `grammarlab convert`"
-        )
-    raise InputError(f"expected {WANTED}, but {problem}", source)
+    named = (refusal(line[0], "grammar") for line in islice(statements, _LINES_TO_TELL))
+    raise InputError(f"expected {WANTED}, but {next(filter(None, named), _NO_RULE)}", source)
 
 
 def _own_text(data: bytes, source: str) -> str:

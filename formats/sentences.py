@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Literal
 
 from grammarlab.errors import InputError
 from grammarlab.formats.files import is_standard, read_arrivals, source_name
-from grammarlab.formats.kinds import EMPTY, looks_like_grammar, looks_like_tree, looks_tagged
+from grammarlab.formats.kinds import EMPTY, TAGGED, refusal
 from grammarlab.formats.prose import split_text
 from grammarlab.formats.prose.detection import is_untokenized
 from grammarlab.formats.treebank import Notice, log_notice, stream_treebank
@@ -170,20 +170,10 @@ def _of_right_kind(arrivals: Iterable[list[str]], kind: Kind, source: str) -> It
             if settled:
                 break
             tokens, number = _tokens(line, kind), number + 1
-            if mistake := _other_kind(line, tokens, kind):
+            if mistake := refusal(line, "sentences", TAGGED if kind in _TAGGED else None):
                 raise InputError(mistake, source, number)
             settled = len(tokens) > 1 and not tokens[0].startswith("#")
         yield lines
-
-
-def _other_kind(line: str, tokens: list[str], kind: Kind) -> str | None:
-    if looks_like_tree(line):
-        return "this is a tree, not a sentence; use --input trees to parse the words of trees"
-    if looks_tagged(tokens):
-        return "these are word/TAG pairs; use --input tagged" if kind not in _TAGGED else None
-    if looks_like_grammar(line) and not line.startswith("#"):
-        return "this is a grammar, not sentences; name the grammar first and the sentences second"
-    return None
 
 
 def _tagged(tokens: list[str], line: str, source: str, number: int) -> Sentence:

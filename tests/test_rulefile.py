@@ -394,9 +394,9 @@ def test_trees_can_be_left_unread():
     ("data", "message"),
     [
         (b"%format 3\nnew syntax", "format 3, newer"),
-        (b" \n", "it is empty"),
+        (b" \n", "is empty"),
         (b"# only this\n", "no rules"),
-        (b"# header\n( (S (SYM ->)))\n", "looks like a treebank"),
+        (b"# header\n( (S (SYM ->)))\n", "a tree; `grammarlab induce`"),
         (b"owls hoot\n", "sentences"),
         ("\ufeffPAR1\x15".encode("utf-16-le"), "PowerShell"),
         (WHOLE.encode("latin-1"), "line 5: .* save it as UTF-8"),

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from grammarlab.errors import InputError
+from grammarlab.formats.kinds import refusal
 from grammarlab.formats.treebank import export, penn
 from grammarlab.formats.treebank.reading import Raw, Reader, Reading
 
@@ -40,7 +41,7 @@ def _detect(lines: Iterator[str]) -> tuple[Reader, list[str]]:
             return export.read, seen
         if _OPENS_TREE.match(text) or (not markup and text and text[0] != "#"):
             return penn.read, seen
-    return _read_other_xml if markup.startswith("<?xml") else penn.read, seen
+    return _read_markup if markup else penn.read, seen
 
 
 def _read_xml(lines: Iterable[str], source: str, reading: Reading) -> Iterator[Raw | InputError]:
@@ -50,8 +51,9 @@ def _read_xml(lines: Iterable[str], source: str, reading: Reading) -> Iterator[R
     return elements.read({"s": tiger.words, "alpino_ds": alpino.words}, lines, source, reading)
 
 
-def _read_other_xml(lines: Iterable[str], source: str, reading: Reading) -> Iterator[InputError]:
-    message = (
-        "this XML holds no trees in TIGER-XML or Alpino XML; convert it to one, or to brackets"
-    )
-    yield InputError(message, source, 1)
+def _read_markup(lines: Iterable[str], source: str, reading: Reading) -> Iterator[Raw | InputError]:
+    """Markup in which no line opens a tree."""
+    lines = list(lines)
+    if message := refusal("\n".join(lines[:5]), "trees"):
+        raise InputError(message, source, 1)
+    return penn.read(lines, source, reading)

@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from grammarlab.errors import InputError
-from grammarlab.formats.treebank.foreign import SINICA
+from grammarlab.formats.kinds import SINICA
 
 SPACE = " \t\n\r\f\v"
 

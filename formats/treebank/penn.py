@@ -7,8 +7,7 @@ from collections.abc import Iterable, Iterator
 from sys import intern
 
 from grammarlab.errors import InputError
-from grammarlab.formats.kinds import GRAMMAR_AS_TREES, looks_like_grammar
-from grammarlab.formats.treebank import foreign
+from grammarlab.formats.kinds import refusal
 from grammarlab.formats.treebank.brackets import read_tree
 from grammarlab.formats.treebank.dialects import Dialect
 from grammarlab.formats.treebank.passages import Passage, passages
@@ -46,8 +45,9 @@ def read(lines: Iterable[str], source: str, reading: Reading) -> Iterator[Raw | 
             continue
         elif raw := plain(passage) or (_as_it_stands(passage) if reading.bare_words else None):
             found = [raw]
+        elif message := refusal(passage.text, "trees"):
+            raise InputError(message, source, passage.line)
         else:
-            _refuse_other_kinds(passage, source)
             try:
                 dialect = Dialect(passage, source, reading)
                 found, doubt = [*dialect.trees()], dialect.doubt
@@ -71,13 +71,6 @@ def _as_it_stands(passage: Passage) -> Raw | None:
         return Raw(read_tree(passage.text), passage.line, passage.text.count("("))
     except InputError:
         return None
-
-
-def _refuse_other_kinds(passage: Passage, source: str) -> None:
-    if message := foreign.refusal(passage.text):
-        raise InputError(message, source, passage.line)
-    if looks_like_grammar(passage.text):
-        raise InputError(GRAMMAR_AS_TREES, source, passage.line)
 
 
 class _PlainReader:
