@@ -1,19 +1,22 @@
 """`grammarlab evolve`: language games and generations (GRAEL-1)."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
-from grammarlab.cli import games
+from grammarlab.cli import console
+from grammarlab.cli import games as playing
+from grammarlab.cli.options import DEFAULT_SEED, Encoding, Jobs, Output, Seed, Treebank
 from grammarlab.cli.parse import INPUT_HELP, Input
+from grammarlab.cli.running import Resume, Scheduler
+from grammarlab.cli.stages import Agents, Source, Validation
 from grammarlab.errors import GrammarlabError
 
 
-@games.with_options(
-    (name for name in games.OPTIONS if name not in ("noise", "lifespan")), games.play
-)
 def command(
+    context: typer.Context,
     method: Annotated[
         Literal["contrastive", "paper"],
         typer.Option(help="Lessons with two sides, or the paper's."),
@@ -36,7 +39,28 @@ def command(
             "a name on the Hugging Face hub, or a folder.",
         ),
     ] = None,
-    **options: Any,
+    generations: playing.Generations = None,
+    patience: playing.Patience = None,
+    games: playing.Games = None,
+    attempts: playing.Attempts = None,
+    substructure: playing.Revealed = None,
+    store: playing.Store = None,
+    game_weight: playing.GameWeight = None,
+    births: playing.Births = None,
+    inheritance: playing.Inheritance = None,
+    exhaustive: playing.Exhaustive = None,
+    trace: playing.Trace = None,
+    keep_games: playing.KeepGames = None,
+    source: Source = None,
+    output: Output = None,
+    agents: Agents = None,
+    validation: Validation = None,
+    treebank: Treebank = None,
+    seed: Seed = DEFAULT_SEED,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    resume: Resume = False,
+    encoding: Encoding = None,
 ) -> None:
     """Let agents parse each other's sentences, and learn from their mistakes.
 
@@ -49,20 +73,35 @@ def command(
     from grammarlab.paper.evolution import evolve as evolve_by_paper
     from grammarlab.teacher import NEEDS_TEXT
 
-    typed = games.take_settings(options)
+    typed = playing.typed(context)
     if kind != Input.auto and text is None:
         raise GrammarlabError("--input says what --text holds; add --text FILE, or leave it out")
     if teacher is not None and text is None:
         raise GrammarlabError(NEEDS_TEXT)
+    stage: Callable
     if method == "paper":
         if text or parses:
             raise GrammarlabError(
                 "the paper's games need a treebank's tree for each sentence; "
                 f"leave out {'--text' if text else '--parses'}, or `--method paper`"
             )
-        games.play(evolve_by_paper, games.for_the_paper(typed), **options)
+        stage, arguments = evolve_by_paper, playing.for_the_paper(typed) | {"seed": seed}
     else:
-        audience = games.take_audience(typed)
-        games.only_for("paper", (name for name in typed if name not in games.CONTRASTIVE))
-        files = games.TextFiles(text, kind.value, parses)
-        games.play(evolve, typed | audience | {"teacher": teacher}, files, **options)
+        audience = playing.take_audience(typed)
+        playing.only_for("paper", (name for name in typed if name not in playing.CONTRASTIVE))
+        stage = evolve
+        arguments = typed | audience | {"teacher": teacher, "seed": seed, "notice": console.notice}
+    playing.play(
+        stage,
+        arguments,
+        playing.TextFiles(text, kind.value, parses),
+        source=source,
+        output=output,
+        agents=agents,
+        validation=validation,
+        treebank=treebank,
+        jobs=jobs,
+        scheduler=scheduler,
+        resume=resume,
+        encoding=encoding,
+    )

@@ -1,11 +1,12 @@
 """`grammarlab experiment`: the paper's tables and plot, from a treebank."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
-from grammarlab.cli import console, games
+from grammarlab.cli import console
+from grammarlab.cli.games import Games, Generations, typed
 from grammarlab.cli.options import (
     DEFAULT_SEED,
     Continuous,
@@ -24,8 +25,8 @@ from grammarlab.paper.settings import Settings
 FOLDS = 10
 
 
-@games.with_options(["generations", "games"])
 def command(
+    context: typer.Context,
     treebanks: Treebanks = None,
     output: Annotated[
         Path, typer.Option("-o", "--output", metavar="FOLDER", help="Where the results go.")
@@ -54,7 +55,8 @@ def command(
     continuous: Continuous = False,
     skip_bad: SkipBad = False,
     encoding: Encoding = None,
-    **options: Any,
+    generations: Generations = None,
+    games: Games = None,
 ) -> None:
     """Run every system of the paper, and ours beside them, on a treebank.
 
@@ -97,7 +99,7 @@ def command(
         _listed(systems.lower()),
         [int(size) for size in _listed(agents)],
         range(seed, seed + seeds),
-        Settings(**games.take_settings(options)),
+        Settings(**typed(context)),
     )
     cells = CellFiles(output / "cells", design)
     if done := cells.load():

@@ -1,20 +1,18 @@
 """What `evolve` and `mutate` share: their options, and the way from input to result."""
 
-import inspect
 from collections.abc import Callable, Iterable
-from dataclasses import Field, fields
+from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
 
 import typer
 
 from grammarlab.cli import console
-from grammarlab.cli.options import DEFAULT_SEED, Encoding, Jobs, Output, Seed, Treebank
-from grammarlab.cli.running import Resume, Scheduler, running
-from grammarlab.cli.stages import Agents, Source, Validation, read_with_trees, result_to
+from grammarlab.cli.running import running
+from grammarlab.cli.stages import read_with_trees, result_to
 from grammarlab.errors import GrammarlabError
 from grammarlab.formats.files import is_standard, source_name
-from grammarlab.paper.settings import Settings, flag
+from grammarlab.paper.settings import Settings, Substructure, flag
 
 if TYPE_CHECKING:
     from grammarlab.formats.sentences import Kind
@@ -22,54 +20,80 @@ if TYPE_CHECKING:
     from grammarlab.society import Society
     from grammarlab.tree import Tree
 
-# The paper's settings that contrastive games have too, with their defaults there.
-CONTRASTIVE = {
-    "generations": "by the treebank's size",
-    "births": "none; with other models all, halfway",
-    "patience": "2",
-    "game_weight": "0.1",
-}
-_UNSET = {"games": "half the trees, 1,000 at most", "births": "a quarter in each generation"}
+# The paper's settings that contrastive games have too.
+CONTRASTIVE = ("generations", "births", "patience", "game_weight")
 
 
-def _option(setting: Field) -> Any:
-    name, text = setting.name, setting.metadata["help"]
-    kind: Any = get_args(setting.type)[0] if setting.default is None else setting.type
-    default = _UNSET.get(name, setting.default)
-    if name in CONTRASTIVE:
-        text += f" [default: {CONTRASTIVE[name]}; paper: {default}]"
-    else:
-        text = f"Paper: {text[0].lower()}{text[1:]}" + f" [default: {default}]" * (kind is not bool)
-    metavar = {int: "N", float: "SHARE"}.get(kind)
-    return Annotated[kind | None, typer.Option(flag(name), metavar=metavar, help=text)]
+def _option(text: str, default: object, metavar: str | None = "N") -> Any:
+    return typer.Option(metavar=metavar, help=f"{text} [default: {default}]")
 
 
-OPTIONS = {setting.name: _option(setting) for setting in fields(Settings)}
-OPTIONS["trace"] = Annotated[
+Generations = Annotated[
+    int | None,
+    _option("The most generations.", f"by the treebank's size; paper: {Settings.generations}"),
+]
+Patience = Annotated[
+    int | None,
+    _option(
+        "Halt after N generations with no new best fitness; 0: never.",
+        f"2; paper: {Settings.patience}",
+    ),
+]
+Games = Annotated[
+    int | None,
+    _option("Paper: games that each agent hears in a generation.", "half the trees, 1,000 at most"),
+]
+Attempts = Annotated[int | None, _option("Paper: the most lessons in a game.", Settings.attempts)]
+Revealed = Annotated[
+    Substructure | None, _option("Paper: what a lesson holds.", Settings.substructure, None)
+]
+Store = Annotated[
+    Literal["parse", "lesson"] | None,
+    _option(
+        "Paper: what a hearer stores: its mended parse, or just the lesson.", Settings.store, None
+    ),
+]
+GameWeight = Annotated[
+    float | None,
+    _option(
+        "The games' share in fitness, beside validation.",
+        f"0.1; paper: {Settings.game_weight}",
+        "SHARE",
+    ),
+]
+Births = Annotated[
+    int | None,
+    _option(
+        "Weak agents that give way to children.",
+        "none; with other models all, halfway; paper: a quarter in each generation",
+    ),
+]
+Inheritance = Annotated[
+    Literal["mean", "max", "sum"] | None,
+    _option("Paper: how parents' counts combine.", Settings.inheritance, None),
+]
+Exhaustive = Annotated[
+    bool | None,
+    typer.Option("--exhaustive", help="Paper: fill a chart at each attempt; no cached forests."),
+]
+Noise = Annotated[
+    float | None, _option("Paper: the share of lessons that are garbled.", Settings.noise, "SHARE")
+]
+Lifespan = Annotated[
+    int | None, _option("Paper: generations that an unused mutant lives.", Settings.lifespan)
+]
+Trace = Annotated[
     bool | None, typer.Option("--trace", help="Tell a few games in full, on standard error.")
 ]
-OPTIONS["keep_games"] = Annotated[
+KeepGames = Annotated[
     bool | None, typer.Option("--keep-games", help="Store a table of all games in the society.")
 ]
 
 
-def with_options(names: Iterable[str], of: Callable = lambda: None) -> Callable:
-    """In place of its `**options`, a command gets these, and the keyword ones `of` a function."""
-
-    def declare(command: Any) -> Callable:
-        keyword = inspect.Parameter.KEYWORD_ONLY
-        *own, _ = inspect.signature(command).parameters.values()
-        own += [inspect.Parameter(n, keyword, default=None, annotation=OPTIONS[n]) for n in names]
-        own += [p for p in inspect.signature(of).parameters.values() if p.kind is keyword]
-        command.__signature__ = inspect.Signature(own)
-        return command
-
-    return declare
-
-
-def take_settings(options: dict[str, Any]) -> dict[str, Any]:
-    """Remove the OPTIONS from a command's, and return those that were typed."""
-    return {name: value for name in OPTIONS if (value := options.pop(name, None)) is not None}
+def typed(context: typer.Context) -> dict[str, Any]:
+    """Those of the options above that the command line gives."""
+    names = [*(setting.name for setting in fields(Settings)), "trace", "keep_games"]
+    return {name: context.params[name] for name in names if context.params.get(name) is not None}
 
 
 def only_for(method: str, names: Iterable[str]) -> None:
@@ -129,18 +153,17 @@ def play(
     arguments: dict[str, Any],
     files: TextFiles | None = None,
     *,
-    source: Source = None,
-    output: Output = None,
-    agents: Agents = None,
-    validation: Validation = None,
-    treebank: Treebank = None,
-    seed: Seed = DEFAULT_SEED,
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
-    resume: Resume = False,
-    encoding: Encoding = None,
+    source: Path | None,
+    output: Path | None,
+    agents: int | None,
+    validation: Path | None,
+    treebank: Path | None,
+    jobs: int | None,
+    scheduler: str | None,
+    resume: bool,
+    encoding: str | None,
 ) -> None:
-    """Run a stage with its `arguments`. Only one that draws at random has generations to save."""
+    """Run a stage with its `arguments`. Only one that takes a seed has generations to save."""
     from grammarlab.formats.load import extension
     from grammarlab.games.dealing import as_society
     from grammarlab.society import Society
@@ -152,23 +175,21 @@ def play(
         raise GrammarlabError(
             "only one of the grammar, --text and --parses can come from standard input; name a file"
         )
-    parameters, key = inspect.signature(stage).parameters, None
     with result_to(output, jobs) as write:
         value, (trees, judges) = read_with_trees(source, encoding, treebank, validation)
         grammar = value.grammar if isinstance(value, Society) else value
         if files and texts:
             arguments = arguments | files.read(grammar, encoding)
-        if "seed" in parameters:
-            arguments = arguments | {"seed": seed}
-            key = _key(value, {**arguments, "trace": None, "agents": agents}, trees, judges)
+        key = None
+        if "seed" in arguments:
+            settings = arguments | {"trace": None, "notice": None, "agents": agents}
+            key = _key(value, settings, trees, judges)
         if texts and not (trees or grammar.trees):  # there is nothing to deal
             if agents:
                 raise GrammarlabError("agents need trees; add --treebank, or leave out --agents")
             arguments["validation"] = judges or None
         else:
             value = as_society(value, agents, trees, judges if validation else None)
-        if "notice" in parameters:
-            arguments = arguments | {"notice": console.notice}
         with running(stage.__name__, jobs, scheduler, resume=resume, key=key) as run:
             write(stage(value, **arguments, run=run))
 

@@ -1,14 +1,18 @@
 """`grammarlab mutate`: rule discovery (GRAEL-2)."""
 
-from typing import Annotated, Any, Literal
+from collections.abc import Callable
+from typing import Annotated, Literal
 
 import typer
 
-from grammarlab.cli import games
+from grammarlab.cli import games as playing
+from grammarlab.cli.options import DEFAULT_SEED, Encoding, Jobs, Output, Seed, Treebank
+from grammarlab.cli.running import Resume, Scheduler
+from grammarlab.cli.stages import Agents, Source, Validation
 
 
-@games.with_options(games.OPTIONS, games.play)
 def command(
+    context: typer.Context,
     method: Annotated[
         Literal["learned", "paper"],
         typer.Option(help="A channel that learns which edits pay, or the paper's blind one."),
@@ -21,7 +25,30 @@ def command(
             help="The most new rules that the learned channel adds. [default: 3000]",
         ),
     ] = None,
-    **options: Any,
+    generations: playing.Generations = None,
+    patience: playing.Patience = None,
+    games: playing.Games = None,
+    attempts: playing.Attempts = None,
+    substructure: playing.Revealed = None,
+    store: playing.Store = None,
+    game_weight: playing.GameWeight = None,
+    births: playing.Births = None,
+    inheritance: playing.Inheritance = None,
+    exhaustive: playing.Exhaustive = None,
+    noise: playing.Noise = None,
+    lifespan: playing.Lifespan = None,
+    trace: playing.Trace = None,
+    keep_games: playing.KeepGames = None,
+    source: Source = None,
+    output: Output = None,
+    agents: Agents = None,
+    validation: Validation = None,
+    treebank: Treebank = None,
+    seed: Seed = DEFAULT_SEED,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    resume: Resume = False,
+    encoding: Encoding = None,
 ) -> None:
     """Discover rules that the grammar lacks, by editing those that it has.
 
@@ -34,10 +61,24 @@ def command(
     from grammarlab.mutation import MUTANTS, mutate
     from grammarlab.paper.discovery import mutate as mutate_by_paper
 
-    typed = games.take_settings(options)
+    typed = playing.typed(context)
+    stage: Callable
     if method == "paper":
-        games.only_for("learned", ["mutants"] if mutants else [])
-        games.play(mutate_by_paper, games.for_the_paper(typed), **options)
+        playing.only_for("learned", ["mutants"] if mutants else [])
+        stage, arguments = mutate_by_paper, playing.for_the_paper(typed) | {"seed": seed}
     else:
-        games.only_for("paper", typed)
-        games.play(mutate, {"mutants": mutants or MUTANTS}, **options)
+        playing.only_for("paper", typed)
+        stage, arguments = mutate, {"mutants": mutants or MUTANTS}
+    playing.play(
+        stage,
+        arguments,
+        source=source,
+        output=output,
+        agents=agents,
+        validation=validation,
+        treebank=treebank,
+        jobs=jobs,
+        scheduler=scheduler,
+        resume=resume,
+        encoding=encoding,
+    )
