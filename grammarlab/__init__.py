@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 
     diff = diff_grammars
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"
 
 # In a clone, `cli`, `formats` and `examples` lie beside this folder. The wheel has them inside it.
 if not (Path(__file__).parent / "cli").is_dir():

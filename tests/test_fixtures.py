@@ -1,4 +1,4 @@
-"""Files of format 1, as its first release wrote them. Never change them: later ones must cope."""
+"""Files as released versions wrote them. Never change them: later versions must cope."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -89,18 +89,30 @@ def test_they_parse_and_evolve_further(run, path):
     assert MUTANT in rules_in_parses(grammar, [tagged("Marta/NNP sliced/VBD one/CD pear/NN ./.")])
 
 
-STORED = Path(__file__).parent / "fixtures" / "format-1"
+FIXTURES = Path(__file__).parent / "fixtures"
+STORED = sorted(path for path in FIXTURES.glob("*/*") if path.suffix in (".rules", ".parquet"))
 
 
-NAMES = [
-    *("fragments.rules", "consensus.rules", "pmpg.rules"),
-    *("grammar.parquet", "society.parquet", "paper-society.parquet"),
-]
+def name_of(path):
+    return str(path.relative_to(FIXTURES))
 
 
-@pytest.mark.parametrize(
-    "path", [RULES, SOCIETY, *(STORED / name for name in NAMES)], ids=lambda p: p.name
-)
+def test_format_2_has_its_hand_edits():
+    grammar = load(FIXTURES / "format-2" / "edited.rules")
+    table = grammar.rules
+    assert set(map(str, grammar.bans)) == {
+        "VP -> ... NP NP ...",
+        "NP -> NN NN",
+        "NP -> ... SBAR ... {if SBAR.first.tag='IN'}",
+    }
+    assert set(map(str, table.take(table.pinned))) == {"NP -> NP PP"}
+    assert numbers(table, "NP -> NP PP") == ([23], [0.8])
+    assert numbers(table, "NN -> 'café'") == ([1], [1])
+    assert table.comments[table.position(read_rule("NP -> NNP"))].beside == "raised by hand"
+    assert read_rule("NP -> JJR NN") not in table
+
+
+@pytest.mark.parametrize("path", [RULES, SOCIETY, *STORED], ids=name_of)
 def test_writing_them_in_the_current_format_loses_nothing(path):
     old = load(path)
     assert contents(loads(dump(old, "new.parquet"))) == contents(old)
@@ -108,10 +120,10 @@ def test_writing_them_in_the_current_format_loses_nothing(path):
     assert contents(in_text_order(loads(dump(grammar)))) == contents(in_text_order(grammar))
 
 
-@pytest.mark.parametrize("name", NAMES)
-def test_stored_files_give_their_stored_parses(run, name):
+@pytest.mark.parametrize("path", STORED, ids=name_of)
+def test_stored_files_give_their_stored_parses(run, path):
     """First from the tags of the test trees, then from their words."""
-    path, trees = STORED / name, STORED / "test.mrg"
+    trees = FIXTURES / "format-1" / "test.mrg"
     words = "".join(" ".join(tree.sentence().words) + "\n" for tree in read_treebank([trees]))
     parses = run("parse", path, trees, "--input", "trees"), run("parse", path, stdin=words)
     assert "".join(one.stdout for one in parses) == path.with_suffix(".parses").read_text()

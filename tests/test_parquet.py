@@ -77,9 +77,9 @@ def test_a_file_from_another_program_is_named_as_such(data):
 
 def test_a_newer_format_is_named_as_such(monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(parquet_file, "FORMAT", 3)
+        patch.setattr(parquet_file, "FORMAT", 4)
         newer = dump(loads(RULES), Path("x.parquet"))
-    with pytest.raises(InputError, match="format 3, newer"):
+    with pytest.raises(InputError, match="format 4, newer"):
         loads(newer)
 
 

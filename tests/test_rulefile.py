@@ -16,7 +16,7 @@ from grammarlab.formats.rulefile import RuleFileError, read_rule, read_rules, wr
 from grammarlab.grammar.table import Comment
 
 VOICES = """\
-%format 2
+%format 3
 %end rules
 %weights counts
 %voice a right horizontal=1 vertical=2
@@ -24,7 +24,7 @@ VOICES = """\
 """
 
 PATTERNS = """\
-%format 2
+%format 3
 %weights counts
 %model patterns
 %recombine
@@ -37,7 +37,7 @@ NN -> 'owl' [11]
 DT -> 'a' [9]
 """
 WHOLE = """\
-%format 2
+%format 3
 %start TOP
 %weights counts
 TOP -> NN [2]
@@ -393,7 +393,7 @@ def test_trees_can_be_left_unread():
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        (b"%format 3\nnew syntax", "format 3, newer"),
+        (b"%format 4\nnew syntax", "format 4, newer"),
         (b" \n", "is empty"),
         (b"# only this\n", "no rules"),
         (b"# header\n( (S (SYM ->)))\n", "a tree; `grammarlab induce`"),

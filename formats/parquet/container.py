@@ -20,7 +20,7 @@ import pyarrow.parquet as pq
 
 from grammarlab.errors import InputError
 
-FORMAT = 2
+FORMAT = 3
 
 # A table's kind, and its columns by name: lists, arrays, or one value for all rows.
 Part = tuple[str, Mapping[str, Any]]

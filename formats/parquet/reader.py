@@ -1,4 +1,4 @@
-"""A grammar or a society from the tables of a Parquet file of format 1 or 2."""
+"""A grammar or a society from the tables of a Parquet file of any released format."""
 
 from __future__ import annotations
 

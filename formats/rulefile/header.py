@@ -12,7 +12,7 @@ from grammarlab.grammar import Backbone, Direction, Grammar, Model, Voice
 from grammarlab.grammar.rules import Gap
 from grammarlab.limits import MAX_AGENTS, MAX_CHILDREN, MAX_DEPTH
 
-FORMAT = 2
+FORMAT = 3
 
 # Each directive as an example of its use.
 _EXAMPLES = {
