@@ -7,10 +7,12 @@ import math
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from grammarlab.engine.weighing import Scored
 from grammarlab.errors import LimitError
 from grammarlab.formats.prose import Excerpt
 from grammarlab.parser import Parser
-from grammarlab.ranking import Ranking, Scored
+from grammarlab.parser.failures import why_not
+from grammarlab.ranking import Ranking
 from grammarlab.tree import Sentence
 
 if TYPE_CHECKING:
@@ -48,7 +50,7 @@ def number_of_trees(counter: TreeCounter, sentence: Sentence) -> Answer:
         number = counter.count(sentence)
     except LimitError as error:
         return Answer("?", str(error))
-    failure = None if number else counter.parser.why_not(sentence)
+    failure = None if number else why_not(counter.parser, sentence)
     # `str` refuses integers of over 4,300 digits.
     return Answer("inf" if number == math.inf else str(Decimal(number)), failure)
 

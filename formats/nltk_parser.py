@@ -8,10 +8,11 @@ from collections.abc import Iterator
 import nltk
 from nltk.parse import ParserI
 
+from grammarlab.engine.weighing import Scored
 from grammarlab.formats.interop import from_nltk_grammar, to_nltk_tree
 from grammarlab.grammar import Grammar
 from grammarlab.parser import Decoding, Input, Parser
-from grammarlab.ranking import Ranking, Scored
+from grammarlab.ranking import Ranking
 
 
 class NltkParser(ParserI):

@@ -17,7 +17,8 @@ from grammarlab.errors import LimitError
 from grammarlab.kernels.cky import Guards
 from grammarlab.kernels.counting import MODULUS_BITS, Steps, count_trees
 from grammarlab.limits import MAX_CHART_BYTES
-from grammarlab.parser import Input, Parser, has_stand_ins
+from grammarlab.parser import Input, Parser
+from grammarlab.parser.analyser import has_stand_ins
 
 
 class TreeCounter:

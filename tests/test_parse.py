@@ -16,6 +16,8 @@ from grammarlab.formats.nltk_parser import NltkParser
 from grammarlab.formats.rulefile import read_rules
 from grammarlab.parser import Parser
 from grammarlab.ranking import Ranking
+from grammarlab.tree import Sentence
+from grammarlab.tree.constraints import annotated
 from grammarlab.workers.threads import batches, stream
 
 RULES = """\
@@ -188,6 +190,50 @@ def test_a_sentence_is_a_string_or_a_list_and_values_print_briefly():
     long = SHORT + " with talons" * 30
     values = parser, parser.parse(long), Ranking(parser, long), Ranking(parser, long).kbest(1)
     assert all(len(repr(value)) < 250 for value in values)
+
+
+@pytest.mark.parametrize(
+    ("given", "cause"),
+    [
+        (["a b", ""], "'a b' holds white space; split it"),
+        (["owls", "mice\n"], "holds white space"),
+        (["owls", ""], "word 2 is empty"),
+        (Sentence([" ", "owls"]), "word 1 is empty"),
+        ([("owls", "")], "'' cannot be a tag"),
+        ([("owls", "N N")], "'N N' cannot be a tag"),
+        ([("owls", None)], "None cannot be a tag"),
+        ([(3, "N")], "3 is not a string"),
+        (Sentence("owls catch", "N"), "2 words and 1 tag"),
+        (annotated(["owls"], [("N P", 0, 1)]), "'N P' cannot be a tag or a label"),
+        (None, "a sentence is a string"),
+        (b"owls", "a sentence is a string"),
+    ],
+)
+def test_a_sentence_that_would_write_a_broken_tree_is_refused(given, cause):
+    with pytest.raises(GrammarlabError, match=cause):
+        Parser(read_rules(RULES)).parse(given)
+
+
+def test_a_word_may_hold_the_spaces_that_treebanks_and_grammars_give_it():
+    assert Parser(read_rules("S -> 'New York' 'wakes'")).parse(["New York", "wakes"]).complete
+    tagged = [("barn\u00a0owls", "N"), ("catch", "V"), ("mice", "N")]
+    assert str(Parser(read_rules(RULES)).parse(tagged).tree) == TREE.replace("owls", tagged[0][0])
+
+
+@pytest.mark.parametrize("given", [SHORT, SHORT.encode(), Sentence(SHORT), None])
+def test_one_sentence_is_not_taken_for_many(given):
+    with pytest.raises(GrammarlabError, match="put a single sentence in a list"):
+        Parser(read_rules(RULES)).parse_all(given)
+
+
+def test_the_parser_gives_the_same_best_trees_as_the_command(run, grammar):
+    parser, sentence = Parser(read_rules(RULES)), SHORT + " with talons"
+    best = parser.kbest(sentence, 5)
+    assert len(best) == 2 and sum(one.share for one in best) == pytest.approx(1)
+    written = run("parse", grammar, "--kbest", "5", stdin=sentence).stdout
+    assert written == "".join(f"{one.tree}\n" for one in best) + "\n"
+    with pytest.raises(GrammarlabError, match="1 or more"):
+        parser.kbest(sentence, 0)
 
 
 @pytest.mark.parametrize("directive", ["", "%backoff"])

@@ -7,13 +7,12 @@ import numpy as np
 import pytest
 from brute_force import SENTENCES, all_trees, random_grammar
 
-from grammarlab import ranking
 from grammarlab.counting import TreeCounter
 from grammarlab.formats.rulefile import read_rules
 from grammarlab.formats.treebank import parse_trees
 from grammarlab.formats.treebank.brackets import read_tree
 from grammarlab.induction import induce
-from grammarlab.parser import Parser
+from grammarlab.parser import Parser, rivals
 from grammarlab.ranking import Ranking, phrase_spans
 from grammarlab.tree import Sentence
 
@@ -84,7 +83,7 @@ def test_rule_uses_are_expected_counts(fragments, forbid):
 
 
 def test_the_beam_widens_until_the_list_is_exact(monkeypatch):
-    monkeypatch.setattr(ranking, "SMALL_GRAMMAR", 0)
+    monkeypatch.setattr(rivals, "SMALL_GRAMMAR", 0)
     grammar = read_rules("%weights counts\nS -> S S [1] | S S S [1e-9] | 'a' S [1e-30] | 'a' [1]")
     trees = all_trees(grammar, ("a",) * 4)
     best = Ranking(Parser(grammar), sentence("a a a a")).kbest(1000)
@@ -113,7 +112,7 @@ def test_a_consensus_averages_its_voices():
 
 
 def test_posteriors_sum_to_1_at_most_where_the_voices_beams_differ(monkeypatch):
-    monkeypatch.setattr(ranking, "SMALL_GRAMMAR", 0)
+    monkeypatch.setattr(rivals, "SMALL_GRAMMAR", 0)
     text = "%weights counts\n%voice a left\n%voice b right\nS -> X [a: 2, b: 1] | Y [a: 1, b: 2]\n"
     parser = Parser(read_rules(text + "X -> 'w' [1]\nY -> 'w' [1]"), beam=0.1)
     assert [one.share for one in Ranking(parser, "w").kbest(3)] == pytest.approx([0.5, 0.5])

@@ -13,7 +13,7 @@ from grammarlab.grammar.rules import Kind
 from grammarlab.tree.spans import Span
 
 if TYPE_CHECKING:
-    from grammarlab.ranking import Scored
+    from grammarlab.engine.weighing import Scored
     from grammarlab.workbench.accounting import Use
     from grammarlab.workbench.explanation import Explanation, Intended, Rival
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,11 +14,24 @@ from grammarlab.engine.features import FeatureIndex
 from grammarlab.engine.tagging import Tagger
 from grammarlab.engine.tracing import Tracer, rooted
 from grammarlab.engine.voice import TaggedSentence, VoiceParser
+from grammarlab.frozen import abridged
 from grammarlab.grammar import Grammar
 from grammarlab.grammar.matching import Matcher
 from grammarlab.grammar.rules import Kind, Rule
 from grammarlab.kernels.forest import Forest
 from grammarlab.tree import Sentence, Tree
+
+
+class Scored(NamedTuple):
+    """A tree, the log of its weight, and its share of the sentence's; None after backing off."""
+
+    tree: Tree
+    logprob: float | None = None
+    share: float | None = None
+
+    def __repr__(self) -> str:
+        share = "" if self.share is None else f" {self.share:.3g}"
+        return f"<Scored{share}: {abridged(str(self.tree))}>"
 
 
 class TreeScorer:

@@ -8,12 +8,13 @@ from typing import Literal, NamedTuple
 
 from grammarlab.coverage import missing_nodes
 from grammarlab.engine.tracing import rooted
+from grammarlab.engine.weighing import Scored
 from grammarlab.errors import GrammarlabError
 from grammarlab.frozen import abridged, counted
 from grammarlab.grammar.matching import Matcher
 from grammarlab.grammar.rules import Kind, Rule
 from grammarlab.parser import Input, Parse, Parser
-from grammarlab.ranking import Ranking, Scored
+from grammarlab.ranking import Ranking
 from grammarlab.tree import Sentence, Tree
 from grammarlab.tree.constraints import constraints_of
 from grammarlab.tree.spans import Span, unmatched

@@ -15,6 +15,7 @@ from grammarlab.games.text import Text
 from grammarlab.grammar import Grammar
 from grammarlab.grammar.table import log_of
 from grammarlab.parser import Parser
+from grammarlab.parser.failures import why_not
 from grammarlab.running import Notice, Run
 from grammarlab.spool import Spool
 from grammarlab.tree import Sentence
@@ -96,7 +97,7 @@ def report_failures(grammar: Grammar, found: Expected, total: int, notice: Notic
     if found.failure is None:
         return
     try:
-        cause = Parser(grammar).why_not(found.failure)
+        cause = why_not(Parser(grammar), found.failure)
     except LimitError as error:
         cause = str(error)
     example = f'"{abridged(" ".join(found.failure.words), 60)}" ({abridged(cause)})'

@@ -21,7 +21,7 @@ from grammarlab.grammar.matching import Matcher
 from grammarlab.kernels.forest import Forest
 from grammarlab.kernels.game import PackedForests, RuleArrays, Weights
 from grammarlab.kernels.substructure import blank, set_spans
-from grammarlab.parser import BEAM, EXACT_BEAM
+from grammarlab.parser.analyser import BEAM, EXACT_BEAM
 from grammarlab.tree import Tree
 
 # A cached forest has to hold the parses of agents who know little, so its beam is wide, and only

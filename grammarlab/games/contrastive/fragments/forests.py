@@ -16,7 +16,7 @@ from grammarlab.games.edits import is_fresh
 from grammarlab.games.occurrences import remaining
 from grammarlab.grammar.rules import Gap, Rule
 from grammarlab.kernels.sites import NODE, NODE_PART, ONE, TWO, TWO_PART, Lookup
-from grammarlab.parser import BEAM
+from grammarlab.parser.analyser import BEAM
 from grammarlab.society import Genes, Society
 
 # The kinds of pattern that lessons may bring in, for phrases and for steps.
