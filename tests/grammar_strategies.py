@@ -7,8 +7,8 @@ from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 
 from grammarlab.grammar import Backbone, Grammar, Provenance, Settings, Voice
-from grammarlab.grammar.attributes import CASELESS
-from grammarlab.grammar.rules import ATTRIBUTES, PHRASE, PLACES, Gap, Kind, Node, Rule, in_order
+from grammarlab.grammar.attributes import ATTRIBUTES, PLACES
+from grammarlab.grammar.rules import PHRASE, Gap, Kind, Node, Rule, in_order
 from grammarlab.grammar.rules import Test as Check
 from grammarlab.grammar.table import Comment, RuleTable
 from grammarlab.society import METHODS, Agent, Edits, GameRecord, Genes, Record, Society
@@ -97,8 +97,8 @@ def tested(draw, rule, least, most, is_step=False):
         if child != PHRASE or len(children) != 2 or Gap.ANY in children:
             places -= {"split", "second"}
         place, value = draw(st.sampled_from(sorted(places))), draw(names | st.just(""))
-        attribute = draw(st.sampled_from(ATTRIBUTES)) if place in PLACES else ""
-        value = value.lower() if place in PLACES and attribute in CASELESS else value
+        attribute = draw(st.sampled_from(list(ATTRIBUTES))) if place in PLACES else ""
+        value = value.lower() if place in PLACES and ATTRIBUTES[attribute].caseless else value
         found[place, attribute, child] = Check(place, attribute, value, child)
     return rule._replace(tests=in_order(tuple(found.values())))
 

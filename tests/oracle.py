@@ -14,8 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from grammarlab.grammar import Backbone, Grammar, Settings, Voice
-from grammarlab.grammar.attributes import attributes, length_name
-from grammarlab.grammar.rules import ATTRIBUTES, Gap, Node, Rule, Test, in_order
+from grammarlab.grammar.attributes import ROWS, attributes, length_name
+from grammarlab.grammar.rules import Gap, Node, Rule, Test, in_order
 from grammarlab.grammar.table import RuleTable
 from grammarlab.tree import Tree
 
@@ -204,8 +204,8 @@ def ways(pattern, tree):
             return test.value == (parent if test.place == "parent" else length_name(end - start))
         places = {"before2": start - 2, "before": start - 1, "first": start}
         i = (places | {"last": end - 1, "after": end, "after2": end + 1})[test.place]
-        seen = attributes(words[i], tags[i]) if 0 <= i < len(words) else [""] * len(ATTRIBUTES)
-        return seen[ATTRIBUTES.index(test.attribute)] == test.value
+        seen = attributes(words[i], tags[i]) if 0 <= i < len(words) else [""] * len(ROWS)
+        return seen[ROWS.index(test.attribute)] == test.value
 
     def on_child(test, place):
         if test.place in ("split", "second"):
@@ -318,7 +318,7 @@ def random_pattern(rng, tree, attributes_seen=("", "shape", "suffix1")):
         if place in at:
             k, attribute = at[place], rng.choice(attributes_seen)
             seen = attributes(words[k], tags[k]) if 0 <= k < len(words) else None
-            value = seen[ATTRIBUTES.index(attribute)] if seen else ""
+            value = seen[ROWS.index(attribute)] if seen else ""
         else:
             value = parent if place == "parent" else length_name(j - i)
         tests[place, attribute, child] = Test(place, attribute, value, child)

@@ -10,8 +10,8 @@ from pipelines import TREES
 from grammarlab.coverage import missing_rules
 from grammarlab.formats.load import dump
 from grammarlab.formats.rulefile import read_rules, scan_rules
-from grammarlab.grammar.matching import FROM_END, FROM_START, Surroundings
-from grammarlab.grammar.rules import ATTRIBUTES, PHRASE, Gap, Node, Rule, in_order
+from grammarlab.grammar.matching import FIELDS, Surroundings
+from grammarlab.grammar.rules import PHRASE, Gap, Node, Rule, in_order
 from grammarlab.grammar.rules import Test as PatternTest
 from grammarlab.grammar.table import RuleTable
 from grammarlab.induction import induce
@@ -19,7 +19,6 @@ from grammarlab.tree import Tree
 from grammarlab.tree.spans import spans
 from grammarlab.workbench.checking import check
 
-FIELDS = [*product((*FROM_START, *FROM_END), ATTRIBUTES), ("length", "")]
 MARKOV = "%weights counts\n%voice a right horizontal=1 vertical=2\n%start S\n"
 
 
@@ -225,7 +224,7 @@ def test_a_pattern_that_matches_in_the_treebank_is_never_called_idle():
                 true = [
                     PatternTest(*field, value, child)
                     for child, (_, start, end) in looks
-                    for field, value in zip(FIELDS, around.view(start, end, ""), strict=False)
+                    for field, value in zip(FIELDS[:-1], around.view(start, end, ""), strict=False)
                 ]
                 true += [test for test in true if test.place == "length"] * 20
                 tests = in_order(tuple(set(rng.sample(true, 4))))

@@ -17,8 +17,9 @@ from grammarlab.engine.features import FeatureIndex, ForestPatterns, hashable, i
 from grammarlab.games.contrastive.forests import grow
 from grammarlab.games.contrastive.weights import Learner, Weights
 from grammarlab.grammar import Backbone, Voice
+from grammarlab.grammar.attributes import ROWS
 from grammarlab.grammar.matching import Matcher
-from grammarlab.grammar.rules import ATTRIBUTES, Kind
+from grammarlab.grammar.rules import Kind
 from grammarlab.grammar.table import RuleTable
 from grammarlab.induction import induce
 from grammarlab.kernels.inside import edge_uses
@@ -78,7 +79,7 @@ def tree_of(forest, way, symbols, words):
 
 def hashed_patterns(rng, trees, most):
     """Bare ones on tags are left out, as they are the tagger's."""
-    drawn = dict.fromkeys(random_pattern(rng, rng.choice(trees), ATTRIBUTES) for _ in range(most))
+    drawn = dict.fromkeys(random_pattern(rng, rng.choice(trees), ROWS) for _ in range(most))
     drawn = [p for p in drawn if p.kind is Kind.PATTERN and p.label not in TAGS]
     return list(compress(drawn, hashable(drawn))) if drawn else []
 

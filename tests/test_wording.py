@@ -5,7 +5,8 @@ from owls import AFTER, END
 
 from grammarlab.formats.rulefile import read_rule, read_rules
 from grammarlab.formats.views.wording import change_wording, line_wording
-from grammarlab.grammar.rules import ATTRIBUTES, PLACES, Rule
+from grammarlab.grammar.attributes import PLACES, ROWS
+from grammarlab.grammar.rules import Rule
 from grammarlab.grammar.rules import Test as PatternTest
 from grammarlab.workbench.diff import diff_grammars
 
@@ -67,7 +68,8 @@ def test_a_pattern_on_a_tag_speaks_of_the_word():
 @pytest.mark.parametrize("on_tag", [False, True])
 def test_no_two_tests_read_alike(on_tag):
     places = [place for place in PLACES if not (on_tag and place == "last")]
-    tests = [PatternTest(place, attribute, "q") for place in places for attribute in ATTRIBUTES[:6]]
+    attributes = set(ROWS) - {"suffix2", "suffix3"}
+    tests = [PatternTest(place, attribute, "q") for place in places for attribute in attributes]
     sentences = {line_wording(Rule("A", tests=(test,)), 2, ["A"] * on_tag) for test in tests}
     assert len(sentences) == len(tests)
 

@@ -21,18 +21,8 @@ from grammarlab.formats.rulefile.meaning import (
     check_pattern,
     read_word,
 )
-from grammarlab.grammar.attributes import CASELESS
-from grammarlab.grammar.rules import (
-    PHRASE,
-    PLACES,
-    Child,
-    Gap,
-    Node,
-    Rule,
-    Test,
-    in_order,
-    open_node,
-)
+from grammarlab.grammar.attributes import ATTRIBUTES, PLACES
+from grammarlab.grammar.rules import PHRASE, Child, Gap, Node, Rule, Test, in_order, open_node
 from grammarlab.limits import MAX_CHILDREN, MAX_DEPTH
 
 # For each voice in turn a count and a factor, and last whether the line is pinned.
@@ -174,7 +164,7 @@ class LineReader:
     def _aim(self, name: str, right: str) -> tuple[str, str, int, bool, int]:
         place, attribute, child = aim(name, self.right(right)[0])
         rank = _new(Test, (place, attribute, "", child)).rank
-        return place, attribute, child, attribute in CASELESS and place in PLACES, rank
+        return place, attribute, child, place in PLACES and ATTRIBUTES[attribute].caseless, rank
 
     def _weight(self, text: str) -> Weight:
         """`text` is all after the opening bracket."""

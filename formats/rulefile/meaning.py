@@ -9,31 +9,22 @@ from pathlib import Path
 from typing import NamedTuple
 
 from grammarlab.grammar import Voice
-from grammarlab.grammar.rules import (
-    ATTRIBUTES,
-    LENGTH,
-    PARENT,
-    PHRASE,
-    PLACES,
-    Child,
-    Gap,
-    Node,
-    Rule,
-    spell_label,
-)
+from grammarlab.grammar.attributes import ATTRIBUTES, LENGTH, PARENT, PLACE_AT, PLACES, Anchor
+from grammarlab.grammar.rules import PHRASE, Child, Gap, Node, Rule, spell_label
 
 SYNTAX = Path(__file__).with_name("rules.lark").read_text("utf-8")
 # Stands for a count or a factor that was not typed.
 UNTYPED = -1.0
 # The places that only a phrase of two children has.
-BETWEEN = ("split", "second")
+BETWEEN = tuple(PLACE_AT[Anchor.JOIN].values())
 
 _ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})|\\(.)", re.DOTALL)
 _CHARACTER = re.compile(r"\\.|.")
 _DOTS = re.compile(r"^\.\.|(?<!\\)\.\.\.$")
+_ENDINGS = [name for name in ATTRIBUTES if name]
 _TEST_NAME = re.compile(
     rf"(?:(.+?)(?:\[([0-9]{{1,9}})\])?\.)??"
-    rf"(?:({'|'.join(PLACES)})(?:\.({'|'.join(ATTRIBUTES[1:])}))?|({LENGTH}|{PARENT}))"
+    rf"(?:({'|'.join(PLACES)})(?:\.({'|'.join(_ENDINGS)}))?|({LENGTH}|{PARENT}))"
 )
 
 
@@ -143,7 +134,7 @@ def _parts_of(name: str) -> tuple[str, str, str, str]:
         raise Fault("a test has only =; to favour all other values, give this one [* 0.5]", name)
     raise Fault(
         f"unknown test {name}; use {LENGTH}, {PARENT}, or one of {', '.join(PLACES)}, alone "
-        f"or with .{', .'.join(ATTRIBUTES[1:])}; a child's label may come first: PP.first",
+        f"or with .{', .'.join(_ENDINGS)}; a child's label may come first: PP.first",
         f"{name}=",
     )
 

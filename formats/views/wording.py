@@ -15,28 +15,12 @@ from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
 
 from grammarlab.grammar import Backbone
-from grammarlab.grammar.rules import LENGTH, PARENT, PHRASE, Child, Gap, Kind, Node, Rule, Test
+from grammarlab.grammar.attributes import ATTRIBUTES, LENGTH, PARENT, PLACES, Wording
+from grammarlab.grammar.rules import PHRASE, Child, Gap, Kind, Node, Rule, Test
 
 if TYPE_CHECKING:
     from grammarlab.workbench.diff import RuleChange
 
-_VERBS = {
-    "before2": "comes two words after",
-    "before": "follows",
-    "first": "starts with",
-    "split": "has a first child that ends with",
-    "second": "has a second child that starts with",
-    "last": "ends with",
-    "after": "is followed by",
-    "after2": "comes two words before",
-}
-_AT_THE_EDGE = {
-    "before2": "has fewer than two words before it",
-    "before": "opens the sentence",
-    "after": "ends the sentence",
-    "after2": "has fewer than two words after it",
-    PARENT: "is the root",
-}
 # By right side, where T is the tested child, s its sister and a dot any children.
 _POSITIONS = {
     ".T.": "",
@@ -48,8 +32,6 @@ _POSITIONS = {
     "sT": "follows its only sister, {},",
     "Ts": "precedes its only sister, {},",
 }
-_SHAPES = {"Xx": "capitalized", "X": "in capitals", "x": "in lower case", "9": "in digits"}
-_PARTICIPLES = {"is": "", "has": "with ", "begins": "beginning ", "ends": "ending "}
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth")
 # FRAG and NUM are said as words. NP, SBAR and RB are spelled out, so they start with a vowel.
 _SAID_AS_WORD = re.compile(r"(?:F[LR]?|S[CHKLMNPTW]?|[HLMNR])[AEIOUY][A-Z]")
@@ -197,7 +179,7 @@ def _of_word(tests: list[Test]) -> tuple[str, list[str]]:
         if test.place not in ("first", "last"):
             predicates.append(_predicate(test))
         elif test.attribute or word:
-            predicates.append(_property(test))
+            predicates.append(_wording(test).predicate)
         else:
             word = test.value
     return word, predicates
@@ -208,38 +190,30 @@ def _clause(opening: str, tests: Sequence[Test]) -> str:
 
 
 def _predicate(test: Test) -> str:
-    place, attribute, value, _ = test
+    place, _, value, _ = test
     if place == LENGTH:
         words = value.replace("-", " to ").replace("+", " or more")
         return "is one word long" if value == "1" else f"is {words} words long"
-    if not value:
-        return _AT_THE_EDGE.get(place) or f"{_VERBS[place]} nothing"
     if place == PARENT:
-        return f"stands under {_a(value)}"
-    if attribute in ("", "tag"):
-        return f"{_VERBS[place]} {_a(value) if attribute else _quoted(value)}"
-    if attribute == "shape" and value == "Xx":
-        return f"{_VERBS[place]} a capitalized word"
-    # A participle, since a relative clause would swallow the tests that follow.
-    verb, _, rest = _property(test).partition(" ")
-    return f"{_VERBS[place]} a word {_PARTICIPLES[verb]}{rest}"
+        return f"stands under {_a(value)}" if value else "is the root"
+    if not value:
+        return PLACES[place].at_edge or f"{PLACES[place].verb} nothing"
+    return f"{PLACES[place].verb} {_wording(test).thing}"
 
 
-def _property(test: Test) -> str:
+def _wording(test: Test) -> Wording:
     """What a test says of the one word that it looks at."""
-    value = test.value
-    match test.attribute:
-        case "":
-            return f"is {_quoted(value)}"
-        case "tag":
-            return f"looks most like {_a(value)}"
-        case "class":
-            return f"has a tag of the class {_label(value)}"
-        case "shape":
-            return f"is {_SHAPES.get(value) or f'shaped like {_quoted(value)}'}"
-        case "prefix":
-            return f"begins with {_quoted(value + '-' * value.isalpha())}"
-    return f"ends in {_quoted('-' * value.isalpha() + value)}"
+    attribute, value = ATTRIBUTES[test.attribute], test.value
+    hyphen = "-" * value.isalpha()
+    spellings = {
+        "word": _quoted(value),
+        "label": _label(value),
+        "a_label": _a(value),
+        "beginning": _quoted(value + hyphen),
+        "ending": _quoted(hyphen + value),
+    }
+    texts = attribute.idioms.get(value, attribute.wording)
+    return Wording(*(text.format_map(spellings) for text in texts))
 
 
 def _subject(rule: Rule) -> str:

@@ -20,9 +20,10 @@ from grammarlab.engine.guarding import Partition, Spans, partition
 from grammarlab.engine.reading import Holding, Weighted
 from grammarlab.engine.refinement import NOTHING, Refinement
 from grammarlab.grammar import Grammar
+from grammarlab.grammar.attributes import PARENT
 from grammarlab.grammar.automaton import Item, Shape
 from grammarlab.grammar.matching import Matcher
-from grammarlab.grammar.rules import PARENT, Child, Node, Rule, Test, open_node
+from grammarlab.grammar.rules import Child, Node, Rule, Test, open_node
 from grammarlab.grammar.table import STRONG
 from grammarlab.kernels.cky import NO_GUARDS, Guards, Leaves
 from grammarlab.tree import Tree

@@ -13,20 +13,20 @@ from grammarlab.engine.binarization import Symbols
 from grammarlab.engine.describing import ALWAYS_ROW, LENGTH_ROW, Describer
 from grammarlab.engine.encoding import Numbering, number_all
 from grammarlab.errors import LimitError
-from grammarlab.grammar.attributes import attributes, tag_class
-from grammarlab.grammar.rules import (
+from grammarlab.grammar.attributes import (
     ATTRIBUTES,
     LENGTH,
     LENGTHS,
     PARENT,
-    PHRASE,
-    Gap,
-    Node,
-    Rule,
-    Test,
-    in_order,
-    open_node,
+    PLACES,
+    REACH,
+    READ_FROM,
+    ROWS,
+    Anchor,
+    Source,
+    read,
 )
+from grammarlab.grammar.rules import PHRASE, Gap, Node, Rule, Test, in_order, open_node
 from grammarlab.kernels.contexts import PART, TERM_BITS, WHOLE, WRAPPER, Naming
 from grammarlab.kernels.forest import Forest
 from grammarlab.kernels.inside import edge_uses
@@ -35,7 +35,6 @@ from grammarlab.kernels.sites import (
     ANCHOR_BITS,
     CHILD,
     KINDS,
-    MARGIN,
     NODE,
     NODE_PART,
     NOWHERE,
@@ -72,9 +71,6 @@ _CHILDREN: dict[int, dict[int, tuple[int | None, int | None]]] = {
     CHILD: {1: (B, C)},
     PAIR: {1: (None, B), 2: (B, None)},
 }
-# Which end a place is counted from, and how far.
-_OFFSETS = {"before2": (0, -2), "before": (0, -1), "first": (0, 0)}
-_OFFSETS |= {"last": (1, -1), "after": (1, 0), "after2": (1, 1)}
 
 
 def kind_of(shape: int, with_parent: bool = False) -> int:
@@ -220,20 +216,22 @@ class FeatureIndex:
 
     def admit(self, words: Iterable[str], tags: Sequence[str]) -> None:
         """Number all that these words and tags can be tested for, as far as there is room."""
-        looks = (value for word in words for value in attributes(word, ""))
-        for value in ("", *LENGTHS, *tags, *map(tag_class, tags), *looks):
+        of_tags = (ATTRIBUTES[name].of(tag) for name in READ_FROM[Source.TAG] for tag in tags)
+        of_words = (value for word in words for value in read(Source.WORD, word))
+        for value in ("", *LENGTHS, *of_tags, *of_words):
             if len(self.values) + 4 < 1 << VALUE_BITS:
                 self.values[value]
 
     def describe(self, words: Sequence[str], tags: Sequence[str] = ()) -> np.ndarray:
         """A sentence as the `values` of `kernels.sites`."""
-        values = self._current().describe(words)
+        values = self._current().blank(len(words))
+        self._current().fill(values, Source.WORD, words)
         if tags:
             self.retag(values, tags)
         return values
 
     def retag(self, values: np.ndarray, tags: Sequence[str]) -> None:
-        self._current().retag(values, tags)
+        self._current().fill(values, Source.TAG, tags)
 
     def _current(self) -> Describer:
         if self._describer is None or self._describer.size != len(self.values):
@@ -366,17 +364,18 @@ def templates_named(kind: int, names: Iterable[str]) -> list[Template]:
 def _row(kind: int, template: Template) -> tuple[int, ...] | None:
     """The two tests of a row of `Templates`; None if such a site cannot see their places."""
     shape, row = kind // 2, []
+    edges = {PHRASE: (A, D), **_CHILDREN.get(shape, {})}
     for child, place, attribute in template:
-        ends = (A, D) if child == PHRASE else _CHILDREN.get(shape, {}).get(child, (None, None))
-        if place == LENGTH:
-            test = ends[1], ends[0], 0, LENGTH_ROW
-        elif place in _OFFSETS:
-            end, offset = _OFFSETS[place]
-            test = ends[end], NOWHERE, offset + MARGIN, ATTRIBUTES.index(attribute)
-        elif place != PARENT and child == PHRASE and shape in (TWO, TWO_PART):
-            test = B, NOWHERE, MARGIN - (place == "split"), ATTRIBUTES.index(attribute)
-        else:
+        start, end = edges.get(child, (None, None))
+        join = B if child == PHRASE and shape in (TWO, TWO_PART) else None
+        if place == PARENT:
             return None
+        if place == LENGTH:
+            test = end, start, 0, LENGTH_ROW
+        else:
+            anchors = {Anchor.START: start, Anchor.JOIN: join, Anchor.END: end}
+            anchor, offset = PLACES[place].anchor, PLACES[place].offset
+            test = anchors[anchor], NOWHERE, offset + REACH, ROWS.index(attribute)
         if test[0] is None or test[1] is None:
             return None
         row += [test[0] * ANCHOR_BITS, test[1] * ANCHOR_BITS, *test[2:]]

@@ -9,9 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from grammarlab.engine.reading import Holding
-from grammarlab.grammar.attributes import length_name
-from grammarlab.grammar.matching import FROM_END, FROM_START, MARGIN, Surroundings
-from grammarlab.grammar.rules import ATTRIBUTES, LENGTH, Test
+from grammarlab.grammar.attributes import (
+    LENGTH,
+    PLACES,
+    REACH,
+    ROWS,
+    Anchor,
+    length_name,
+)
+from grammarlab.grammar.matching import Surroundings
+from grammarlab.grammar.rules import Test
 
 
 class Partition(NamedTuple):
@@ -25,7 +32,7 @@ class Spans:
     def __init__(self, words: Sequence[str], tags: Sequence[str]) -> None:
         self._places: dict[tuple[str, str], list[int]] = defaultdict(list)
         for place, seen in enumerate(Surroundings(words, tags).seen):
-            for look in zip(ATTRIBUTES, seen, strict=True):
+            for look in zip(ROWS, seen, strict=True):
                 self._places[look].append(place)
         self._words = len(words)
         self._start = np.arange(len(words))
@@ -45,11 +52,11 @@ class Spans:
         if test.place == LENGTH:
             fitting = (length_name(width) == test.value for width in range(self._words + 1))
             return np.fromiter(fitting, bool)[:, None]
-        there = np.zeros(2 * (self._words + MARGIN), bool)
+        there = np.zeros(2 * (self._words + REACH), bool)
         there[self._places[test.attribute, test.value]] = True
-        if test.place in FROM_START:
-            return there[self._start + MARGIN + FROM_START[test.place]]
-        return there[self._end + MARGIN + FROM_END[test.place]]
+        place = PLACES[test.place]
+        anchors = self._start if place.anchor is Anchor.START else self._end
+        return there[anchors + REACH + place.offset]
 
 
 def partition(tested: Iterable[tuple[tuple[Test, ...], np.ndarray]]) -> Partition:

@@ -10,6 +10,7 @@ import numpy as np
 
 from grammarlab.engine.compiled import Engine
 from grammarlab.engine.features import ForestPatterns
+from grammarlab.grammar.attributes import REACH
 from grammarlab.grammar.rules import Rule
 from grammarlab.kernels.cky import NO_HINTS, Hints
 from grammarlab.kernels.sites import TEMPLATE_BITS, VALUE_BITS, score_spans
@@ -42,5 +43,6 @@ class PhrasePatterns:
         """For a chart with these symbols, and a sentence as `FeatureIndex.describe` gives it."""
         if not len(self._logs):
             return NO_HINTS
-        logs = score_spans(self._templates, values, self._table, self._logs)
+        words = values.shape[1] - 2 * REACH
+        logs = score_spans(words, self._templates, values, self._table, self._logs)
         return Hints(self._column[symbols], logs)

@@ -1,17 +1,81 @@
-"""What a test can see of a word, of a tag and of a phrase's length."""
+"""The table of what a pattern's tests can look at: places, and the attributes of a word there.
+
+In `PP.before.tag='NN'`, `before` is the place and `tag` the attribute. The syntax of rule files,
+the matchers, the kernels' rows of values, `check` and the wording all follow from the entries.
+"""
 
 from __future__ import annotations
 
 import unicodedata
 from bisect import bisect_right
+from collections.abc import Callable, Mapping
+from enum import Enum
 from functools import lru_cache
-from itertools import groupby, takewhile
+from itertools import groupby, pairwise, takewhile
+from typing import NamedTuple
 
-from grammarlab.grammar.rules import LENGTHS
-
+# Two tests look at no word: the number of words, which goes in bands, and the label above.
+LENGTH, PARENT = "length", "parent"
+LENGTHS = ("1", "2", "3", "4", "5", "6-10", "11-20", "21+")
 _LENGTH_STARTS = [int(name.rstrip("+").partition("-")[0]) for name in LENGTHS]
-# A test on one of these matches in any letter case, so a rule holds its value in lower case.
-CASELESS = frozenset({"", "prefix", "suffix1", "suffix2", "suffix3"})
+
+# Spells a value as a rule file does.
+Quote = Callable[[str], str]
+
+
+class Anchor(Enum):
+    """A boundary between words: where a phrase starts, where its two children join, or its end."""
+
+    START = 0
+    JOIN = 1
+    END = 2
+
+
+class Place(NamedTuple):
+    """The word just after the anchor has the offset 0.
+
+    `verb` leads from the phrase to that word, and `at_edge` says that the sentence has none there.
+    A place without that wording lies inside the phrase.
+    """
+
+    anchor: Anchor
+    offset: int
+    verb: str
+    at_edge: str | None = None
+
+
+class Source(Enum):
+    """What an attribute is read from."""
+
+    WORD = 0
+    TAG = 1
+
+
+class Wording(NamedTuple):
+    """A test as it goes on after "the word", and after a place's verb.
+
+    `formats.views.wording` puts the value in for each name in braces.
+    """
+
+    predicate: str
+    thing: str
+
+
+class Attribute(NamedTuple):
+    """`of` gives the value from the source, and also from that of an attribute in `given_by`.
+
+    A rule holds a `caseless` value in lower case. `fault` says why no word can have a value, and
+    `idioms` are the wordings of particular values.
+    """
+
+    noun: str
+    source: Source
+    of: Callable[[str], str]
+    wording: Wording
+    given_by: tuple[str, ...] = ()
+    caseless: bool = False
+    fault: Callable[[str, Quote], str | None] = lambda value, quote: None
+    idioms: Mapping[str, Wording] = {}
 
 
 @lru_cache(maxsize=1 << 12)
@@ -31,19 +95,114 @@ def shape(word: str) -> str:
     return "".join([key for key, _ in groupby(filter(None, map(_kind_of, word)))])[:4] or "?"
 
 
+def _shape_fault(value: str, quote: Quote) -> str | None:
+    # Any small letter may be the initial of a script without case.
+    is_spelled = all(not c.isalnum() or c in "X9" or "a" <= c <= "z" for c in value)
+    if is_spelled and len(value) <= 4 and all(a != b for a, b in pairwise(value)):
+        return None
+    return (
+        "a shape has X for capitals, x for small letters and 9 for digits, each once for a "
+        f"whole run; the word {quote(value)} has the shape {quote(shape(value))}"
+    )
+
+
 @lru_cache(maxsize=1 << 12)
 def tag_class(tag: str) -> str:
     """The first two letters, which in most tag sets give the part of speech: N-D is an N."""
     return "".join(takewhile(str.isalpha, tag[:2])) or tag
 
 
+def _letters(noun: str, part: slice, wording: Wording, longer: tuple[str, ...] = ()) -> Attribute:
+    """Some of a word's letters. The `longer` attributes have one more each."""
+
+    def fault(value: str, quote: Quote) -> str | None:
+        most = len(value[part])
+        if not (extra := len(value) - most):
+            return None
+        other = f", or test {longer[extra - 1]}" if extra <= len(longer) else ""
+        remedy = f"write {quote(value[part])}{other}"
+        return f"a {noun} has at most {most} of a word's letters; {remedy}"
+
+    return Attribute(
+        noun, Source.WORD, lambda word: word.lower()[part], wording, ("", *longer), True, fault
+    )
+
+
+_BEGINNING = Wording("begins with {beginning}", "a word beginning with {beginning}")
+_ENDING = Wording("ends in {ending}", "a word ending in {ending}")
+
+# From left to right. A place at the join must also be one at the edge of a child.
+PLACES = {
+    "before2": Place(
+        Anchor.START, -2, "comes two words after", "has fewer than two words before it"
+    ),
+    "before": Place(Anchor.START, -1, "follows", "opens the sentence"),
+    "first": Place(Anchor.START, 0, "starts with"),
+    "split": Place(Anchor.JOIN, -1, "has a first child that ends with"),
+    "second": Place(Anchor.JOIN, 0, "has a second child that starts with"),
+    "last": Place(Anchor.END, -1, "ends with"),
+    "after": Place(Anchor.END, 0, "is followed by", "ends the sentence"),
+    "after2": Place(Anchor.END, 1, "comes two words before", "has fewer than two words after it"),
+}
+# A test without an attribute looks at the word itself.
+ATTRIBUTES = {
+    "": Attribute("word", Source.WORD, str.lower, Wording("is {word}", "{word}"), caseless=True),
+    "tag": Attribute("tag", Source.TAG, str, Wording("is tagged {label}", "{a_label}")),
+    "class": Attribute(
+        "class",
+        Source.TAG,
+        tag_class,
+        Wording("has a tag of the class {label}", "a word with a tag of the class {label}"),
+        given_by=("tag",),
+    ),
+    "shape": Attribute(
+        "shape",
+        Source.WORD,
+        shape,
+        Wording("is shaped like {word}", "a word shaped like {word}"),
+        fault=_shape_fault,
+        idioms={
+            "Xx": Wording("is capitalized", "a capitalized word"),
+            "X": Wording("is in capitals", "a word in capitals"),
+            "x": Wording("is in lower case", "a word in lower case"),
+            "9": Wording("is in digits", "a word in digits"),
+        },
+    ),
+    "prefix": _letters("prefix", slice(2), _BEGINNING),
+    "suffix1": _letters("suffix1", slice(-1, None), _ENDING, ("suffix2", "suffix3")),
+    "suffix2": _letters("suffix2", slice(-2, None), _ENDING, ("suffix3",)),
+    "suffix3": _letters("suffix3", slice(-3, None), _ENDING),
+}
+
+# How many words beyond a phrase a test can look.
+REACH = max(max(-place.offset, place.offset + 1) for place in PLACES.values())
+# By anchor and offset, the name of each place.
+PLACE_AT = {
+    anchor: {place.offset: name for name, place in PLACES.items() if place.anchor is anchor}
+    for anchor in Anchor
+}
+# By source, the names of the attributes that are read from it.
+READ_FROM = {
+    source: tuple(name for name, attribute in ATTRIBUTES.items() if attribute.source is source)
+    for source in Source
+}
+_READERS = {source: [ATTRIBUTES[name].of for name in READ_FROM[source]] for source in Source}
+
+
+def read(source: Source, text: str) -> tuple[str, ...]:
+    """The values of the attributes `READ_FROM[source]`, for one word or tag."""
+    return tuple([of(text) for of in _READERS[source]])
+
+
+# The order of the values that `attributes` gives.
+ROWS = tuple(name for source in Source for name in READ_FROM[source])
+
+
 @lru_cache(maxsize=1 << 12)
 def attributes(word: str, tag: str) -> tuple[str, ...]:
-    """In the order of `rules.ATTRIBUTES`."""
-    lower = word.lower()
-    return lower, tag, tag_class(tag), shape(word), lower[:2], lower[-1:], lower[-2:], lower[-3:]
+    return read(Source.WORD, word) + read(Source.TAG, tag)
 
 
 def length_name(words: int) -> str:
-    """Which of `rules.LENGTHS` a number of words falls in."""
+    """Which of `LENGTHS` a number of words falls in."""
     return LENGTHS[bisect_right(_LENGTH_STARTS, words) - 1]

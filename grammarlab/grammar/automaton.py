@@ -8,10 +8,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from grammarlab.grammar.attributes import PLACE_AT, Anchor
 from grammarlab.grammar.rules import PHRASE, Child, Gap, Node, Rule, Test
 
-# The words at the join of two children are each at an edge of one child.
-_AT_JOIN = {"split": ("last", 0), "second": ("first", 1)}
+# A word at the join of two children is at an edge of one of them: that place, and the child.
+_AT_JOIN = {
+    name: (PLACE_AT[Anchor.END][offset], 0) if offset < 0 else (PLACE_AT[Anchor.START][offset], 1)
+    for offset, name in PLACE_AT[Anchor.JOIN].items()
+}
 
 
 class Item(NamedTuple):

@@ -8,22 +8,30 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import product
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from grammarlab.grammar.attributes import attributes, length_name
+from grammarlab.grammar.attributes import (
+    LENGTH,
+    PARENT,
+    PLACE_AT,
+    REACH,
+    ROWS,
+    Anchor,
+    attributes,
+    length_name,
+)
 from grammarlab.grammar.automaton import Automaton, Item, Letter, Shape
-from grammarlab.grammar.rules import ATTRIBUTES, LENGTH, PARENT, Gap, Kind, Node, Rule, Test
+from grammarlab.grammar.rules import Gap, Kind, Node, Rule, Test
 from grammarlab.tree import Tree
 
-# How far each place lies from a span's start, or from its end.
-FROM_START = {"before2": -2, "before": -1, "first": 0}
-FROM_END = {"last": -1, "after": 0, "after2": 1}
-MARGIN = 2
-_FIELDS = [(place, attribute) for place in (*FROM_START, *FROM_END) for attribute in ATTRIBUTES]
-_FIELD = {field: i for i, field in enumerate((*_FIELDS, (LENGTH, ""), (PARENT, "")))}
+_AT_START, _AT_END = PLACE_AT[Anchor.START], PLACE_AT[Anchor.END]
+# Each place and attribute that a span has.
+FIELDS = (*product((*_AT_START.values(), *_AT_END.values()), ROWS), (LENGTH, ""), (PARENT, ""))
+_FIELD = {field: i for i, field in enumerate(FIELDS)}
 
-# All that tests can see of one span, in the order of `_FIELD`.
+# All that tests can see of one span, in the order of `FIELDS`.
 View = tuple[str, ...]
 
 
@@ -38,17 +46,19 @@ class Match(NamedTuple):
 
 
 class Surroundings:
-    """A sentence as tests see it. Word i has the attributes `seen[i + MARGIN]`."""
+    """A sentence as tests see it. Word i has the attributes `seen[i + REACH]`."""
 
     def __init__(self, words: Sequence[str], tags: Sequence[str]) -> None:
-        edge = [("",) * len(ATTRIBUTES)] * MARGIN
+        edge = [("",) * len(ROWS)] * REACH
         self.seen = [*edge, *map(attributes, words, tags), *edge]
 
     def view(self, start: int, end: int, parent: str) -> View:
-        seen = self.seen
-        left = seen[start] + seen[start + 1] + seen[start + 2]
-        right = seen[end + 1] + seen[end + 2] + seen[end + 3]
-        return left + right + (length_name(end - start), parent)
+        view: View = ()
+        for offset in _AT_START:
+            view += self.seen[REACH + start + offset]
+        for offset in _AT_END:
+            view += self.seen[REACH + end + offset]
+        return (*view, length_name(end - start), parent)
 
 
 class _Index:

@@ -27,20 +27,14 @@ from itertools import product
 from operator import attrgetter
 from typing import NamedTuple
 
+from grammarlab.grammar.attributes import ATTRIBUTES, LENGTH, PARENT, PLACES
 from grammarlab.tree import Tree
 
-# Where a test looks, from left to right. "split" is the last word of the left one of two children,
-# and "second" the first word of the right one.
-PLACES = ("before2", "before", "first", "split", "second", "last", "after", "after2")
-# What it sees there. "" is the word in lower case.
-ATTRIBUTES = ("", "tag", "class", "shape", "prefix", "suffix1", "suffix2", "suffix3")
-# Two more tests have no attribute: the number of words, and the label above.
-LENGTH, PARENT = "length", "parent"
-LENGTHS = ("1", "2", "3", "4", "5", "6-10", "11-20", "21+")
 # As `Test.child`: the test looks at the phrase itself.
 PHRASE = -1
 
-_ORDER = [*product((PARENT, LENGTH, *PLACES), [""]), *product(PLACES, sorted(ATTRIBUTES[1:]))]
+_ORDER = [(PARENT, ""), (LENGTH, ""), *product(PLACES, [""])]
+_ORDER += product(PLACES, sorted(ATTRIBUTES.keys() - {""}))
 _RANKS = {test: rank for rank, test in enumerate(_ORDER)}
 _SPECIAL = re.compile(r"""[\\'"‘’“”→…#|()\[\]{}^]|(?<=-)>|^%|^\.(?=\.)|\.(?=\.\.$)""")
 _UNSEEN = re.compile(r"[\x00-\x20\x7f-\xa0\u2028-\u202e\u2066-\u2069\ufeff\ud800-\udfff]|\s")

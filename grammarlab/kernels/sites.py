@@ -11,9 +11,10 @@ subject has one of these shapes, and lies between up to four anchors:
 
 A template is a pattern's tests without their values. Templates are grouped by the anchors that they
 look from. A site is a subject with the anchors of one group, so many edges share it, and its
-patterns are looked up once. `values[attribute, position + MARGIN]` numbers what stands in the
-sentence, 0 where no pattern asks for it. One more row goes by length, and the last, for a test that
-is not there, is all 1. A pattern's key packs its subject, its template and the two values.
+patterns are looked up once. `values[attribute, position]` numbers what stands in the sentence and
+just beyond its edges, 0 where no pattern asks for it. One more row goes by length, and the last,
+for a test that is not there, is all 1. A pattern's key packs its subject, its template and the two
+values.
 """
 
 from typing import NamedTuple
@@ -43,7 +44,6 @@ NODE, ONE, TWO, CHILD, PAIR, NODE_PART, TWO_PART = range(7)
 # Each shape comes without a test on the parent, and with one.
 KINDS = 14
 A, B, C, D, NOWHERE = range(5)
-MARGIN = 2
 VALUE_BITS = 18
 TEMPLATE_BITS = 9
 SUBJECT_BITS = 63 - TEMPLATE_BITS - 2 * VALUE_BITS
@@ -323,13 +323,13 @@ def score_tags(
 
 @kernel
 def score_spans(
-    templates: Templates, values: np.ndarray, table: np.ndarray, logs: np.ndarray
+    words: int, templates: Templates, values: np.ndarray, table: np.ndarray, logs: np.ndarray
 ) -> np.ndarray:
     """By width, start and label, the summed log-factors of the patterns of the shape NODE.
 
     `table` has their keys with the subject 0, and gives a row of `logs`, which goes by label.
     """
-    words, labels = values.shape[1] - 2 * MARGIN, logs.shape[1]
+    labels = logs.shape[1]
     masks, first_row, rows = templates.masks, templates.first_row, templates.rows
     # What looks from one edge alone is summed once for each place.
     by_edge, edge_masks = np.zeros((2, words + 1, labels), np.float32), (_AT_A, _AT_D)

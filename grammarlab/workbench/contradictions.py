@@ -3,27 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Container
-from itertools import accumulate, combinations, pairwise
+from itertools import accumulate, combinations
 from math import inf
 
-from grammarlab.grammar.attributes import attributes, length_name, shape, tag_class
-from grammarlab.grammar.matching import FROM_END, FROM_START
-from grammarlab.grammar.rules import (
+from grammarlab.grammar.attributes import (
     ATTRIBUTES,
     LENGTH,
     LENGTHS,
-    PARENT,
-    PHRASE,
-    Child,
-    Gap,
-    Rule,
-    Test,
-    spell_word,
+    PLACES,
+    Anchor,
+    length_name,
 )
-
-_LETTERS = {"prefix": 2, "suffix1": 1, "suffix2": 2, "suffix3": 3}
-_FROM_JOIN = {"split": -1, "second": 0}
-_OFFSETS = FROM_START | FROM_END | _FROM_JOIN
+from grammarlab.grammar.rules import PHRASE, Child, Gap, Rule, Test, spell_word
 
 
 def spell_test(rule: Rule, test: Test) -> str:
@@ -38,25 +29,13 @@ def impossible_value(test: Test) -> str | None:
         if value.isdecimal() and len(value) < 9 and int(value):
             return f"lengths go in bands; write '{length_name(int(value))}'"
         return f"a length is one of {', '.join(map(spell_word, LENGTHS))}"
-    if not value and place in ("first", "last", *_FROM_JOIN):
+    if place not in PLACES:
+        return None
+    if not value and not PLACES[place].at_edge:
         return "'' is past the edge of the sentence; test before or after instead"
-    if place != PARENT and any(space in value for space in " \t\n"):
+    if any(space in value for space in " \t\n"):
         return "a word holds no space; give each word a test of its own, as with before2 and before"
-    if len(value) > (most := _LETTERS.get(attribute, len(value))):
-        part = spell_word(value[:most] if attribute == "prefix" else value[-most:])
-        longer = f", or test suffix{len(value)}" * (attribute != "prefix" and len(value) <= 3)
-        return f"a {attribute} has at most {most} of a word's letters; write {part}{longer}"
-    # Any small letter may be the initial of a script without case.
-    if attribute == "shape" and (
-        len(value) > 4
-        or any(a == b for a, b in pairwise(value))
-        or any(c.isalnum() and c not in "X9" and not "a" <= c <= "z" for c in value)
-    ):
-        return (
-            "a shape has X for capitals, x for small letters and 9 for digits, each once for a "
-            f"whole run; the word {spell_word(value)} has the shape {spell_word(shape(value))}"
-        )
-    return None
+    return ATTRIBUTES[attribute].fault(value, spell_word)
 
 
 def contradiction(rule: Rule, tags: Container[str]) -> str | None:
@@ -92,10 +71,10 @@ def contradiction(rule: Rule, tags: Container[str]) -> str | None:
         boundaries.append((anchor, distance + least) if least == most else (place, 0))
     before = [0, *accumulate(least for least, _ in widths)]
     seen = []
-    for test in (test for test in rule.tests if test.place in _OFFSETS):
-        offset, from_end = _OFFSETS[test.place], test.place in FROM_END
-        number = len(widths) * from_end if test.child == PHRASE else test.child + from_end
-        number = 1 if test.place in _FROM_JOIN else number
+    for test in (test for test in rule.tests if test.place in PLACES):
+        start, end = (0, len(widths)) if test.child == PHRASE else (test.child, test.child + 1)
+        number = {Anchor.START: start, Anchor.JOIN: 1, Anchor.END: end}[PLACES[test.place].anchor]
+        offset = PLACES[test.place].offset
         if not test.value and 0 <= before[number] + offset < before[-1]:
             return never(test, "that word lies inside the phrase")
         seen.append((boundaries[number][0], boundaries[number][1] + offset, test))
@@ -111,19 +90,16 @@ def contradiction(rule: Rule, tags: Container[str]) -> str | None:
 def _past_edge(left: Test, right: Test) -> bool:
     """Whether one test wants a word beyond the place where the other wants the sentence to end."""
     if left.value:
-        return not right.value and right.place in FROM_START
-    return bool(right.value) and left.place in FROM_END
+        return not right.value and PLACES[right.place].anchor is Anchor.START
+    return bool(right.value) and PLACES[left.place].anchor is Anchor.END
 
 
 def _exclude(one: Test, other: Test) -> bool:
     """Whether two tests of one word cannot both hold."""
-    one, other = sorted((one, other), key=lambda test: ATTRIBUTES.index(test.attribute))
     if one.attribute == other.attribute or not (one.value and other.value):
         return one.value != other.value
-    if one.attribute == "tag":
-        return other.attribute == "class" and tag_class(one.value) != other.value
-    if not one.attribute and other.attribute in _LETTERS:
-        return attributes(one.value, "")[ATTRIBUTES.index(other.attribute)] != other.value
-    if one.attribute.startswith("suffix"):
-        return other.value[-_LETTERS[one.attribute] :] != one.value
+    for known, test in (one, other), (other, one):
+        attribute = ATTRIBUTES[test.attribute]
+        if known.attribute in attribute.given_by:
+            return attribute.of(known.value) != test.value
     return False

@@ -10,10 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grammarlab.grammar.attributes import tag_class
+from grammarlab.grammar.attributes import ATTRIBUTES, LENGTH, PARENT, Source
 from grammarlab.grammar.rules import (
-    LENGTH,
-    PARENT,
     PHRASE,
     Child,
     Gap,
@@ -119,11 +117,8 @@ class _Judge:
             return None
         if place == PARENT:
             noun, known = "phrase", set(self.outline.phrases)
-        elif attribute in ("tag", "class"):
-            noun, known = (
-                attribute,
-                self.tags if attribute == "tag" else {*map(tag_class, self.tags)},
-            )
+        elif ATTRIBUTES[attribute].source is not Source.WORD:
+            noun, known = ATTRIBUTES[attribute].noun, {*map(ATTRIBUTES[attribute].of, self.tags)}
         else:
             return None if attribute else self._unknown_word(value)
         if value in known:

@@ -10,7 +10,8 @@ from collections import Counter
 
 import numpy as np
 
-from grammarlab.grammar.rules import LENGTH, PARENT, Kind, Node, Rule
+from grammarlab.grammar.attributes import LENGTH, PARENT
+from grammarlab.grammar.rules import Kind, Node, Rule
 from grammarlab.grammar.table import RuleTable, log_of
 
 # Beyond this shift, in nats, a line decides whatever it takes part in.

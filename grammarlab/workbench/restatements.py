@@ -12,13 +12,13 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Container, Hashable, Mapping
 from functools import cache
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 
 from grammarlab.grammar import Grammar
-from grammarlab.grammar.attributes import attributes
-from grammarlab.grammar.rules import ATTRIBUTES, LENGTH, PHRASE, Gap, Kind, Node, Rule
+from grammarlab.grammar.attributes import LENGTH, PLACE_AT, ROWS, Anchor, attributes
+from grammarlab.grammar.rules import PHRASE, Gap, Kind, Node, Rule
 
 # The share of a pattern's uses that a narrower one must have.
 _NEARLY = 0.8
@@ -87,7 +87,7 @@ class Restatements:
         for place, attribute, value, child in (*pattern.tests, *subject.tag_tests):
             seen = [(attribute, value)]
             if usual := self._usual.get((attribute, value)):
-                seen += zip(ATTRIBUTES, attributes(*usual), strict=True)
+                seen += zip(ROWS, attributes(*usual), strict=True)
             facts.update(name + one for name in subject.synonyms(child, place) for one in seen)
         return facts
 
@@ -105,12 +105,15 @@ class _Subject:
         parts = (pattern.left,), *zip(children), *pairs
         self.facts: set[Fact] = {part for part in parts if Gap.ANY not in part}
         # The two places of a pair hold one word, or one length.
-        self._same = [{(0, place), (PHRASE, place)} for place in ("before2", "before", "first")]
-        self._same += [{(last, place), (PHRASE, place)} for place in ("last", "after", "after2")]
+        at_start, at_end = PLACE_AT[Anchor.START], PLACE_AT[Anchor.END]
+        self._same = [{(0, place), (PHRASE, place)} for place in at_start.values()]
+        self._same += [{(last, place), (PHRASE, place)} for place in at_end.values()]
         self._same += [{(0, LENGTH), (PHRASE, LENGTH)}] * (last == 0)
-        for n, label in labels.items():
-            self._same += [{(n, "last"), (n + 1, "before")}, {(n, "after"), (n + 1, "first")}]
-            self._same += [{(n, "first"), (n, "last")}] * (label in tags)
+        for (n, label), (offset, place) in product(labels.items(), at_end.items()):
+            if offset in at_start:  # A child ends where the next one starts.
+                self._same.append({(n, place), (n + 1, at_start[offset])})
+            if label in tags and offset + 1 in at_start:  # A tag ends one word after it starts.
+                self._same.append({(n, place), (n, at_start[offset + 1])})
         self.synonyms = cache(self._synonyms)
 
     def _synonyms(self, child: int, place: str) -> list[tuple[str, str]]:

@@ -12,7 +12,8 @@ import numpy as np
 from grammarlab.errors import GrammarlabError
 from grammarlab.frozen import counted
 from grammarlab.grammar import Grammar
-from grammarlab.grammar.rules import LENGTH, PARENT, Kind, Node, Rule
+from grammarlab.grammar.attributes import ATTRIBUTES, LENGTH, PARENT
+from grammarlab.grammar.rules import Kind, Node, Rule
 from grammarlab.tree import Tree
 from grammarlab.workbench.outline import tags_of
 from grammarlab.workbench.search import Example, examples_of
@@ -143,7 +144,7 @@ def mentions(rule: Rule) -> set[Node | str]:
     for label, children in rule._replace(children=rule.children + rule.siblings).nodes():
         found.update([Node(label)], (child.lower() for child in children if isinstance(child, str)))
     for place, attribute, value, _ in rule.tests:
-        if attribute == "tag" or place == PARENT:
+        if ATTRIBUTES[attribute].noun == "tag" or place == PARENT:
             found.add(Node(value))
         elif not attribute and place != LENGTH:
             found.add(value)

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from grammarlab.errors import GrammarlabError
 from grammarlab.frozen import abridged
-from grammarlab.grammar.matching import MARGIN, Match, Matcher
-from grammarlab.grammar.rules import PARENT, Rule, Test, in_order
+from grammarlab.grammar.attributes import PARENT, REACH
+from grammarlab.grammar.matching import Match, Matcher
+from grammarlab.grammar.rules import Rule, Test, in_order
 from grammarlab.tree import Tree
 from grammarlab.tree.cleaning import clean
 from grammarlab.tree.labels import has_function_tag
@@ -87,7 +88,7 @@ def examples_of(
         for match in matcher.matches(tree):
             own, start, end = found[waiting[match.pattern]], match.start, match.end
             if len(own) < most:
-                before, after = words[max(start - MARGIN, 0) : start], words[end : end + MARGIN]
+                before, after = words[max(start - REACH, 0) : start], words[end : end + REACH]
                 if (example := Example(before, words[start:end], after)) not in own:
                     own.append(example)
                     full += len(own) == most

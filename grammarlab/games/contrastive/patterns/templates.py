@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Iterable
 from itertools import pairwise
 
 from grammarlab.engine.features import Wanted, kind_of
 from grammarlab.grammar import Direction
-from grammarlab.grammar.rules import PARENT, Gap, Rule, Test
+from grammarlab.grammar.attributes import PARENT, PLACE_AT, Anchor
+from grammarlab.grammar.rules import Gap, Rule, Test
 from grammarlab.kernels.sites import CHILD, NODE, ONE, PAIR, TWO
 from grammarlab.tree import Tree
 
@@ -33,7 +33,11 @@ _TEMPLATES = {
     kind_of(CHILD, with_parent=True): ", C.first.tag, C.first",
     kind_of(PAIR, with_parent=True): "",
 }
-_MIRRORED = {"first": "last", "before": "after"}
+# For a place at the start of a phrase, the one that lies alike at its end.
+_MIRRORED = {
+    name: PLACE_AT[Anchor.END].get(-1 - offset, name)
+    for offset, name in PLACE_AT[Anchor.START].items()
+}
 
 
 def templates(direction: Direction, by_class: bool) -> Wanted:
@@ -43,13 +47,19 @@ def templates(direction: Direction, by_class: bool) -> Wanted:
     """
     wanted = {}
     for kind, listed in _TEMPLATES.items():
-        if direction == "right" and kind // 2 in (CHILD, PAIR):
-            listed = re.sub(r"(?<!\.)\b(first|before)\b", lambda m: _MIRRORED[m[0]], listed)
         names = listed.split(",")
+        if direction == "right" and kind // 2 in (CHILD, PAIR):
+            names = [" ".join(map(_mirrored, name.split())) for name in names]
         wanted[kind] = names + [
             n.replace(".tag", ".class") for n in names if by_class and "tag" in n
         ]
     return wanted
+
+
+def _mirrored(test: str) -> str:
+    """A child's test stays as it is."""
+    place, dot, rest = test.partition(".")
+    return _MIRRORED.get(place, place) + dot + rest
 
 
 def recurring_subjects(trees: Iterable[Tree]) -> list[Rule]:
