@@ -216,4 +216,4 @@ def test_dask_is_needed_only_with_a_scheduler(run, grammar, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     assert run("parse", grammar, stdin="the cook").code == 0
     result = run("parse", grammar, "--scheduler", "", stdin="the cook")
-    assert result.code == 2 and "grammarlab[cluster]" in result.stderr
+    assert result.code == 2 and "pip install '.[cluster]'" in result.stderr

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -25,6 +26,11 @@ from grammarlab.workers import Workers
 OWN = TREES[:40]
 TEXT = [" ".join(tree.sentence().words) for tree in OWN]
 WINDOW = 24
+
+pytestmark = pytest.mark.skipif(
+    not (find_spec("torch") and find_spec("transformers")),
+    reason="needs torch and transformers: pip install -e '.[teacher]'",
+)
 
 
 @pytest.fixture(scope="module")
@@ -158,7 +164,7 @@ def test_what_a_teacher_cannot_go_with(run, society, folder, monkeypatch):
         assert "only the default model" in refusal(gl.induce(OWN, model=model), teacher=folder)
     monkeypatch.delitem(sys.modules, "grammarlab.teacher.encoder", raising=False)
     monkeypatch.setitem(sys.modules, "torch", None)
-    assert "pip install 'grammarlab[teacher]'" in refusal(society, teacher=folder)
+    assert "pip install '.[teacher]'" in refusal(society, teacher=folder)
 
 
 def test_a_checkpoint_is_one_teacher_s(run, society, tmp_path, monkeypatch):

@@ -42,7 +42,7 @@ class Teacher:
         except ImportError as error:
             raise GrammarlabError(
                 f"--teacher needs torch and transformers ({error}); "
-                "install them with `pip install 'grammarlab[teacher]'`"
+                "in grammarlab's source folder, run `pip install '.[teacher]'`"
             ) from None
         self._encoder = Encoder(model)
         self._encoder.check([tree.sentence().words for tree in trees[:: len(trees) // _SAMPLE + 1]])

@@ -16,6 +16,6 @@ def open_workers(jobs: int | None = None, scheduler: str | None = None) -> Worke
         from grammarlab.workers.cluster import ClusterWorkers
     except ImportError:
         raise GrammarlabError(
-            "a scheduler needs Dask; install it with `pip install 'grammarlab[cluster]'`"
+            "a scheduler needs Dask; in grammarlab's source folder, run `pip install '.[cluster]'`"
         ) from None
     return ClusterWorkers(scheduler)
