@@ -1,5 +1,6 @@
 """The `grammarlab` program: finds the command, runs it, and turns failures into exit codes."""
 
+import errno
 import importlib
 import inspect
 import sys
@@ -14,6 +15,7 @@ from grammarlab import __version__
 from grammarlab.cli import console
 from grammarlab.cli.process import as_process
 from grammarlab.errors import GrammarlabError
+from grammarlab.formats import files
 
 # Each is a module of this package with a function `command`, whose docstring is its help. The
 # modules import heavy libraries inside that function, so that help comes at once.
@@ -36,20 +38,33 @@ def main(args: Sequence[str] | None = None) -> int:
     if args is None:
         return as_process(lambda: main(sys.argv[1:]))
     try:
-        try:
-            build_app(args[:1] if args and args[0] in COMMANDS else COMMANDS)(args, "grammarlab")
-        except SystemExit as stop:
-            sys.stdout.flush()
-            return int(stop.code or 0)
+        with files.writing("standard output"):
+            return _run(args)
     except KeyboardInterrupt:
         return INTERRUPTED
-    except BrokenPipeError:
-        return CLOSED_PIPE
     except (GrammarlabError, OSError, MemoryError) as error:
-        with suppress(GrammarlabError, OSError):  # Standard error may be what has failed.
+        if _is_closed_pipe(error):
+            return CLOSED_PIPE
+        with suppress(OSError):  # Standard error may be what has failed.
             console.error(_describe(error))
         return TROUBLE
+
+
+def _run(args: Sequence[str]) -> int:
+    try:
+        build_app(args[:1] if args and args[0] in COMMANDS else COMMANDS)(args, "grammarlab")
+    except SystemExit as stop:
+        if isinstance(stop.__context__, BrokenPipeError):  # for which typer would exit with 1
+            return CLOSED_PIPE
+        sys.stdout.flush()
+        return int(stop.code or 0)
     return 0
+
+
+def _is_closed_pipe(error: Exception) -> bool:
+    if files.WINDOWS and isinstance(error, OSError) and error.errno == errno.EINVAL:
+        return error.filename is None
+    return isinstance(error, BrokenPipeError)
 
 
 def build_app(commands: Sequence[str]) -> typer.Typer:

@@ -1,7 +1,6 @@
 """What the program does only when the process is its own, and not when it is called from Python."""
 
 import gc
-import io
 import logging
 import os
 import sys
@@ -11,13 +10,10 @@ from contextlib import suppress
 from typing import TextIO
 
 from grammarlab.cli import console
-from grammarlab.errors import GrammarlabError
-from grammarlab.formats.streams import dependable
 
 
 def as_process(run: Callable[[], int]) -> int:
     """Run the program, with a notice if kernels compile, and with no lingering after a failure."""
-    _leave_ascii_locale()
     _set_up_streams()
     _tune_interpreter()
     kernels = logging.getLogger("grammarlab.kernels")
@@ -34,26 +30,21 @@ def as_process(run: Callable[[], int]) -> int:
     return code
 
 
-def _leave_ascii_locale() -> None:
-    """Start again in Python's UTF-8 mode, so that words and file names alike are read as UTF-8."""
-    if sys.getfilesystemencoding() == "ascii" and not all(map(str.isascii, sys.argv[1:])):
-        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
-
-
 def _set_up_streams() -> None:
     """Every `print` and every library gets streams that lose nothing, and that write UTF-8."""
-    if sys.stdin is not None:
-        sys.stdin = io.TextIOWrapper(dependable(sys.stdin.buffer, "standard input"), "utf-8")
+    for stream in sys.stdin, sys.stdout, sys.stderr:
+        if stream and os.name == "posix":
+            # Or Python would take a pause in the input for its end.
+            os.set_blocking(stream.fileno(), True)
     # To a closed standard output, writing fails. Messages that nobody wants are dropped.
-    sys.stdout = _text(sys.stdout, "standard output", if_closed=os.O_RDONLY)
-    sys.stderr = _text(sys.stderr, "standard error", if_closed=os.O_WRONLY)
+    sys.stdout = _reopened(sys.stdout, if_closed=os.O_RDONLY)
+    sys.stderr = _reopened(sys.stderr, if_closed=os.O_WRONLY)
 
 
-def _text(stream: TextIO | None, name: str, if_closed: int) -> TextIO:
-    file = stream.buffer if stream else io.FileIO(os.open(os.devnull, if_closed), "w")
-    return io.TextIOWrapper(
-        dependable(file, name), "utf-8", "backslashreplace", "\n", line_buffering=True
-    )
+def _reopened(stream: TextIO | None, if_closed: int) -> TextIO:
+    """With a buffer even under PYTHONUNBUFFERED, where a short write would go unnoticed."""
+    descriptor = stream.fileno() if stream else os.open(os.devnull, if_closed)
+    return open(descriptor, "w", 1, "utf-8", "backslashreplace", "\n", closefd=False)
 
 
 def _tune_interpreter() -> None:
@@ -69,7 +60,7 @@ def _tune_interpreter() -> None:
 
 
 def _flushed() -> bool:
-    with suppress(OSError, GrammarlabError):
+    with suppress(OSError):
         sys.stdout.flush()
         sys.stderr.flush()
         return True

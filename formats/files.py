@@ -20,12 +20,14 @@ from pathlib import Path
 from typing import BinaryIO, cast
 
 from grammarlab.errors import GrammarlabError, InputError
-from grammarlab.formats import streams
+
+WINDOWS = sys.platform == "win32"
 
 _GZIP = b"\x1f\x8b"
 _PARQUET = b"PAR1\x15"
 _CHUNK = 1 << 16
 _DESCRIPTOR = re.compile(r"/(?:dev|proc/self)/fd/([0-9]{1,9})")
+_UNWRITTEN = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EBADF}
 _ALIASES = {"/dev/stdout": "/dev/fd/1", "/dev/stderr": "/dev/fd/2"}
 
 
@@ -41,7 +43,7 @@ def source_name(path: str | Path | None) -> str:
 
 def expand_wildcards(names: list[str] | None) -> list[str] | None:
     """File names with `*` and `?` expanded on Windows, whose shells leave that to the program."""
-    if not (names and streams.WINDOWS):
+    if not (names and WINDOWS):
         return names
     # Square brackets are common in names there, and no wildcards.
     return [hit for name in names for hit in sorted(glob.glob(name.replace("[", "[[]"))) or [name]]
@@ -185,15 +187,26 @@ def output(path: Path | None) -> Iterator[BinaryIO]:
     A name that ends in `.gz` is compressed.
     """
     if path is None or is_standard(path):
-        sys.stdout.flush()
-        stream = streams.dependable(sys.stdout.buffer, "standard output")
-        yield stream
-        stream.flush()
+        with writing("standard output"):
+            sys.stdout.flush()
+            yield sys.stdout.buffer
+            sys.stdout.buffer.flush()
         return
-    with ExitStack() as stack:
-        with _writing(path):
+    with writing(str(path)), ExitStack() as stack:
+        with _refusing(path):
             file = stack.enter_context(_in_place(path) or _replacing(path))
-        yield stack.enter_context(streams.dependable(file, str(path)))
+        yield file
+
+
+@contextmanager
+def writing(name: str) -> Iterator[None]:
+    """Say what could not be written, which the error of a full or closed stream does not."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in _UNWRITTEN and error.filename is None:
+            raise GrammarlabError(f"cannot write {name}: {error.strerror}") from None
+        raise
 
 
 def _in_place(path: Path) -> BinaryIO | None:
@@ -217,12 +230,12 @@ def _replacing(path: Path) -> Iterator[BinaryIO]:
     # The draft has no name, so a kill during the work leaves nothing behind.
     with tempfile.TemporaryFile(dir=target.parent) as draft:
         yield draft
-        with _writing(path):
+        with _refusing(path):
             _publish(draft, target, compress=path.suffix == ".gz")
 
 
 @contextmanager
-def _writing(path: Path) -> Iterator[None]:
+def _refusing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -91,10 +91,9 @@ def test_output_is_utf8_in_any_locale():
     assert done.stdout.decode() == "(TOP (N 木))\n" and "(森)" in done.stderr.decode()
 
 
-@pytest.mark.parametrize("utf8_mode", ["", "0"])
-def test_arguments_are_utf8_in_the_c_locale(tmp_path, utf8_mode):
+def test_arguments_are_utf8_in_the_c_locale(tmp_path):
     (tmp_path / "木.mrg").write_text("(S (N café) (V thé))", "utf-8")
-    env = {**os.environ, "LC_ALL": "C", "PYTHONUTF8": utf8_mode}
+    env = {**os.environ, "LC_ALL": "C"}
 
     def run(*args):
         return subprocess.check_output([*PROGRAM, *args], env=env, cwd=tmp_path, encoding="utf-8")

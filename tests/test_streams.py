@@ -1,20 +1,19 @@
 """Every byte arrives or the command fails, however the streams were set up."""
 
 import errno
-import io
 import os
 import subprocess
 import sys
 import tempfile
-import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from grammarlab.errors import GrammarlabError
 from grammarlab.examples import copy_examples
-from grammarlab.formats import files, streams
+from grammarlab.formats import files
 
 resource = pytest.importorskip("resource", reason="needs POSIX limits and pipes")
 PROGRAM = [sys.executable, "-m", "grammarlab"]
@@ -75,32 +74,31 @@ def test_a_closed_standard_output_is_an_error():
     assert done.returncode == 2 and b"cannot write standard output" in done.stderr
 
 
-def test_a_pipe_that_does_not_block_loses_nothing():
-    ends, data = os.pipe(), os.urandom(1 << 20)
-    for end in ends:
-        os.set_blocking(end, False)
+def test_pipes_that_do_not_block_lose_nothing():
+    half = b"(TOP (N oak))\n" * 6000  # more than a pipe holds
+    program = subprocess.Popen(
+        [*PROGRAM, "trees"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        preexec_fn=lambda: [os.set_blocking(end, False) for end in (0, 1)],
+    )
+    with ThreadPoolExecutor() as pool:
+        printed = pool.submit(lambda: time.sleep(1) or program.stdout.read())
+        with program.stdin:
+            program.stdin.write(half)
+            time.sleep(0.3)
+            program.stdin.write(half)
+    assert printed.result() == 2 * half and program.wait() == 0
 
-    def send():
-        with io.FileIO(ends[1], "w") as raw, streams.dependable(raw, "the pipe") as stream:
-            time.sleep(0.05)
-            stream.write(data)
 
-    threading.Thread(target=send).start()
-    with io.FileIO(ends[0]) as raw:
-        assert streams.dependable(raw, "the pipe").read() == data
+@pytest.mark.parametrize(("windows", "code"), [(True, 141), (False, 2)])
+def test_einval_is_a_closed_pipe_on_windows(run, monkeypatch, windows, code):
+    def refuse(*_):
+        raise OSError(errno.EINVAL, "Invalid argument")
 
-
-@pytest.mark.parametrize(("windows", "error"), [(True, BrokenPipeError), (False, GrammarlabError)])
-def test_einval_is_a_closed_pipe_on_windows(monkeypatch, windows, error):
-    class Refusing(io.FileIO):
-        def write(self, data):
-            raise OSError(errno.EINVAL, "Invalid argument")
-
-    monkeypatch.setattr(streams, "WINDOWS", windows)
-    reading, writing = os.pipe()
-    os.close(reading)
-    with Refusing(writing, "w") as raw, pytest.raises(error), streams.dependable(raw, "it") as pipe:
-        pipe.write(b"a")
+    monkeypatch.setattr(files, "WINDOWS", windows)
+    monkeypatch.setattr(files, "output", refuse)
+    assert run("trees", stdin="(N a)").code == code
 
 
 def test_wildcards_are_expanded_on_windows(run, monkeypatch, tmp_path):
@@ -108,7 +106,7 @@ def test_wildcards_are_expanded_on_windows(run, monkeypatch, tmp_path):
     Path("b[1].mrg").write_text("(N b)")
     Path("a.mrg").write_text("(N a)")
     assert run("trees", "*.mrg").code == 2
-    monkeypatch.setattr(streams, "WINDOWS", True)
+    monkeypatch.setattr(files, "WINDOWS", True)
     assert run("trees", "*.mrg").stdout == "(TOP (N a))\n(TOP (N b))\n"
     assert run("trees", "b[1].*").stdout == "(TOP (N b))\n"
     assert files.read_bytes(Path("a.*")) == b"(N a)"
