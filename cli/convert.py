@@ -24,8 +24,8 @@ def command(
     grammar: Annotated[
         Path | None,
         typer.Argument(
-            help="A rule file, NLTK text, Parquet, or rules that go with --lexicon. "
-            "[default: standard input]",
+            help="A rule file, NLTK text, Parquet, BNF, rules with a weight at either end, or "
+            "rules that go with --lexicon. [default: standard input]",
             show_default=False,
         ),
     ] = None,
@@ -60,7 +60,8 @@ def command(
       grammarlab convert plain.gram --lexicon plain.lex -o back.rules
     """
     from grammarlab.formats import exchange, files, load
-    from grammarlab.formats.exchange import bitpar
+    from grammarlab.formats.exchange import bitpar, notations
+    from grammarlab.formats.kinds import OtherNotation
     from grammarlab.grammar import Grammar
     from grammarlab.society import Society
 
@@ -83,7 +84,12 @@ def command(
             names = files.source_name(grammar), files.source_name(lexicon)
             value = bitpar.read_bitpar(*texts, names, start)
         else:
-            value = load.load(grammar, encoding, console.warning)
+            data, source = files.read_bytes(grammar, load.WANTED), files.source_name(grammar)
+            try:
+                value = load.loads(data, source, encoding, console.warning)
+            except OtherNotation:
+                text = files.decode(data, source, encoding)
+                value = notations.read_notation(text, source, console.warning)
         if target != "parquet":
             value = stages.as_grammar(value, None)
         converted = exchange.convert(value, target, drop_weights, console.warning)

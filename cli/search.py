@@ -50,6 +50,7 @@ def command(
     from grammarlab.formats import files
     from grammarlab.formats.rulefile import read_alternatives
     from grammarlab.formats.treebank import stream_treebank
+    from grammarlab.formats.treebank.queries import watch_labels
     from grammarlab.formats.views.display import line
     from grammarlab.formats.views.search_text import highlighted
     from grammarlab.workbench.search import Query
@@ -67,7 +68,7 @@ def command(
             skip_bad=skip_bad,
             notice=console.notice,
         )
-        for read, source, number in trees:
+        for read, source, number in watch_labels(lines, trees, console.notice):
             tree = query.fitted(read) if may_keep else read
             matches = query(tree)
             stripped |= bool(matches) and tree != read

@@ -6,16 +6,22 @@ import re
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
+from grammarlab.errors import InputError
+
 EMPTY = "the input is empty; if it comes from a pipe, an earlier command may have failed"
 
-Wanted = Literal["trees", "sentences", "grammar"]
+Wanted = Literal["trees", "sentences", "grammar", "pattern"]
+
+
+class OtherNotation(InputError):
+    """A grammar in one of the `NOTATIONS`."""
 
 
 class Layout(NamedTuple):
     """How to tell a layout, what to call it, and the remedy for each kind of input that is wanted.
 
-    `signature` is given one line, or the lines of one tree. Where a kind has no remedy, the layout
-    is not looked for.
+    `signature` is given one line, the lines of one tree, or the rules of a whole grammar. Where
+    a kind has no remedy, the layout is not looked for.
     """
 
     signature: Callable[[str], object]
@@ -23,6 +29,7 @@ class Layout(NamedTuple):
     trees: str = ""
     sentences: str = ""
     grammar: str = ""
+    pattern: str = ""
 
 
 def _at_start(pattern: str) -> Callable[[str], object]:
@@ -42,14 +49,27 @@ def _is_tagged(line: str) -> bool:
     return any(tag.isupper() or (len(tags) > 2 and tag.isalpha()) for tag in tags)
 
 
+def _ends_in_number(rules: str) -> re.Match[str] | None:
+    """A number after the children is a weight, unless the grammar has numbers for labels."""
+    if re.search(rf"^ *{NUMBER}\s*(?:->|→)", rules, re.M):
+        return None
+    weight = rf"(?:{NUMBER}|[(<]{NUMBER}[)>])"
+    return re.search(rf"(?:->|→)[^#\n]*?[^\s|#][ \t]+{weight}[ \t\r]*(?:#|$)", rules, re.M)
+
+
+NUMBER = r"[-+]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]++)?"
 SINICA = r"[^\s():]{1,20}\(\w{1,20}:[^\s():]{1,20}[:(]"
 _MORPHEME = r"[\uac00-\ud7a3]/(?:NN[GPB]|N[PR]|V[VAX]|MA[GJ]|MM|IC)\b"
 _ORDER = "check the order of the arguments"
+_CONVERT = "`grammarlab convert FILE -o new.rules` makes a rule file of it"
+_GIVE_TREES = f"give a file of trees, and {_ORDER}"
+_SCORE = rf"[\[(]?{NUMBER}[\])]?"
 
 # A sentence may begin with a bracket too.
 TREE = Layout(
     _at_start(r"\(\s*\([^\s()]+(?:\s|\Z)|\([^\s()]+\s*\([^\s()]+\s|\([A-Z]+\s*\Z"),
     "this is a tree",
+    pattern="write it as a rule: (NP (DT the) NN) is NP -> (DT 'the') NN",
     sentences="use --input trees to parse the words of trees",
     grammar="`grammarlab induce` makes a grammar of a treebank",
 )
@@ -58,6 +78,39 @@ TAGGED = Layout(
     "these are word/TAG pairs",
     trees="give a treebank, or make trees of them with `grammarlab parse --input tagged`",
     sentences="use --input tagged",
+)
+BNF = Layout(
+    _at_start(r"(?:<[^<>\n]++>|[\w-]++)\s*+(?:::?=|[=:][^;>]{1,300};[ \t\r]*+(?:\n|\Z))"),
+    "this grammar is in BNF",
+    trees=_GIVE_TREES,
+    grammar=_CONVERT,
+)
+
+# What `convert` reads, and a rule file is not.
+NOTATIONS = (
+    BNF,
+    Layout(
+        _at_start(rf"{NUMBER}[ \t]++(?!->|→)\S++[ \t]++\S"),
+        "each rule of this grammar has its weight first",
+        grammar=f"{_CONVERT} (if its words are in BitPar's lexicon, add --lexicon FILE)",
+    ),
+    Layout(
+        _at_start(r"Grammar with [0-9]+ productions"),
+        "this is a grammar as NLTK prints it",
+        trees=_GIVE_TREES,
+        grammar=_CONVERT,
+    ),
+    Layout(
+        _anywhere(r"(?m)^[ \t]*+[^\s|\\]++\|<\S*+[ \t]++->"),
+        "labels such as VP|<NP-NP> come from NLTK's chomsky_normal_form, but here | parts "
+        "alternatives",
+        grammar=rf"write \| in each such label, or {_CONVERT}",
+    ),
+    Layout(
+        _ends_in_number,
+        "this rule ends in a bare number, as in the Berkeley parser's grammars",
+        grammar=f"put each final number in square brackets, as in [0.75], or {_CONVERT}",
+    ),
 )
 
 # The first that fits is named.
@@ -83,11 +136,49 @@ LAYOUTS = (
         "this is the Sinica format",
         trees="convert it to Penn-style brackets, for instance with NLTK's sinica_treebank reader",
     ),
+    Layout(
+        _at_start(r"""(?:\[\s*+)++(?:"[^"]*+"|'[^']*+')\s*+,\s*+[\["']"""),
+        "these are nested lists, as in JSON",
+        trees="""write each as (LABEL children); for JSON, jq -r 'walk(if type == "array" then """
+        r""""(" + join(" ") + ")" else sub("^[(]$"; "-LRB-") | sub("^[)]$"; "-RRB-") end)' """
+        "FILE does so",
+    ),
+    Layout(
+        _at_start(r"""(?:\[\s*+)?\{\s*+(?:"[^"]*+"\s*+:|\Z)|\[\s*+\Z"""),
+        "this is JSON",
+        trees="write each tree on a line as (LABEL children); if a key such as tree holds it in "
+        "that form, jq -r '.. | .tree? | strings' FILE does so",
+    ),
+    Layout(
+        _at_start(
+            rf"(?:(?:[\w.-]{{1,30}}[:=]\s*+)?{_SCORE}[\s:|,]++){{1,4}}\(\s*+[^\s()]*+\s*+(?:\(|\Z)"
+            rf"|(?=\S*\.){NUMBER}\s*+\Z|\((?s:.*)\)\s++(?:\w++[:=]\s*+)?{NUMBER}\s*+\Z"
+        ),
+        "these trees come with scores or numbers, as in a parser's list of its best parses",
+        trees="keep one tree for each sentence, and remove the numbers, as "
+        "sed -E 's/^[^()]*//; s/[)][^()]*$/)/' FILE does",
+    ),
     TAGGED,
+    *NOTATIONS,
+    Layout(
+        _at_start(r"[a-z]\w*+(?:\(.*\))?\s*+-->.*[.,]\s*+\Z"),
+        "this is a Prolog grammar (DCG)",
+        grammar="write s --> np, vp. as s -> np vp, and n --> [owl]. as n -> 'owl'",
+    ),
+    Layout(
+        _at_start(
+            r"(?!.*(?:->|→|=>))[^'\"{]*?"
+            r"(?:(?<![|^])<|>(?=.*\w)|\$[-+.,$]*+\w|\s\$\S*+\s|(?<!\S)(?:__|@\w|/\S+/)"
+            r"|\w\s*+(?:\.\.?|,,?)\s*+[A-Z])"
+        ),
+        "this looks like Tregex",
+        pattern="write a rule instead: NP < PP is NP -> ... PP ..., NP > S is NP {if parent='S'}, "
+        "and NP $+ PP in a VP is VP -> ... NP PP ...",
+    ),
     Layout(
         _at_start(r"%[a-z]{3,}(?:\s|\Z)|[^\s(#]\S{0,200}?\s*->\s*\S"),
         "this is a grammar",
-        trees=f"give a file of trees, and {_ORDER}",
+        trees=_GIVE_TREES,
         sentences="name the grammar first and the sentences second",
     ),
     Layout(
@@ -104,3 +195,11 @@ def refusal(text: str, wanted: Wanted, accepted: Layout | None = None) -> str | 
         if (remedy := getattr(layout, wanted)) and layout.signature(text):
             return None if layout is accepted else f"{layout.finding}; {remedy}"
     return None
+
+
+def check_notation(rules: str, source: str) -> None:
+    """Refuse a grammar that `convert` must read first. Its comments have been blanked."""
+    for layout in NOTATIONS:
+        if isinstance(found := layout.signature(rules), re.Match):
+            line = rules.count("\n", 0, found.end() - len(found[0].lstrip())) + 1
+            raise OtherNotation(f"{layout.finding}; {layout.grammar}", source, line)

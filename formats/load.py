@@ -6,12 +6,11 @@ import codecs
 import re
 import warnings
 from collections.abc import Callable
-from itertools import islice
 from pathlib import Path
 
 from grammarlab.errors import GrammarlabError, InputError
 from grammarlab.formats import files
-from grammarlab.formats.kinds import EMPTY, refusal
+from grammarlab.formats.kinds import EMPTY, check_notation, refusal
 from grammarlab.formats.nltk_names import restore_labels
 from grammarlab.formats.rulefile import read_rules, write_rules
 from grammarlab.formats.rulefile.frame import check_frame
@@ -23,7 +22,7 @@ _NO_RULE = (
     "no line is a rule such as NP -> DT NN; if these are sentences, check the order of "
     "the arguments, and for BitPar's files see `grammarlab convert`"
 )
-_STATEMENT = re.compile(r"^[^\S\n]*+[^#\s].*", re.M)
+_NO_RULES = re.compile(r"^[^\S\n]*+[#%].*", re.M)
 _LINES_TO_TELL = 50
 
 # The magic number and the first byte of a page: a rule file may well start with a label PAR1.
@@ -119,12 +118,18 @@ def rule_text(data: bytes, source: str, encoding: str | None = None) -> str:
     text = files.decode(data, source, encoding)
     if not text.strip():
         raise InputError(f"expected {WANTED}, but {EMPTY}", source)
-    statements = _STATEMENT.finditer(text)
-    first = re.search(r"^[^\S\n]*([^#\s])", text, re.M)
-    if first is None or first[1] == "%" or (first[1] != "(" and re.search("->|→|=>|::=", text)):
-        return restore_labels(text)
-    named = (refusal(line[0], "grammar") for line in islice(statements, _LINES_TO_TELL))
-    raise InputError(f"expected {WANTED}, but {next(filter(None, named), _NO_RULE)}", source)
+    if re.search(r"^%format\b", text, re.M):
+        return text
+    rules = _NO_RULES.sub("", text)
+    check_notation(rules, source)
+    lines = rules.strip().split("\n", _LINES_TO_TELL)[:_LINES_TO_TELL]
+    if not lines[0] or re.search("->|→|=>", rules):
+        problem = refusal(lines[0], "grammar")
+    else:
+        problem = next(filter(None, (refusal(line, "grammar") for line in lines)), _NO_RULE)
+    if problem and not re.match(r"\s*%[a-z]", text):
+        raise InputError(f"expected {WANTED}, but {problem}", source)
+    return restore_labels(text)
 
 
 def _own_text(data: bytes, source: str) -> str:

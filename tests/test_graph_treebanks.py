@@ -76,7 +76,8 @@ def analyses(draw):
 @settings(max_examples=60, derandomize=True, database=None, deadline=None)
 @given(analyses())
 def test_raising_keeps_every_word_and_phrase_and_moves_only_what_it_must(case):
-    analysis, covered, size = case
+    nodes, covered, size = case
+    analysis = [("S", nodes)]  # A word at the root would be attached, and cross nothing.
     (tree,), *others = (parse_trees(write(analysis, 1), continuous=True) for write in WRITERS)
     assert others == [[tree]] * len(others)
     assert tree.sentence().words == tuple(f"w{place}" for place in range(size))
@@ -151,3 +152,22 @@ def test_a_folder_of_xml_in_the_encodings_that_it_declares(tmp_path):
     assert list(map(str, read_treebank(tmp_path))) == [PLAIN_TREE] * 3
     with pytest.raises(InputError, match="no trees in TIGER-XML or Alpino XML"):
         read_treebank(tmp_path / "about.xml")
+
+
+@each_format
+@pytest.mark.parametrize("word", ["<b>", "äh", "1"])
+def test_any_word_at_the_root_leaves_the_phrase_round_it_whole(write, word):
+    analysis = [("NP", [("D", (0, "der")), ("N", (2, "Tee"))]), ("X", (1, word))]
+    assert cleaned(write(analysis, 1)) == [f"(TOP (NP (D der) (X {word}) (N Tee)))"]
+
+
+@pytest.mark.parametrize("head", ["hd", "cmp", "rhd", "whd", "crd", "nucl"])
+def test_a_raised_alpino_phrase_keeps_its_head(head):
+    phrase = ("XP", [("*H", (0, "a")), ("N", (2, "c")), ("N", (3, "d"))])
+    text = alpino([("S", [phrase, ("V", (1, "b"))])], 1).replace('"hd"', f'"{head}"')
+    assert cleaned(text, continuous=True) == ["(TOP (S (XP (H a)) (V b) (N c) (N d)))"]
+
+
+def test_alpino_tags_come_from_pt_where_there_is_one():
+    text = alpino([("pp", [("pp", (0, "daarmee"))])], 1).replace(" pos=", ' pt="bw" pos=')
+    assert cleaned(text) == ["(TOP (pp (bw daarmee)))"]

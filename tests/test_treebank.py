@@ -92,7 +92,7 @@ def test_lemmas_are_dropped_when_asked():
         ("(S (NN ash) falls)", 2, "no tag of its own"),
         ("(DT the) (NN ash)", 2, "outside the tree"),
         ("(S (NN ash))\n  (. .)", 3, "outside the tree"),
-        ("(S (NN ash)) 0.5", 2, "outside any tree"),
+        ("(S (NN ash)) 0.5", 2, "with scores"),
         ("Chapter two", 2, "expected a tree"),
         ("()", 2, "lacks a tag or a word"),
     ],

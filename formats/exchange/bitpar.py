@@ -12,7 +12,7 @@ from __future__ import annotations
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -126,20 +126,28 @@ def read_bitpar(
     sources: tuple[str, str] = ("rules", "lexicon"),
     start: str | None = None,
 ) -> Grammar:
-    """Either program's files. The default start is a root TOP or ROOT, or else the first parent."""
+    """Either program's files."""
+    entries = (*_read_rules(rules, sources[0]), *_read_lexicon(lexicon, sources[1]))
+    return counted_grammar(entries, sources[0], start)
+
+
+def counted_grammar(
+    entries: Iterable[tuple[Rule, float]], source: str, start: str | None
+) -> Grammar:
+    """The default start is a root TOP or ROOT, or else the first parent."""
     counts: dict[Rule, float] = defaultdict(float)
     parents: dict[str, None] = {}
-    for rule, frequency in (*_read_rules(rules, sources[0]), *_read_lexicon(lexicon, sources[1])):
+    for rule, frequency in entries:
         counts[rule] += frequency
         parents[rule.label] = None
     if not counts:
-        raise InputError("there are no rules here", sources[0])
+        raise InputError("there are no rules here", source)
     # disco-dop sorts its rules. A label on a right side, such as TOP for a topic, is no such root.
     roots = parents.keys() - {node.label for rule in counts for node in [*rule.nodes()][1:]}
     first = next(iter(parents))
     start = start or next((label for label in ("TOP", "ROOT") if label in roots), first)
     if start not in parents:
-        raise InputError(f"the start symbol {spell_label(start)} has no rules", sources[0])
+        raise InputError(f"the start symbol {spell_label(start)} has no rules", source)
     return Grammar(RuleTable.of(counts, [*counts.values()]), start)
 
 
@@ -162,7 +170,7 @@ def _read_rules(text: str, source: str) -> Iterator[tuple[Rule, float]]:
                 "expected a rule such as `12 NP DT NN` (BitPar) or `NP DT NN 01 12` (disco-dop)"
             )
             raise InputError(message, source, number)
-        yield Rule(parent, tuple(map(Node, right))), _frequency(frequency, source, number)
+        yield Rule(parent, tuple(map(Node, right))), read_frequency(frequency, source, number)
 
 
 def _read_lexicon(text: str, source: str) -> Iterator[tuple[Rule, float]]:
@@ -173,10 +181,10 @@ def _read_lexicon(text: str, source: str) -> Iterator[tuple[Rule, float]]:
             message = "expected a word, a tab, and pairs of a tag and its frequency"
             raise InputError(message, source, number)
         for tag, frequency in zip(fields[::2], fields[1::2], strict=True):
-            yield Rule(tag, (word,)), _frequency(frequency, source, number)
+            yield Rule(tag, (word,)), read_frequency(frequency, source, number)
 
 
-def _frequency(text: str, source: str, line: int) -> float:
+def read_frequency(text: str, source: str, line: int) -> float:
     """disco-dop has also written fractions and hexadecimal floats."""
     above, slash, below = text.partition("/")
     try:

@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Callable, Sequence
 
 from grammarlab.errors import InputError
+from grammarlab.formats.kinds import refusal
 from grammarlab.formats.rulefile.lines import LineReader
 from grammarlab.formats.rulefile.meaning import Dialect, Fault
 from grammarlab.formats.rulefile.reader import RuleFile, read_statement, scan_rules
@@ -75,7 +76,8 @@ def read_alternatives(text: str) -> list[Rule]:
             raise Fault(_ONE_RULE)
     except Fault as fault:
         shown = text.replace("\n", " ")
-        raise InputError(fault.message, column=fault.offset + 1, text=shown) from None
+        message = refusal(line, "pattern") or fault.message
+        raise InputError(message, column=fault.offset + 1, text=shown) from None
     return [rule for (rule, _, _), _ in entries]
 
 

@@ -27,6 +27,7 @@ def words(sentence: Element) -> list[Node]:
             word, begin = attribute(element, "word"), attribute(element, "begin")
             if not begin.isdecimal() or len(begin) > 9 or int(begin) in found:
                 raise Fault(f"{word[:40]!r} has no position of its own; correct its begin")
-            tag = attribute(element, "pos", "pt", "postag")
+            # The older tags, in pos, share names with phrases: pp is both.
+            tag = attribute(element, "pt", "pos", "postag")
             found[int(begin)] = Node(tag, word, function, parent)
     return [found[place] for place in sorted(found)]

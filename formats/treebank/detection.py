@@ -1,4 +1,4 @@
-"""Telling a treebank's format from its first lines."""
+"""Choosing a treebank's reader from its first lines."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from itertools import chain
 
 from grammarlab.errors import InputError
 from grammarlab.formats.kinds import refusal
-from grammarlab.formats.treebank import export, penn
+from grammarlab.formats.treebank import export, penn, square
 from grammarlab.formats.treebank.reading import Raw, Reader, Reading
 
 _EXPORT = re.compile(r"%%|#(?:FORMAT\s+[0-9]|BOS\s|BOT\s)")
@@ -20,28 +20,32 @@ def read_raw(lines: Iterable[str], source: str, reading: Reading) -> Iterator[Ra
     """The trees of one file in any format, not yet cleaned."""
     rest = iter(lines)
     reader, seen = _detect(rest)
-    return reader(chain(seen, rest), source, reading)
+    if reader is None and (message := refusal("".join(seen[:10]), "trees")):
+        raise InputError(message, source, 1)
+    return (reader or penn.read)(chain(seen, rest), source, reading)
 
 
 def is_xml_treebank(lines: Iterator[str]) -> bool:
     return _detect(lines)[0] is _read_xml
 
 
-def _detect(lines: Iterator[str]) -> tuple[Reader, list[str]]:
-    """The reader for a file, and the lines that it took to tell."""
+def _detect(lines: Iterator[str]) -> tuple[Reader | None, list[str]]:
+    """The reader for a file, if any line calls for one, and the lines that it took to tell."""
     seen: list[str] = []
-    markup = ""  # Bracketed trees too may stand in SGML or XML.
+    in_markup = False  # Bracketed trees too may stand in SGML or XML.
     for line in lines:
         seen.append(line)
         text = line.strip()
-        markup = markup or (text if text.startswith("<") else "")
-        if markup and _XML.search(text):
+        in_markup = in_markup or text.startswith("<")
+        if in_markup and _XML.search(text):
             return _read_xml, seen
-        if not markup and _EXPORT.match(text):
+        if not in_markup and _EXPORT.match(text):
             return export.read, seen
-        if _OPENS_TREE.match(text) or (not markup and text and text[0] != "#"):
+        if not in_markup and square.OPENS_TREE.match(text):
+            return square.read, seen
+        if _OPENS_TREE.match(text) or not (in_markup or text[:1] in "#" or square.is_remark(text)):
             return penn.read, seen
-    return _read_markup if markup else penn.read, seen
+    return None, seen
 
 
 def _read_xml(lines: Iterable[str], source: str, reading: Reading) -> Iterator[Raw | InputError]:
@@ -49,11 +53,3 @@ def _read_xml(lines: Iterable[str], source: str, reading: Reading) -> Iterator[R
     from grammarlab.formats.treebank import alpino, elements, tiger
 
     return elements.read({"s": tiger.words, "alpino_ds": alpino.words}, lines, source, reading)
-
-
-def _read_markup(lines: Iterable[str], source: str, reading: Reading) -> Iterator[Raw | InputError]:
-    """Markup in which no line opens a tree."""
-    lines = list(lines)
-    if message := refusal("\n".join(lines[:5]), "trees"):
-        raise InputError(message, source, 1)
-    return penn.read(lines, source, reading)

@@ -16,7 +16,7 @@ from grammarlab.tree.cleaning import EMPTY_TAG, is_annotation, may_be_trace
 from grammarlab.tree.labels import WRAPPERS
 
 _WORD_NOTES = re.compile(r"lemma|exp_\w+")
-_MARK = re.compile(r"[\W_]+")
+_MARK = re.compile(r"[\W_]+|-[LR][RSC]B-")
 _TAG = re.compile(r"[A-Z][A-Z0-9$+=_-]*")
 _LEMMAS = "or use --lemmas if leaves are (TAG word lemma), as in `grammarlab trees --lemmas`"
 
@@ -123,7 +123,7 @@ class Dialect:
             if one.parent is None or not _MARK.fullmatch(one.label):
                 message = f"({one.label[:40]}) lacks a tag or a word; write (TAG word) {ESCAPE}"
                 raise self._fault(message, one.offset)
-            one.items = [one.label]  # Floresta: (.)
+            one.items = [one.label]  # Floresta: (.), QuestionBank: ( -LRB-)
             self.changes.append("made bare punctuation its own tag")
 
     def _join_words(self) -> None:

@@ -14,7 +14,8 @@ from grammarlab.tree import ROOT, Tree, escape_brackets
 from grammarlab.tree.labels import WRAPPERS
 
 _SPACES = re.compile(r"\s+", re.ASCII)
-_PUNCTUATION = re.compile(r"[\W_]+|[-#][LR][RSC]B[-#]|\*[LR]RB\*")
+# Alpino names a head by its kind: complementizer, relative or question word, conjunction, nucleus.
+_HEADS = frozenset({"HD", "H", "HEAD", "CMP", "RHD", "WHD", "CRD", "NUCL"})
 
 
 class Fault(Exception):
@@ -51,7 +52,7 @@ def assemble(words: list[Node], line: int, reading: Reading) -> Raw:
     """The tree over `words`, which are in sentence order. A phrase over no word is left out."""
     root = Node(ROOT)
     _hang_from(root, words)
-    lowered = _lower_punctuation(root, words)
+    lowered = _lower_loose_words(root, words)
     nodes = [root]
     children = _children(words)
     for node in nodes:
@@ -75,7 +76,7 @@ def assemble(words: list[Node], line: int, reading: Reading) -> Raw:
                 _Block(own[0].start, own[-1].end, phrase, _is_head(node)),
                 *(block._replace(head=False) for block in others),
             ]
-    changes = ("attached loose punctuation to the phrase round it",) * lowered
+    changes = ("attached loose punctuation or words to the phrase round them",) * lowered
     changes += ("raised crossing branches",) * raised
     tree = Tree(ROOT, tuple(block.tree for block in sorted(blocks[root])))
     return Raw(tree, line, len(nodes), lemmas_apart=True, changes=changes)
@@ -97,25 +98,26 @@ def _hang_from(root: Node, words: list[Node]) -> None:
         done |= path
 
 
-def _lower_punctuation(root: Node, words: list[Node]) -> bool:
-    """These formats leave punctuation at the root, from where a comma would cut its clause in two.
+def _lower_loose_words(root: Node, words: list[Node]) -> bool:
+    """These formats leave punctuation, markup and slips of the tongue at the root.
 
-    It goes to the lowest phrase that holds the words on both sides of it.
+    From there a comma would cut its clause in two. It goes to the lowest phrase that holds the
+    words on both sides of it.
     """
     lowered = False
     before: Node | None = None
-    marks: list[Node] = []
+    loose: list[Node] = []
     for node in words:
-        if node.parent is root and _PUNCTUATION.fullmatch(node.word or ""):
-            marks.append(node)
+        if node.parent is root:
+            loose.append(node)
             continue
-        if marks and before is not None:
+        if loose and before is not None:
             shared = set(_ancestors(before))
             phrase = next(above for above in _ancestors(node) if above in shared)
             lowered = lowered or phrase is not root
-            for mark in marks:
-                mark.parent = phrase
-        before, marks = node, []
+            for word in loose:
+                word.parent = phrase
+        before, loose = node, []
     return lowered
 
 
@@ -150,7 +152,7 @@ def _split(blocks: list[_Block]) -> tuple[list[_Block], list[_Block]]:
 
 
 def _is_head(node: Node) -> bool:
-    return node.function.upper() in ("HD", "H", "HEAD")
+    return node.function.upper() in _HEADS
 
 
 def _phrase_label(node: Node) -> str:

@@ -46,7 +46,9 @@ def read(lines: Iterable[str], source: str, reading: Reading) -> Iterator[Raw | 
         elif raw := plain(passage) or (_as_it_stands(passage) if reading.bare_words else None):
             found = [raw]
         elif message := refusal(passage.text, "trees"):
-            raise InputError(message, source, passage.line)
+            if not bracketed:
+                raise InputError(message, source, passage.line)
+            found = [InputError(message, source, passage.line)]
         else:
             try:
                 dialect = Dialect(passage, source, reading)
