@@ -30,7 +30,10 @@ def command(
     ] = None,
     params: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="An EVALB parameter file. [default: as COLLINS.prm]"),
+        typer.Option(
+            metavar="FILE",
+            help="An EVALB parameter file. [default: as COLLINS.prm, for any tag set]",
+        ),
     ] = None,
     by_label: Annotated[bool, typer.Option("--by-label", help="Add each label's scores.")] = False,
     by_sentence: Annotated[
@@ -70,7 +73,7 @@ def command(
     from grammarlab.formats.exchange.evalb import read_params
     from grammarlab.formats.treebank import read_treebank
     from grammarlab.formats.views import score_report
-    from grammarlab.scoring import COLLINS
+    from grammarlab.scoring import DEFAULT
     from grammarlab.significance import METRICS, paired_bootstrap
 
     if only_unseen != (grammar is not None):
@@ -78,7 +81,7 @@ def command(
     if [str(path) for path in (gold, parses or "-", against, grammar, params)].count("-") > 1:
         raise GrammarlabError("only one input can come from standard input; name the others")
     with files.output(output) as stream:
-        settings = COLLINS if params is None else read_params(params, encoding)
+        settings = DEFAULT if params is None else read_params(params, encoding)
         settings = replace(settings, functions=keep_functions)
         # Function tags are read in any case, to tell whether the score ignores some.
         trees = read_treebank(

@@ -17,7 +17,7 @@ from grammarlab.formats.views.display import line
 from grammarlab.frozen import abridged, counted
 from grammarlab.grammar import Grammar
 from grammarlab.limits import MAX_DEPTH
-from grammarlab.scoring import COLLINS, Scores
+from grammarlab.scoring import DEFAULT, Scores
 from grammarlab.tree import Tree, Treebank
 from grammarlab.workbench.diff import GrammarDiff
 from grammarlab.workbench.inspection import describe_grammar
@@ -38,7 +38,7 @@ def view(value: Any) -> str | None:
     if isinstance(value, GrammarDiff):
         return _page(diff_lines(value, ("before", "after"), _CHANGES))
     if isinstance(value, Scores):
-        return _page(score_report.tables(score_report.report(value, COLLINS.cutoff)))
+        return _page(score_report.tables(score_report.report(value, DEFAULT.cutoff)))
     if isinstance(value, Tree):
         return _drawing([Figure(value)])
     if isinstance(value, Treebank):

@@ -1,14 +1,17 @@
 """Labelled bracket scores, as EVALB defines them (Sekine and Collins).
 
 Unlike EVALB, a sentence without a usable parse counts against recall, the gold tags alone decide
-what is punctuation, and the wrapper at the root is never a bracket.
+what is punctuation, and the wrapper at the root is never a bracket. By default the punctuation of
+other tag sets is left out too.
 """
 
 from __future__ import annotations
 
+import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate
 from typing import Literal, NamedTuple
@@ -25,12 +28,26 @@ from grammarlab.tree.labels import category, without_indices
 Bracket = tuple[str, int, int]
 Status = Literal["ok", "no parse", "other words"]
 
+# With the later additions of OntoNotes and the web treebanks. Under these, EVALB's verdict stands.
+_PENN_TAGS = frozenset(
+    re.findall(
+        r"\S+",
+        "CC CD DT EX FW IN JJ JJR JJS LS MD NN NNP NNPS NNS PDT POS PRP PRP$ RB RBR RBS RP SYM TO "
+        "UH VB VBD VBG VBN VBP VBZ WDT WP WP$ WRB # $ -LRB- -RRB- -LCB- -RCB- -LSB- -RSB- "
+        "ADD AFX GW HYPH NFP X XX",
+    )
+)
+_BRACKET = re.compile(r"[-#*][LR][RSC]B[-#*]")
+# Unicode calls these punctuation, but they are read aloud.
+_SIGNS = "%‰&#@§′″％＆"
+
 
 @dataclass(frozen=True)
 class Params:
     """EVALB's parameters. The two mappings take a label or word to the one that it counts as.
 
-    With `functions`, which EVALB lacks, brackets match only if their function tags do too.
+    EVALB lacks the last two. With `functions`, brackets match only if their function tags do too.
+    With `other_punctuation`, a punctuation mark is deleted if its tag is not the Penn Treebank's.
     """
 
     labelled: bool = True
@@ -41,12 +58,14 @@ class Params:
     cutoff: int = 40
     max_errors: int = 10
     functions: bool = False
+    other_punctuation: bool = False
 
     def __repr__(self) -> str:
         kind = (
             "unlabelled" if not self.labelled else "labelled" + " with functions" * self.functions
         )
         deleted = abridged(" ".join(sorted(self.deleted)), 50) or "nothing"
+        deleted += " and other punctuation" * self.other_punctuation
         equal = abridged(" ".join(map("=".join, self.equal_labels.items())), 40) or "none"
         return f"<Params: {kind}; deletes {deleted}; equal labels {equal}; cutoff {self.cutoff}>"
 
@@ -55,12 +74,18 @@ class Params:
         """As in EVALB, a phrase goes if its label equals a deleted one, but a word does not."""
         return frozenset(self.equal_labels.get(label, label) for label in self.deleted)
 
+    def deletes(self, tag: str, word: str) -> bool:
+        if tag in self.deleted:
+            return True
+        return self.other_punctuation and tag not in _PENN_TAGS and _is_punctuation(word)
+
 
 COLLINS = Params(
     deleted=frozenset({"TOP", "-NONE-", ",", ":", "``", "''", "."}),
     deleted_for_length=frozenset({"-NONE-"}),
     equal_labels={"PRT": "ADVP"},
 )
+DEFAULT = replace(COLLINS, other_punctuation=True)
 
 
 class Comparison(NamedTuple):
@@ -151,16 +176,16 @@ class Scores:
         return {label: Counts(matched[label], gold[label], test[label]) for label in labels}
 
 
-def score(gold: Sequence[Tree], parses: Sequence[Tree | None], params: Params = COLLINS) -> Scores:
+def score(gold: Sequence[Tree], parses: Sequence[Tree | None], params: Params = DEFAULT) -> Scores:
     """Score parses against gold trees, one for one. None stands for a failed parse."""
     if len(gold) != len(parses):
         raise GrammarlabError(f"there are {len(gold)} gold trees but {len(parses)} parses")
     return Scores([compare(tree, parse, params) for tree, parse in zip(gold, parses, strict=True)])
 
 
-def compare(gold: Tree, parse: Tree | None, params: Params = COLLINS) -> Comparison:
+def compare(gold: Tree, parse: Tree | None, params: Params = DEFAULT) -> Comparison:
     words, tags, spans = _take_apart(gold)
-    counted = [tag not in params.deleted for tag in tags]
+    counted = [not params.deletes(tag, word) for tag, word in zip(tags, words, strict=True)]
     places = [0, *accumulate(counted)]
     length = sum(tag not in params.deleted_for_length for tag in tags)
     wanted = _brackets(spans, places, params)
@@ -173,6 +198,13 @@ def compare(gold: Tree, parse: Tree | None, params: Params = COLLINS) -> Compari
     right_tags = _agreed(tags, its_tags, counted, params.equal_labels)
     found = _brackets(its_spans, places, params)
     return Comparison("ok", length, places[-1], right_tags, wanted, found)
+
+
+def _is_punctuation(word: str) -> bool:
+    return all(
+        mark in "`´" or (unicodedata.category(mark)[0] == "P" and mark not in _SIGNS)
+        for mark in _BRACKET.sub("(", word)
+    )
 
 
 def _take_apart(tree: Tree) -> tuple[list[str], list[str], list[Bracket]]:

@@ -83,3 +83,30 @@ def test_pairing_finds_a_steady_gain_inside_overlapping_intervals(gain, low, hig
     assert contrast.first.low < contrast.second.high
     assert contrast.difference.value == first.f1 - second.f1
     assert low <= contrast.p_value <= high
+
+
+def attached(leaf):
+    """A gold tree and a parse that differ only in where one leaf hangs."""
+    trees = (f"(S (NP (N a) {leaf}) (VP (V b)))", f"(S (NP (N a)) (VP {leaf} (V b)))")
+    return [[read_tree(tree)] for tree in trees]
+
+
+@pytest.mark.parametrize(
+    "leaf",
+    [
+        *("($, ,)", "($. ?)", "($-LRB- ``)", "($-LRB- -LRB-)", "($*LRB* *RRB*)", "(punct ,)"),
+        *("(let ...)", "(PUNCT –)", "(PONCT «)", "(PU 、)", "(Fia ¿)", '(" ")', "(PUNC ،)"),
+    ],
+)
+def test_the_punctuation_of_any_tag_set_is_left_out(leaf):
+    scores = score(*attached(leaf))
+    assert (scores.f1, scores.comparisons[0].words, scores.lengths[0]) == (100, 2, 3)
+    assert score(*attached(leaf), COLLINS).total == (1, 3, 3)
+
+
+@pytest.mark.parametrize(
+    "leaf",
+    ["(HYPH -)", "(-LRB- -LRB-)", "(POS ')", "(NFP ...)", "(KON &)", "(N %)", "(let let)"],
+)
+def test_words_signs_and_penn_tags_count_as_in_evalb(leaf):
+    assert score(*attached(leaf)).total == score(*attached(leaf), COLLINS).total == (1, 3, 3)

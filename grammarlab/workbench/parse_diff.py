@@ -13,7 +13,7 @@ from grammarlab.grammar import Grammar
 from grammarlab.grammar.matching import Matcher
 from grammarlab.grammar.rules import Rule
 from grammarlab.parser import Input, Parser, as_sentence
-from grammarlab.scoring import COLLINS, Scores, score
+from grammarlab.scoring import DEFAULT, Scores, score
 from grammarlab.tree import Sentence, Tree
 from grammarlab.tree.cleaning import clean
 from grammarlab.tree.labels import has_function_tags
@@ -118,7 +118,7 @@ def diff_parses(
     def compared(tree: Tree) -> Tree:
         return tree if all(tagged) or not any(tagged) else clean(tree) or tree
 
-    params = replace(COLLINS, functions=all(tagged))
+    params = replace(DEFAULT, functions=all(tagged))
     scores = [score(golds, [*filter(None, trees)], params) for trees in parses if golds]
     changes = {change.subject: change for change in diff.rules}
     # A tree that a ban rules out has no derivation to count uses in, so bans are matched instead.
