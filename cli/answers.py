@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from grammarlab.engine.weighing import Scored
 from grammarlab.errors import LimitError
-from grammarlab.formats.prose import Excerpt
 from grammarlab.parser import Parser
 from grammarlab.parser.failures import why_not
 from grammarlab.ranking import Ranking
+from grammarlab.tokenization import Excerpt
 from grammarlab.tree import Sentence
 
 if TYPE_CHECKING:

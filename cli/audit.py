@@ -22,7 +22,7 @@ from grammarlab.cli.options import (
     SkipBad,
     Treebanks,
 )
-from grammarlab.cli.parse import Input
+from grammarlab.cli.parse import Input, Language
 from grammarlab.errors import GrammarlabError, InputError
 
 _SCREENFUL = 10
@@ -39,6 +39,7 @@ def command(
     kind: Annotated[
         Input, typer.Option("--input", help="With --grammar: what the file holds, as for parse.")
     ] = Input.auto,
+    language: Language = "en",
     top: Top = None,
     everything: All = False,
     as_json: Json = False,
@@ -73,7 +74,9 @@ def command(
         raise GrammarlabError("with --grammar the input is sentences; leave out options for trees")
     with files.output(output) as stream:
         if grammar:
-            _rank(stream, grammar, treebanks or ["-"], kind, most, as_json, jobs, encoding)
+            _rank(
+                stream, grammar, treebanks or ["-"], kind, language, most, as_json, jobs, encoding
+            )
             return
         from grammarlab.workbench.audit import audit
 
@@ -106,6 +109,7 @@ def _rank(
     grammar: Path,
     names: list[str],
     kind: Input,
+    language: str,
     most: int | None,
     as_json: bool,
     jobs: int | None,
@@ -131,10 +135,10 @@ def _rank(
     else:
         name, marks = cast(Kind, kind.value), AnnotationReader(loaded)
         given = read_sentences(
-            path, name, encoding, console.notice, (), lambda: loaded.words, marks
+            path, name, encoding, console.notice, (), lambda: loaded.words, marks, language
         )
         sentences = list(given)
-        lines = [None if hasattr(one, "offsets") else n for n, one in enumerate(sentences, 1)]
+        lines = [getattr(one, "line", n) for n, one in enumerate(sentences, 1)]
     with console.progress("audit"):
         found = worth_annotating(loaded, sentences, jobs)
     if as_json:

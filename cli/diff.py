@@ -11,7 +11,7 @@ import typer
 from grammarlab.cli import console
 from grammarlab.cli.listing import All, Symbols, Top, Words, limit, write_json, write_listing
 from grammarlab.cli.options import Encoding, Jobs, Json, Output
-from grammarlab.cli.parse import Input
+from grammarlab.cli.parse import Input, Language
 from grammarlab.cli.stages import read_grammar, read_trees
 from grammarlab.errors import GrammarlabError
 
@@ -44,6 +44,7 @@ def command(
     kind: Annotated[
         Input, typer.Option("--input", help="What --on holds, as for parse.")
     ] = Input.auto,
+    language: Language = "en",
     estimate: Annotated[
         bool, typer.Option("--estimate", help="Do not parse the trees that A or B carries.")
     ] = False,
@@ -84,7 +85,7 @@ def command(
         if on:
             from grammarlab.workbench.parse_diff import diff_parses
 
-            given = _trees_or_sentences(on, kind, encoding, before, after)
+            given = _trees_or_sentences(on, kind, language, encoding, before, after)
             parses = diff_parses(before, after, given, diff, jobs)
         elif not estimate and _is_worth_parsing(len(diff.rules), before, after):
             from grammarlab.workbench.parse_diff import diff_on_own_trees
@@ -121,7 +122,7 @@ def _is_worth_parsing(changes: int, *grammars: Grammar) -> bool:
 
 
 def _trees_or_sentences(
-    path: Path, kind: Input, encoding: str | None, before: Grammar, after: Grammar
+    path: Path, kind: Input, language: str, encoding: str | None, before: Grammar, after: Grammar
 ) -> list:
     from grammarlab.formats.files import read_lines
     from grammarlab.formats.sentences import read_sentences
@@ -131,7 +132,14 @@ def _trees_or_sentences(
     if kind.value == "trees" or (kind.value == "auto" and opening in "(<#%*"):
         return read_trees(path, encoding, before, after)
     return [
-        *read_sentences(path, kind.value, encoding, console.notice, lexicon=lambda: after.words)
+        *read_sentences(
+            path,
+            kind.value,
+            encoding,
+            console.notice,
+            lexicon=lambda: after.words,
+            language=language,
+        )
     ]
 
 

@@ -9,7 +9,7 @@ import typer
 from grammarlab.cli import console
 from grammarlab.cli import games as playing
 from grammarlab.cli.options import DEFAULT_SEED, Encoding, Jobs, Output, Seed, Treebank
-from grammarlab.cli.parse import INPUT_HELP, Input
+from grammarlab.cli.parse import INPUT_HELP, Input, Language
 from grammarlab.cli.running import Resume, Scheduler
 from grammarlab.cli.stages import Agents, Source, Validation
 from grammarlab.errors import GrammarlabError
@@ -28,6 +28,7 @@ def command(
     kind: Annotated[
         Input, typer.Option("--input", help=f"What --text holds. {INPUT_HELP}")
     ] = Input.auto,
+    language: Language = "en",
     parses: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also learn from another parser's trees.")
     ] = None,
@@ -76,6 +77,8 @@ def command(
     typed = playing.typed(context)
     if kind != Input.auto and text is None:
         raise GrammarlabError("--input says what --text holds; add --text FILE, or leave it out")
+    if language != "en" and text is None:
+        raise GrammarlabError("--language is that of --text; add --text FILE, or leave it out")
     if teacher is not None and text is None:
         raise GrammarlabError(NEEDS_TEXT)
     stage: Callable
@@ -94,7 +97,7 @@ def command(
     playing.play(
         stage,
         arguments,
-        playing.TextFiles(text, kind.value, parses),
+        playing.TextFiles(text, kind.value, parses, language),
         source=source,
         output=output,
         agents=agents,

@@ -11,7 +11,15 @@ import typer
 from grammarlab.cli import console
 from grammarlab.cli.listing import write_listing
 from grammarlab.cli.options import Encoding, Jobs, Output
-from grammarlab.cli.parse import INPUT_HELP, Beam, Decode, DecodeOption, GrammarArgument, Input
+from grammarlab.cli.parse import (
+    INPUT_HELP,
+    Beam,
+    Decode,
+    DecodeOption,
+    GrammarArgument,
+    Input,
+    Language,
+)
 from grammarlab.cli.stages import read_grammar, read_located
 from grammarlab.errors import GrammarlabError, InputError
 from grammarlab.formats import files
@@ -45,6 +53,7 @@ def command(
         int, typer.Option(min=0, metavar="N", help="How many errors of each kind to show.")
     ] = 3,
     kind: Annotated[Input, typer.Option("--input", help=INPUT_HELP)] = Input.auto,
+    language: Language = "en",
     rivals: Annotated[
         int, typer.Option(min=0, metavar="N", help="How many other parses to show.")
     ] = 2,
@@ -118,7 +127,13 @@ def command(
         else:
             marks = AnnotationReader(loaded)
             found = parse_sentences(
-                [sentence], kind.value, "the sentence", console.notice, lambda: loaded.words, marks
+                [sentence],
+                kind.value,
+                "the sentence",
+                console.notice,
+                lambda: loaded.words,
+                marks,
+                language,
             )
             given, *more = [*found] or [Sentence(())]
             if more:

@@ -116,11 +116,12 @@ def for_the_paper(typed: dict[str, Any]) -> dict[str, Any]:
 
 
 class TextFiles(NamedTuple):
-    """--text, --input and --parses."""
+    """--text, --input, --parses and --language."""
 
     text: Path | None = None
     kind: "Kind" = "auto"
     parses: Path | None = None
+    language: str = "en"
 
     def read(self, grammar: "Grammar", encoding: str | None) -> dict[str, Any]:
         """The arguments of `evolve` that were given. The `repr` of each tells its content."""
@@ -133,7 +134,14 @@ class TextFiles(NamedTuple):
         sentences = trees = None
         if self.text:
             sentences = read_sentences(
-                self.text, self.kind, encoding, notice, cleaning, lambda: grammar.words, marks
+                self.text,
+                self.kind,
+                encoding,
+                notice,
+                cleaning,
+                lambda: grammar.words,
+                marks,
+                self.language,
             )
         if self.parses:
             trees = stream_parses(

@@ -27,8 +27,8 @@ if TYPE_CHECKING:
 _CAUSES_SHOWN = 5
 INPUT_HELP = (
     "Words with spaces between them, words with some [NP brackets] and tags/NNS to keep, text as "
-    "it is written, word/TAG, or the words and tags of trees. auto is words, unless they are "
-    "plainly annotated or untokenized."
+    "it is written, word/TAG, CoNLL columns, or the words and tags of trees. auto is words, "
+    "except in lines that are plainly annotated or untokenized."
 )
 
 
@@ -38,6 +38,7 @@ class Input(StrEnum):
     annotated = "annotated"
     text = "text"
     tagged = "tagged"
+    conll = "conll"
     trees = "trees"
 
 
@@ -53,6 +54,9 @@ class Format(StrEnum):
 
 GrammarArgument = Annotated[
     Path, typer.Argument(metavar="GRAMMAR", help="A rule file or a society; - is standard input.")
+]
+Language = Annotated[
+    str, typer.Option(metavar="CODE", help="The language of text that is to be split, such as de.")
 ]
 DecodeOption = Annotated[
     Decode, typer.Option(help="Choose the likeliest brackets, or the best derivation.")
@@ -74,6 +78,7 @@ def command(
         typer.Argument(metavar="SENTENCES", help="One a line, or text. [default: standard input]"),
     ] = None,
     kind: Annotated[Input, typer.Option("--input", help=INPUT_HELP)] = Input.auto,
+    language: Language = "en",
     decode: DecodeOption = Decode.brackets,
     kbest: Annotated[
         int | None,
@@ -126,7 +131,14 @@ def command(
             console.notice("Type one sentence a line. Ctrl-D ends.")
         cleaning, marks = rules.cleaning if kind == Input.trees else (), AnnotationReader(rules)
         given = read_sentences(
-            sentences, kind.value, encoding, console.notice, cleaning, lambda: rules.words, marks
+            sentences,
+            kind.value,
+            encoding,
+            console.notice,
+            cleaning,
+            lambda: rules.words,
+            marks,
+            language,
         )
         given = tally.watch(given)
         with Waiting(lambda: tally.unit, lambda: tally.seen) as waiting:
@@ -158,8 +170,8 @@ class _Tally:
 
     def watch(self, sentences: Iterable[Sentence]) -> Iterator[Sentence]:
         """Those that are cut from a text do not go line for line."""
-        for sentence in sentences:
-            if hasattr(sentence, "offsets"):
+        for number, sentence in enumerate(sentences, 1):
+            if getattr(sentence, "line", number) != number:
                 self.unit = "sentence"
             yield sentence
 

@@ -78,12 +78,6 @@ def read_text(path: Path | None, encoding: str | None = None, wanted: str = "a f
 
 def read_lines(path: Path | None, encoding: str | None = None) -> Iterator[str]:
     """The lines of `read_text`, without their ends, each as soon as it has arrived."""
-    for lines in read_arrivals(path, encoding):
-        yield from lines
-
-
-def read_arrivals(path: Path | None, encoding: str | None = None) -> Iterator[list[str]]:
-    """The lines of `read_lines`, as many at a time as have arrived together."""
     with _opened(path) as stream:
         chunk = stream.read1(_CHUNK)
         decoder = _Decoder(chunk, source_name(path), encoding)
@@ -91,14 +85,15 @@ def read_arrivals(path: Path | None, encoding: str | None = None) -> Iterator[li
         while True:
             *lines, rest = decoder.decode(chunk, final=not chunk).split("\n")
             if lines:
-                yield ["".join((*unfinished, lines[0])), *lines[1:]]
+                yield "".join((*unfinished, lines[0]))
+                yield from lines[1:]
                 unfinished.clear()
             unfinished.append(rest)
             if not chunk:
                 break
             chunk = stream.read1(_CHUNK)
         if any(unfinished):
-            yield ["".join(unfinished)]
+            yield "".join(unfinished)
 
 
 @contextmanager

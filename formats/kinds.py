@@ -60,6 +60,7 @@ def _ends_in_number(rules: str) -> re.Match[str] | None:
 NUMBER = r"[-+]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]++)?"
 SINICA = r"[^\s():]{1,20}\(\w{1,20}:[^\s():]{1,20}[:(]"
 _MORPHEME = r"[\uac00-\ud7a3]/(?:NN[GPB]|N[PR]|V[VAX]|MA[GJ]|MM|IC)\b"
+_TAG = r"(?:DT|NN[PS]{0,2}|PRP\$?|VB[DGNPZ]?|JJ|RB|NOUN|PROPN|PRON|VERB|DET|AD[JPV]|AUX|NUM)"
 _ORDER = "check the order of the arguments"
 _CONVERT = "`grammarlab convert FILE -o new.rules` makes a rule file of it"
 _GIVE_TREES = f"give a file of trees, and {_ORDER}"
@@ -78,6 +79,26 @@ TAGGED = Layout(
     "these are word/TAG pairs",
     trees="give a treebank, or make trees of them with `grammarlab parse --input tagged`",
     sentences="use --input tagged",
+)
+UNDERSCORED = Layout(
+    _at_start(
+        r"(?:\S+[_|](?:[A-Z][A-Z\d$+*-]*|[^\w\s]+|-[LR].B-)(?:\s+|\Z)){2,}+\Z"
+        r"|(?:\S+_(?:[a-z][a-z\d$+*-]{0,5}|[^\w\s]+)(?:\s+|\Z)){3,}+\Z"
+    ),
+    "these are word_TAG or word|TAG pairs",
+    trees=TAGGED.trees,
+    sentences="use --input tagged",
+)
+COLUMNS = Layout(
+    _at_start(
+        r"# ?(?:sent_id ?=|text ?=|newdoc|newpar|global\.columns|begin document)|-DOCSTART-"
+        r"|(?:[01]|1-\d)(?:(?:\t[^\t]+)+?\t|(?: +\S+)+? +)(?:_(?:\s|\Z)|" + _TAG + r"\s)"
+        r"|\S+\s+\d+\s+0\s+\S+\s+\S+\s+\S*\*"
+        r"|(?:\S+\s+){1,3}[BI]-[A-Za-z]+(?:\s+\S+){0,2}\s*\Z|\S+(?:\s+[A-Z$]+)?\s+O\s*\Z"
+        r"|(?:[01]\t)?[^\t ]+\t[A-Z][A-Z$.-]+(?:\t|\s*\Z)|\S+ +" + _TAG + r"\s*\Z|[01]\t\S+\Z"
+    ),
+    "these are CoNLL columns, with one word a line",
+    sentences="use --input conll to parse their words",
 )
 BNF = Layout(
     _at_start(r"(?:<[^<>\n]++>|[\w-]++)\s*+(?:::?=|[=:][^;>]{1,300};[ \t\r]*+(?:\n|\Z))"),
@@ -158,7 +179,16 @@ LAYOUTS = (
         trees="keep one tree for each sentence, and remove the numbers, as "
         "sed -E 's/^[^()]*//; s/[)][^()]*$/)/' FILE does",
     ),
+    Layout(
+        _at_start(r"={38}\s*\Z|(?:[^\s/]*+/\S++\s++)*+\[\s+(?:\S+/[^\sa-z]+\s+)++\]"),
+        "this is chunked text, as in the Penn Treebank's .pos files, where a line is no sentence",
+        trees="give the .mrg files, which hold the trees",
+        sentences="put each sentence on one line without the square brackets, and use "
+        "--input tagged",
+    ),
     TAGGED,
+    UNDERSCORED,
+    COLUMNS,
     *NOTATIONS,
     Layout(
         _at_start(r"[a-z]\w*+(?:\(.*\))?\s*+-->.*[.,]\s*+\Z"),
@@ -189,11 +219,11 @@ LAYOUTS = (
 )
 
 
-def refusal(text: str, wanted: Wanted, accepted: Layout | None = None) -> str | None:
+def refusal(text: str, wanted: Wanted, *accepted: Layout) -> str | None:
     """The layout of a line or a tree, with its remedy, if it is not what is wanted or accepted."""
     for layout in LAYOUTS:
         if (remedy := getattr(layout, wanted)) and layout.signature(text):
-            return None if layout is accepted else f"{layout.finding}; {remedy}"
+            return None if layout in accepted else f"{layout.finding}; {remedy}"
     return None
 
 

@@ -4,32 +4,37 @@ from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Callable, Collection, Iterable, Iterator
-from itertools import chain
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from grammarlab.errors import InputError
-from grammarlab.formats.files import is_standard, read_arrivals, source_name
-from grammarlab.formats.kinds import EMPTY, TAGGED, refusal
-from grammarlab.formats.prose import split_text
-from grammarlab.formats.prose.detection import is_untokenized
+from grammarlab.formats.columns import read_columns
+from grammarlab.formats.files import is_standard, read_lines, source_name
+from grammarlab.formats.kinds import COLUMNS, EMPTY, TAGGED, UNDERSCORED, refusal
+from grammarlab.formats.prose import Passage, Unwrapper, located, single_lines, split_text
 from grammarlab.formats.treebank import Notice, log_notice, stream_treebank
+from grammarlab.tokenization import Excerpt, Lexicon, Tokenizer, tokens_of
 from grammarlab.tree import Sentence, escape_brackets, split_words
+from grammarlab.tree.constraints import Annotated
 
 if TYPE_CHECKING:
     from grammarlab.grammar.annotation import AnnotationReader
 
-Kind = Literal["auto", "words", "annotated", "text", "tagged", "trees"]
-# Gives a grammar's words. Tokenized input seldom needs them.
-Lexicon = Callable[[], Collection[str]]
+Kind = Literal["auto", "words", "annotated", "text", "tagged", "conll", "trees"]
 
-_TAGGED = ("tagged", "annotated")
+# A sentence may look like the ones that `words` accepts, so there must be a way to insist.
+_ACCEPTED = {
+    "words": (COLUMNS, UNDERSCORED),
+    "annotated": (TAGGED,),
+    "tagged": (TAGGED, UNDERSCORED),
+    "conll": (COLUMNS,),
+}
 _TOKEN = re.compile(r"\S+", re.ASCII)
 _OTHER_SPACE = re.compile(r"[^\S \t\n\r\f\v]")
 _UNTOKENIZED = (
-    "is not tokenized, so it is split into sentences and words as by --input text; "
-    "--input words takes it as it stands"
+    "lines that are not tokenized, such as this, are split into sentences and words; "
+    "--input words takes them as they stand"
 )
 _ANNOTATED = (
     "[LABEL ...] and word/TAG are read as brackets and tags to keep; "
@@ -47,12 +52,13 @@ def read_sentences(
     cleaning: Iterable[str] = (),
     lexicon: Lexicon = frozenset,
     annotations: AnnotationReader | None = None,
+    language: str = "en",
 ) -> Iterator[Sentence]:
     """Each sentence as soon as it has arrived, however long it is.
 
     Words and word/TAG go line for line, and a blank line is an empty sentence. Trees give one
     sentence for each tree of `read_treebank`, however they are laid out; `cleaning` is passed on.
-    Text is split to suit `lexicon`, and "auto" is text if it is plainly untokenized, or else words.
+    Text is split to suit `lexicon` and `language`. "auto" takes each line for text or for words.
     With `annotations`, "auto" also reads the lines that are plainly annotated as such.
     """
     if kind == "trees":
@@ -69,8 +75,8 @@ def read_sentences(
         return
     source, empty = source_name(path), True
     typed = is_standard(path) and sys.stdin is not None and sys.stdin.isatty()
-    arrivals = read_arrivals(path, encoding)
-    for sentence in _sentences(arrivals, kind, source, notice, lexicon, annotations, typed):
+    reader = _Reader(source, notice, Tokenizer(lexicon, language, annotations), wrapped=not typed)
+    for sentence in reader.read(read_lines(path, encoding), kind):
         empty = False
         yield sentence
     if empty:
@@ -84,105 +90,113 @@ def parse_sentences(
     notice: Notice = log_notice,
     lexicon: Lexicon = frozenset,
     annotations: AnnotationReader | None = None,
+    language: str = "en",
 ) -> Iterator[Sentence]:
     """The sentences in lines of any kind but trees, with round brackets spelled as in trees."""
-    return _sentences([list(lines)], kind, source, notice, lexicon, annotations, typed=False)
+    return _Reader(source, notice, Tokenizer(lexicon, language, annotations)).read(lines, kind)
 
 
-def _sentences(
-    arrivals: Iterable[list[str]],
-    kind: Kind,
-    source: str,
-    notice: Notice,
-    lexicon: Lexicon,
-    annotations: AnnotationReader | None,
-    typed: bool,
-) -> Iterator[Sentence]:
-    if kind == "annotated" and annotations is None:
-        raise InputError("only parse and explain take --input annotated; use --input words", source)
-    annotations = annotations if kind in ("auto", "annotated") else None
-    arrivals = _of_right_kind(arrivals, kind, source)
-    number, offset = 1, 0
-    told: set[str] = set()
-    for lines in arrivals:
-        if (
-            kind == "auto"
-            and annotations
-            and any(map(annotations.is_annotated, map(_words, lines)))
-        ):
-            kind = "words"
+class _Reader:
+    def __init__(
+        self, source: str, notice: Notice, tokenizer: Tokenizer, wrapped: bool = True
+    ) -> None:
+        self.source, self.notice, self.tokenizer, self.wrapped = source, notice, tokenizer, wrapped
+        self.told: set[str] = set()
+
+    def read(self, lines: Iterable[str], kind: Kind) -> Iterator[Sentence]:
+        tokenizer, source = self.tokenizer, self.source
+        if kind == "annotated" and tokenizer.annotations is None:
+            message = "only parse and explain take --input annotated; use --input words"
+            raise InputError(message, source)
+        lines = _of_right_kind(lines, kind, source)
         if kind == "auto":
-            verdict = is_untokenized(lines, lambda word: word in lexicon())
-            kind = "auto" if verdict is None else "text" if verdict else "words"
-            if verdict:
-                notice(f"{source} {_UNTOKENIZED}")
+            return self._guessed(lines)
+        if kind == "conll":
+            return read_columns(lines, source)
         if kind == "text":
-            rest = chain(lines, chain.from_iterable(arrivals))
-            yield from split_text(
-                rest, lexicon(), source, wrapped=not typed, line=number, offset=offset
+            return split_text(
+                lines, tokenizer.lexicon, source, wrapped=self.wrapped, language=tokenizer.language
             )
-            return
-        for line in lines:
-            tokens = _tokens(line, kind)
-            if space := _OTHER_SPACE.search(line):
-                role = _JOINS if any(space[0] in token for token in tokens) else _SEPARATES
-                if role not in told:
-                    told.add(role)
-                    notice(f"{source}, line {number}: the space U+{ord(space[0]):04X} {role}")
-            if kind == "tagged":
-                yield _tagged(tokens, line, source, number)
-            elif annotations and (kind == "annotated" or annotations.is_annotated(_words(line))):
-                if kind != "annotated" and _ANNOTATED not in told:
-                    told.add(_ANNOTATED)
-                    notice(f"{source}, line {number}: {_ANNOTATED}")
-                yield _annotated(annotations, line, source, number)
+        return (self._as_told(line, kind) for line in single_lines(lines))
+
+    def _as_told(self, passage: Passage, kind: Kind) -> Sentence:
+        text, line, _ = passage
+        tokens = _tokens(text, kind)
+        self._tell_of_spaces(passage, tokens)
+        if kind == "tagged":
+            return _tagged(tokens, text, self.source, line)
+        if kind == "annotated" and self.tokenizer.annotations:
+            with located(self.source, line):
+                return self.tokenizer.annotations.read(tokens_of(text))
+        return Sentence(tokens_of(text))
+
+    def _guessed(self, lines: Iterable[str]) -> Iterator[Sentence]:
+        """A blank line keeps its place, unless it only ends a paragraph of text."""
+        unwrapped = Unwrapper(self.tokenizer, is_text=False) if self.wrapped else single_lines
+        after_text = False
+        for passage in unwrapped(lines):
+            text = passage.text
+            if after_text and not text.strip():
+                continue
+            with located(self.source, passage.line):
+                found = self.tokenizer.guess(*passage)
+            is_cut = isinstance(found[0], Excerpt) and found[0].is_cut
+            after_text = is_cut and self.tokenizer.boundaries.is_finished(text)
+            if is_cut:
+                self._tell(_UNTOKENIZED, passage.line)
             else:
-                if annotations and "doubt" not in told and (doubt := annotations.doubtful(tokens)):
-                    told.add("doubt")
-                    notice(f"{source}, line {number}: {doubt}")
-                yield Sentence(map(escape_brackets, tokens))
-            number, offset = number + 1, offset + len(line) + 1
+                self._tell_of_spaces(passage, split_words(text))
+            marks = self.tokenizer.annotations
+            if isinstance(found[0], Annotated):
+                self._tell(_ANNOTATED, passage.line)
+            elif marks and "doubt" not in self.told and (doubt := marks.doubtful(text.split())):
+                self._tell(doubt, passage.line, "doubt")
+            yield from found
 
+    def _tell_of_spaces(self, passage: Passage, tokens: list[str]) -> None:
+        if space := _OTHER_SPACE.search(passage.text):
+            role = _JOINS if any(space[0] in token for token in tokens) else _SEPARATES
+            self._tell(f"the space U+{ord(space[0]):04X} {role}", passage.line, role)
 
-def _words(line: str) -> list[str]:
-    return split_words(escape_brackets(line))
-
-
-def _annotated(annotations: AnnotationReader, line: str, source: str, number: int) -> Sentence:
-    try:
-        return annotations.read(_words(line))
-    except InputError as error:
-        raise InputError(error.message, source, number) from None
+    def _tell(self, message: str, line: int, topic: str = "") -> None:
+        """Each topic comes up once."""
+        if (topic or message) not in self.told:
+            self.told.add(topic or message)
+            self.notice(f"{self.source}, line {line}: {message}")
 
 
 def _tokens(line: str, kind: Kind) -> list[str]:
     tokens = split_words(line)
-    if kind == "tagged" and not all("/" in token for token in tokens):
+    if kind == "tagged" and not _separator(tokens):
         return _TOKEN.findall(line)  # The line may be one tagged word with a space in it.
     return tokens
 
 
-def _of_right_kind(arrivals: Iterable[list[str]], kind: Kind, source: str) -> Iterator[list[str]]:
+def _of_right_kind(lines: Iterable[str], kind: Kind, source: str) -> Iterator[str]:
     """The first line that tells anything settles the kind. After it, "x -> y" is a sentence."""
-    settled, number = False, 0
-    for lines in arrivals:
-        for line in lines:
-            if settled:
-                break
-            tokens, number = _tokens(line, kind), number + 1
-            if mistake := refusal(line, "sentences", TAGGED if kind in _TAGGED else None):
+    settled = False
+    for number, line in enumerate(lines, 1):
+        if not settled:
+            if mistake := refusal(line, "sentences", *_ACCEPTED.get(kind, ())):
                 raise InputError(mistake, source, number)
-            settled = len(tokens) > 1 and not tokens[0].startswith("#")
-        yield lines
+            settled = len(_tokens(line, kind)) > 1 and not line.lstrip().startswith(("#", "<"))
+        yield line
+
+
+def _separator(tokens: list[str]) -> str | None:
+    """What stands between each word and its tag."""
+    return next((mark for mark in "/_|" if all(mark in token[1:] for token in tokens)), None)
 
 
 def _tagged(tokens: list[str], line: str, source: str, number: int) -> Sentence:
-    words, tags, end = [], [], 0
+    words, tags, end, separator = [], [], 0, _separator(tokens) or _separator(tokens[:1]) or "/"
     for token in tokens:
         start = line.index(token, end)
         end = start + len(token)
-        word, _, tag = escape_brackets(token).rpartition("/")
+        word, _, tag = escape_brackets(token).rpartition(separator)
         if not word or not tag:
+            if other := refusal(line, "sentences", *_ACCEPTED["tagged"]):
+                raise InputError(other, source, number)
             message = f"{token[:40]!r} is not word/TAG; tag every word, or use --input words"
             raise InputError(message, source, number, start + 1, line)
         words.append(word)

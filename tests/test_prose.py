@@ -1,15 +1,17 @@
 import json
 import subprocess
 import sys
+import textwrap
 from difflib import SequenceMatcher
 
 import pytest
 
+import grammarlab as gl
 from grammarlab.errors import InputError
 from grammarlab.formats.prose import split_text
-from grammarlab.formats.prose.detection import is_untokenized
 from grammarlab.formats.sentences import parse_sentences
 from grammarlab.formats.treebank import read_treebank
+from grammarlab.tokenization.detection import is_untokenized
 
 PENN = frozenset(
     [
@@ -109,9 +111,9 @@ def test_a_finished_sentence_does_not_wait_for_the_next_line():
 )
 def test_plainly_untokenized_text_is_split_with_one_note(line):
     notices = []
-    found = list(parse_sentences([line, "", line], "auto", "a", notices.append, lambda: PENN))
+    found = list(parse_sentences([line, line], "auto", "a", notices.append, lambda: PENN))
     assert [" ".join(one.words) for one in found] == split(line) * 2
-    assert len(notices) == 1 and "--input text" in notices[0]
+    assert len(notices) == 1 and "--input words" in notices[0]
     assert next(parse_sentences([line], "words")).words == tuple(line.split())
 
 
@@ -120,8 +122,6 @@ def test_plainly_untokenized_text_is_split_with_one_note(line):
     [
         ["Owls of Calif.", "", "Acme Inc.", "3,000 owls at 9 a.m.", "rock 'n' roll", "f(x) 1."],
         ["Yahoo! fell , sadly, today"],
-        ["Odd, this", "Owls hoot ."],
-        ["Owls hoot"] * 30 + ["Odd, this"],
         ["亀 が 眠る 。", "インターナショナル"],
     ],
 )
@@ -132,8 +132,8 @@ def test_tokenized_input_is_never_changed(lines):
 
 
 def test_a_word_that_the_grammar_has_is_no_sign_of_text():
-    assert is_untokenized(["Ask Yahoo!"], lambda word: False)
-    assert not is_untokenized(["Ask Yahoo!"], {"Yahoo!"}.__contains__)
+    assert is_untokenized("Ask Yahoo!", lambda word: False)
+    assert not is_untokenized("Ask Yahoo!", {"Yahoo!"}.__contains__)
 
 
 @pytest.mark.parametrize("kind", ["text", "auto"])
@@ -152,7 +152,7 @@ def grammar(tmp_path):
 
 @pytest.mark.parametrize("options", [[], ["--input", "text"]])
 def test_parse_gives_offsets_and_explain_takes_text(run, grammar, options):
-    text = "Owls hoot.\n\n  Don't touch\nit, please. Owls please."
+    text = "Owls hoot.\n\n                    Don't touch it,\nplease. Owls please."
     result = run("parse", grammar, "--format", "jsonl", *options, stdin=text)
     records = [json.loads(line) for line in result.stdout.splitlines()]
     assert [record["complete"] for record in records] == [True, True, False]
@@ -165,12 +165,103 @@ def test_parse_gives_offsets_and_explain_takes_text(run, grammar, options):
     assert "2 sentences" in run("explain", grammar, "Owls hoot. Owls hoot.", *options).stderr
 
 
-def test_tokenized_input_does_not_load_nltk():
+def test_tokenized_input_does_not_load_the_splitters():
     program = (
         "import sys; from grammarlab.formats.sentences import parse_sentences;"
-        "list(parse_sentences(['Owls hoot .'], 'auto')); sys.exit('nltk' in sys.modules)"
+        "list(parse_sentences(['Owls hoot .'], 'auto')); sys.exit('sentencex' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("text", "sentences"),
+    [
+        ("Pay €40, ₹1,000 or 5¢.", "Pay € 40 , ₹ 1,000 or 5 ¢ ."),
+        (
+            "Warm😋👍🏽🇫🇷 1️⃣👩\u200d🍳 bread! 😋 Eat.",
+            "Warm 😋 👍🏽 🇫🇷 1️⃣ 👩\u200d🍳 bread ! 😋|Eat .",
+        ),
+        ("1. Open it.\n2. Wait. 3. Go.", "1 . Open it .|2 . Wait .|3 . Go ."),
+        ("a) Open\nb) shut\niv. go\n• sit", "a -RRB- Open|b -RRB- shut|iv . go|• sit"),
+        ("It shut.[4][a] It ran.¹ In 5 m².", "It shut . [ 4 ] [ a ]|It ran . ¹|In 5 m² ."),
+        ("वह है। یہ ہے۔ Նա եկավ։", "वह है ।|یہ ہے ۔|Նա եկավ ։"),
+        ("Buy rope, etc. I did at 5 p.m. I ran.", "Buy rope , etc. .|I did at 5 p.m. .|I ran ."),
+        ("The '90s had 'em, 'odd' or not.", "The '90s had 'em , ` odd ' or not ."),
+        ('"Go. Now." It is 5" long. Do.', "`` Go .|Now . ''|It is 5 '' long .|Do ."),
+        ("Do not miss. Cheap too.", "Do not miss .|Cheap too ."),
+        ("An invest-\nment, long-\neared.", "An investment , long-eared ."),
+        ("An it-\nit Anglo-\nSaxon pre-\nand so.", "An it-it Anglo-Saxon pre- and so ."),
+    ],
+)
+def test_text_as_people_write_it(text, sentences):
+    assert split(text, PENN - {"-"}) == sentences.split("|")
+
+
+@pytest.mark.parametrize(
+    ("language", "sentences"),
+    [
+        ("de", "Es war am 3. Oktober im 19. Jahrhundert .|Er ist 25 .|Sie nicht ."),
+        ("de-AT", "Der 2. Zug fährt z.B. heute ."),
+        ("cs", "Přišel 3. října .|To je ."),
+        ("fr", "M. Roy voit l' homme .|Oui ."),
+    ],
+)
+def test_other_languages(language, sentences):
+    text = sentences.replace(" .", ".").replace("' ", "'").replace("|", " ")
+    assert split(text, (), language=language) == sentences.split("|")
+
+
+def test_the_commands_take_a_language(run, grammar):
+    text = "Das war am 3. Oktober."
+    assert run("parse", grammar, "--count", stdin=text).stdout == "0\n0\n"
+    assert run("parse", grammar, "--count", "--language", "de", stdin=text).stdout == "0\n"
+    assert "2 sentences" not in run("explain", grammar, text, "--language", "de").stderr
+    assert "no language code" in run("parse", grammar, "--language", "German", stdin=text).stderr
+
+
+def guessed(lines):
+    found = parse_sentences(lines, "auto", lexicon=lambda: PENN | {".", "what"})
+    return [" ".join(one.words) for one in found]
+
+
+QUERIES = [
+    "find me a quiet hotel",
+    "I need a double room with a view of the sea for two nights",
+    "which of the museums near the old harbour are open today",
+    "",
+    "It sells a cassette/CD player .",
+]
+
+
+@pytest.mark.parametrize("place", range(len(QUERIES)))
+@pytest.mark.parametrize("odd", ["what's the nearest station", "Well, what's that"])
+def test_one_odd_line_leaves_the_others_alone(place, odd):
+    before, after = QUERIES[:place], QUERIES[place:] * 200
+    assert guessed([*before, odd, *after]) == [*before, *split(odd), *after]
+
+
+@pytest.mark.parametrize("width", [60, 72, 100])
+def test_wrapped_prose_is_joined_without_being_told(width):
+    text = (
+        "The council said last week that the new bridge over the river would need more money than "
+        "the town could raise. Nobody in New York or anywhere else was surprised by that, it seems."
+    )
+    assert guessed([*textwrap.wrap(text, width), "", "It fell."]) == [*split(text), "It fell ."]
+
+
+@pytest.mark.parametrize("line", ["what's the nearest station", "Owls hoot.", "owls hoot " * 7])
+def test_a_guess_answers_before_the_next_line_arrives(line):
+    lines = iter([line, "next"])
+    next(parse_sentences(lines, "auto", lexicon=lambda: PENN | {"."}))
+    assert next(lines) == "next"
+
+
+def test_a_guess_takes_a_tag_only_from_the_lexicon_and_python_reads_as_the_command(run, grammar):
+    parser = gl.Parser(gl.load(grammar))
+    lines = ["Don't touch it, please.", "Owls hoot.", "Owls hoot/ADV .", "Owls hoot/V ."]
+    trees = [str(parser.parse(line).tree) for line in lines]
+    assert trees == run("parse", grammar, stdin="\n".join(lines)).stdout.splitlines()
+    assert "(NEG n't)" in trees[0] and "hoot/ADV" in trees[2] and "(V hoot)" in trees[3]
 
 
 def words_of(path):
@@ -193,4 +284,4 @@ def test_no_sentence_of_a_treebank_is_taken_for_text(shared):
     for path in shared.glob("corpora/*/dev.mrg"):
         sentences = words_of(path)
         knows = set().union(*sentences).__contains__
-        assert not [words for words in sentences if is_untokenized([" ".join(words)], knows)]
+        assert not [words for words in sentences if is_untokenized(" ".join(words), knows)]

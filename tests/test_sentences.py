@@ -94,3 +94,43 @@ def test_a_string_is_split_into_words_and_values_print_briefly(read):
     assert repr(Sentence("Oaks grow", "N V")) == "<Sentence of 2 tagged words: Oaks grow>"
     assert len(repr(Sentence("oak " * 900))) < 200
     assert len(repr(Tree("S", (Tree("N", ("oak",)),) * 900))) < 200
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# text = x\n1-2\tx" + "\t_" * 8 + "\n1\tOaks\toak\tNOUN\n2\tgrow\tgrow\tVERB\n",
+        "1\tOaks\t_\tNNS\n2\tgrow\t_\tVBP\n",
+        "1 Oaks oak NNS _\n2 grow grow VBP _\n",
+        "-DOCSTART- -X- O O\n\nOaks NNS B-NP O\ngrow VBP B-VP O\n",
+        "Oaks NNS B-NP\ngrow VBP B-VP\n",
+        "<s>\nOaks\tNNS\ngrow\tVBP\n</s>\n",
+        "a/b 0 0 Oaks NNS (S* - - - - * -\na/b 0 1 grow VBP *) - - - - * -\n",
+    ],
+)
+def test_columns_are_named_and_read(read, text):
+    with pytest.raises(InputError, match=r"CoNLL columns.*--input conll"):
+        read(text, "auto")
+    assert read(f"{text}\n{text}", "conll") == [Sentence("Oaks grow")] * 2
+
+
+def test_a_line_that_lacks_columns_is_reported(read):
+    with pytest.raises(InputError, match=r"line 2.*other columns"):
+        read("1\tOaks\t_\tNNS\ngrow\n", "conll")
+
+
+@pytest.mark.parametrize(
+    "line", ["Oaks_NNS grow_VBP ._.", "Oaks|N grow|V .|.", "Oaks_n grow_v ._."]
+)
+def test_other_separators_are_named_and_read(read, line):
+    with pytest.raises(InputError, match=r"word_TAG.*--input tagged"):
+        read(line, "auto")
+    assert read(line, "tagged")[0].words == ("Oaks", "grow", ".")
+    assert read(line, "words")[0].words == tuple(line.split())
+
+
+@pytest.mark.parametrize("kind", ["auto", "tagged"])
+@pytest.mark.parametrize("opening", ["", "In/IN\n", "\n" + "=" * 38 + "\n"])
+def test_chunked_text_is_named(read, kind, opening):
+    with pytest.raises(InputError, match="chunked text"):
+        read(opening + "[ old/JJ oaks/NNS ]\ngrow/VBP\n", kind)

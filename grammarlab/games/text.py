@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import compress
 from os import PathLike
 
@@ -13,10 +14,10 @@ import numpy as np
 from grammarlab.engine.tracing import rooted
 from grammarlab.errors import GrammarlabError
 from grammarlab.grammar import Grammar
-from grammarlab.grammar.annotation import AnnotationReader
 from grammarlab.grammar.rules import Kind
 from grammarlab.parser import Input, as_sentence
 from grammarlab.spool import Spool
+from grammarlab.tokenization import Tokenizer
 from grammarlab.tree import Sentence, Tree
 from grammarlab.tree.constraints import constraints_of
 from grammarlab.tree.labels import has_function_tags
@@ -64,11 +65,7 @@ def gather(
     for given, wanted in ((text, "text= takes sentences"), (parses, "parses= takes trees")):
         if isinstance(given, str | bytes | PathLike | Tree | Sentence):
             raise GrammarlabError(f"{wanted} in a list or another iterable, not one or a file name")
-    marks = AnnotationReader(grammar)
-
-    def sentence(given: Input) -> Sentence:
-        is_marked = isinstance(given, str) and marks.is_annotated(given.split())
-        return marks.read(str(given).split()) if is_marked else as_sentence(given)
+    sentence = partial(as_sentence, tokenizer=Tokenizer.of(grammar))
 
     def tree(given: object) -> Tree:
         if not isinstance(given, Tree):

@@ -52,23 +52,19 @@ class AnnotationReader:
         return tags | {node.label for node in self._nodes} - {node.label for node in built}
 
     def is_annotated(self, tokens: Sequence[str]) -> bool:
-        """Whether there is a mark that cannot well be anything else, as S/N or a lone [A can."""
+        """Whether there is a closed bracket with a label, or a word with one of its own tags.
+
+        Anything less may be a word, as cassette/CD, S/N and a lone [A are.
+        """
         closed = False
         for token in reversed([t for t in tokens if "[" in t or "]" in t or "/" in t]):
             if closed and self._opens(token) and token[1:] in self._labels:
                 return True
             closed = closed or "]" in token
             word, tag = self._tagged(token.rstrip("]"))
-            if tag[:1].isupper() and tag in self._tags and self._is_plain(word, tag):
+            if tag[:1].isupper() and Node(tag, (word,)) in self._nodes:
                 return True
         return False
-
-    def _is_plain(self, word: str, tag: str) -> bool:
-        """Ratios and abbreviations have capitals on both sides, or a short unit: CC/CC, mg/L."""
-        is_known = word in self._grammar.words
-        if any(letter.isalpha() and not letter.isupper() for letter in word):
-            return len(tag) > 1 or (is_known and len(word) > 2)
-        return is_known and len(tag) > 2
 
     def doubtful(self, tokens: Sequence[str]) -> str | None:
         """In a sentence that is not annotated, why what looks like a mark is none."""

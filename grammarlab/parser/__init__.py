@@ -11,12 +11,12 @@ from grammarlab.engine.compiled import UNLISTED
 from grammarlab.engine.weighing import Scored
 from grammarlab.errors import GrammarlabError, LimitError
 from grammarlab.grammar import Grammar
-from grammarlab.grammar.annotation import AnnotationReader
 from grammarlab.parser.analyser import EXACT_BEAM, Analyser, has_stand_ins
 from grammarlab.parser.failures import foreign_tags, joined, why_not
 from grammarlab.parser.inputs import Input, as_sentence, several, well_formed
 from grammarlab.parser.parse import Parse
 from grammarlab.parser.rivals import Rivals
+from grammarlab.tokenization import Tokenizer
 from grammarlab.tree import Sentence, Tree
 from grammarlab.tree.constraints import Constraints, constraints_of
 from grammarlab.workers import stream
@@ -34,7 +34,7 @@ class Parser(Analyser):
         if decode not in DECODERS:
             raise GrammarlabError(f"there is no decoder {decode!r}; use {' or '.join(DECODERS)}")
         super().__init__(grammar, beam)
-        self.decode, self._annotations = decode, AnnotationReader(grammar)
+        self.decode, self._tokenizer = decode, Tokenizer.of(grammar)
 
     def __reduce__(self) -> tuple:
         return Parser, (self.grammar, self.decode, self.beam)
@@ -43,10 +43,8 @@ class Parser(Analyser):
         return f"<Parser ({self.decode}, beam {self.beam:g}) of {self.grammar!r}>"
 
     def sentence(self, given: Input) -> Sentence:
-        """Only in a string are `[NP ...]` and `word/TAG` read as constraints."""
-        if isinstance(given, str) and self._annotations.is_annotated(given.split()):
-            return self._annotations.read(given.split())
-        return well_formed(as_sentence(given), self.grammar)
+        """Only a string is tokenized, and only in it are `[NP ...]` and `word/TAG` constraints."""
+        return well_formed(as_sentence(given, self._tokenizer), self.grammar)
 
     def parse(self, sentence: Input) -> Parse:
         sentence = self.sentence(sentence)

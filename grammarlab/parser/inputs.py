@@ -9,10 +9,11 @@ from typing import Any
 from grammarlab.errors import GrammarlabError
 from grammarlab.frozen import abridged, counted
 from grammarlab.grammar import Grammar
+from grammarlab.tokenization import Tokenizer
 from grammarlab.tree import Sentence
 from grammarlab.tree.constraints import constraints_of
 
-# A text is split at white space, and may be annotated. Pairs are of a word and its tag.
+# A string is read as `parse` reads a line. Pairs are of a word and its tag.
 Input = Sentence | str | Sequence[str] | Sequence[tuple[str, str]]
 
 # What separates the items of a written tree. A no-break space does not.
@@ -20,12 +21,14 @@ _SPACE = re.compile(r"\s", re.ASCII)
 _FORMS = "a sentence is a string, a list of words or a list of (word, tag) pairs"
 
 
-def as_sentence(given: Input) -> Sentence:
+def as_sentence(given: Input, tokenizer: Tokenizer) -> Sentence:
     if isinstance(given, Sentence):
         return given
+    if isinstance(given, str):
+        return tokenizer.sentence(given)
     if not isinstance(given, Iterable):
         raise GrammarlabError(_FORMS)
-    tokens: list[Any] = given.split() if isinstance(given, str) else list(given)
+    tokens: list[Any] = list(given)
     if all(isinstance(token, str) for token in tokens):
         return Sentence(tuple(tokens))
     if all(isinstance(token, tuple | list) and len(token) == 2 for token in tokens):

@@ -12,7 +12,7 @@ from grammarlab.frozen import counted
 from grammarlab.grammar import Grammar
 from grammarlab.grammar.matching import Matcher
 from grammarlab.grammar.rules import Rule
-from grammarlab.parser import Input, Parser, as_sentence
+from grammarlab.parser import Input, Parser
 from grammarlab.scoring import DEFAULT, Scores, score
 from grammarlab.tree import Sentence, Tree
 from grammarlab.tree.cleaning import clean
@@ -109,8 +109,9 @@ def diff_parses(
     """
     diff = diff or diff_grammars(before, after)
     golds = [one for one in treebank if isinstance(one, Tree)]
-    sentences = [one.sentence() if isinstance(one, Tree) else as_sentence(one) for one in treebank]
     sides = [Accountant(Parser(grammar)) for grammar in (before, after)]
+    read = sides[1].parser.sentence
+    sentences = [one.sentence() if isinstance(one, Tree) else read(one) for one in treebank]
     parses = [[p.tree for p in side.parser.parse_all(sentences, jobs)] for side in sides]
     tagged = [before.has_function_tags, after.has_function_tags]
     tagged += [any(map(has_function_tags, golds))] if golds else []

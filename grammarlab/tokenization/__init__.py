@@ -1,0 +1,124 @@
+"""A typed line, or text as it is written, cut into the sentences and words of a grammar."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from grammarlab.errors import GrammarlabError, InputError
+from grammarlab.grammar.annotation import AnnotationReader
+from grammarlab.tokenization.detection import is_untokenized, lacks_spaces
+from grammarlab.tree import Sentence, escape_brackets, split_words
+
+if TYPE_CHECKING:
+    from grammarlab.grammar import Grammar
+    from grammarlab.tokenization.boundaries import SentenceSplitter
+    from grammarlab.tokenization.words import Word, WordSplitter
+
+# Gives a grammar's words. Tokenized input seldom needs them.
+Lexicon = Callable[[], Collection[str]]
+
+_LANGUAGE = re.compile(r"([a-z]{2,3})(?:[-_].*)?")
+_NO_SPACES = (
+    "this script is written without spaces, so its words cannot be told apart; put spaces between "
+    "them with a word segmenter for the language, and use --input words"
+)
+
+
+class Excerpt(Sentence):
+    """A sentence of a text. For each word, `offsets` has the start and end of its characters.
+
+    It begins in `line`. If it `is_cut`, its words are not just what stood between the spaces.
+    """
+
+    offsets: tuple[tuple[int, int], ...] = ()
+    line = 1
+    is_cut = False
+
+    @classmethod
+    def of(cls, words: Iterable[Word], line: int, offset: int = 0) -> Excerpt:
+        words = list(words)
+        excerpt = cls(word for word, _, _ in words)
+        excerpt.offsets = tuple((offset + start, offset + end) for _, start, end in words)
+        excerpt.line = line
+        return excerpt
+
+
+class Tokenizer:
+    """`line` and `offset` say where in its source a text begins.
+
+    The splitters are loaded on first use, as tokenized input can do without them.
+    """
+
+    def __init__(
+        self, lexicon: Lexicon, language: str = "en", annotations: AnnotationReader | None = None
+    ) -> None:
+        if not (code := _LANGUAGE.fullmatch(language.lower())):
+            raise GrammarlabError(f"{language!r} is no language code; give one such as en or de")
+        self._lexicon, self.language, self.annotations = lexicon, code[1], annotations
+
+    @classmethod
+    def of(cls, grammar: Grammar) -> Tokenizer:
+        return cls(lambda: grammar.words, annotations=AnnotationReader(grammar))
+
+    @cached_property
+    def lexicon(self) -> Collection[str]:
+        return self._lexicon()
+
+    def knows(self, word: str) -> bool:
+        return word in self.lexicon
+
+    @cached_property
+    def boundaries(self) -> SentenceSplitter:
+        from grammarlab.tokenization.boundaries import SentenceSplitter
+
+        return SentenceSplitter(self.lexicon, self.language)
+
+    @cached_property
+    def _words(self) -> WordSplitter:
+        from grammarlab.tokenization.words import WordSplitter
+
+        return WordSplitter(self.lexicon, self.language)
+
+    def is_annotated(self, text: str) -> bool:
+        return self.annotations is not None and self.annotations.is_annotated(tokens_of(text))
+
+    def guess(self, text: str, line: int = 1, offset: int = 0) -> list[Sentence]:
+        """A line as words, unless it is plainly annotated, or is text: wrapped or untokenized."""
+        if self.annotations and self.is_annotated(text):
+            return [self.annotations.read(tokens_of(text))]
+        if "\n" in text.strip() or is_untokenized(text, self.knows):
+            return [*self.split(text, line, offset)] or [Sentence(())]
+        return [Excerpt.of(_between_spaces(text), line, offset)]
+
+    def sentence(self, text: str) -> Sentence:
+        """The `guess` at a line that is meant as one sentence."""
+        found = self.guess(text.replace("\n", " "))
+        return found[0] if len(found) == 1 else Sentence(w for one in found for w in one.words)
+
+    def split(self, text: str, line: int = 1, offset: int = 0) -> Iterator[Excerpt]:
+        """The sentences of running text, in which a line end is only a space."""
+        if lacks_spaces(text, self.knows, longest=5):
+            raise InputError(_NO_SPACES)
+        for start, end in self.boundaries(text):
+            if words := self._words(text[start:end]):
+                above = text.count("\n", start, start + words[0][1])
+                excerpt = Excerpt.of(words, line + above, offset + start)
+                excerpt.is_cut = True
+                yield excerpt
+            line += text.count("\n", start, end)
+
+
+def tokens_of(line: str) -> list[str]:
+    """What stands between spaces, with round brackets spelled as in trees."""
+    return split_words(escape_brackets(line))
+
+
+def _between_spaces(text: str) -> Iterator[Word]:
+    end = 0
+    for token in split_words(text):
+        start = text.index(token, end)
+        end = start + len(token)
+        yield escape_brackets(token), start, end
