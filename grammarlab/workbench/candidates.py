@@ -32,10 +32,10 @@ class _Place(NamedTuple):
 
 def candidates(mistake: Mistake, words: Sequence[str]) -> list[Candidate]:
     """The most natural first. `words` are the sentence's, as the grammar spells them."""
-    seen = {i: word.lower() for i, word in enumerate(words)}
     ranks: dict[Rule, int] = {}
     if mistake.kind == "tag":
-        offers = [offer for s in (*mistake.missing, *mistake.extra) for offer in _on_tag(s, seen)]
+        tags = (*mistake.missing, *mistake.extra)
+        offers = [offer for span in tags for offer in enumerate(on_tag(span, words))]
     else:
         right, wrong = _places(mistake.mended), _places(mistake.wrong)
         offers = [
@@ -43,7 +43,7 @@ def candidates(mistake: Mistake, words: Sequence[str]) -> list[Candidate]:
             for own, others in ((right, wrong), (wrong, right))
             for place in own
             if place not in others
-            for offer in _on_phrase(place, others, mistake, seen)
+            for offer in _on_phrase(place, others, mistake, words)
         ]
     for rank, pattern in offers:
         ranks[pattern] = min(rank, ranks.get(pattern, rank))
@@ -80,21 +80,22 @@ def _places(tree: Tree) -> list[_Place]:
     return found
 
 
-def _test(place: str, span: Span, words: dict[int, str], child: int = PHRASE) -> Test:
+def _test(place: str, span: Span, words: Sequence[str], child: int = PHRASE) -> Test:
     _, start, end = span
     if place == LENGTH:
         return Test(LENGTH, "", length_name(end - start), child)
     at = {"before": start - 1, "first": start, "last": end - 1, "after": end}[place]
-    return Test(place, "", words.get(at, ""), child)
+    return Test(place, "", words[at].lower() if 0 <= at < len(words) else "", child)
 
 
-def _on_tag(span: Span, words: dict[int, str]) -> Iterator[tuple[int, Rule]]:
-    for rank, places in enumerate(("first", "before first", "first after")):
-        yield rank, Rule(span.label, tests=tuple(_test(p, span, words) for p in places.split()))
+def on_tag(span: Span, words: Sequence[str]) -> Iterator[Rule]:
+    """None has more than two tests, which is the most that the tagger applies before its beam."""
+    for places in "first", "before first", "first after":
+        yield Rule(span.label, tests=tuple(_test(p, span, words) for p in places.split()))
 
 
 def _on_phrase(
-    place: _Place, others: list[_Place], mistake: Mistake, words: dict[int, str]
+    place: _Place, others: list[_Place], mistake: Mistake, words: Sequence[str]
 ) -> Iterator[tuple[int, Rule]]:
     """With a rank each. `others` are the nodes of the other tree."""
     span, parent, children = place
