@@ -1,6 +1,7 @@
 """Run the commands of a Markdown page, so that the manual cannot drift from the program."""
 
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -36,10 +37,11 @@ def shell_blocks(page):
     ]
 
 
-def run_blocks(blocks, folder):
+def run_blocks(blocks, folder, figures=True):
     """Run blocks in one shell that starts in `folder`, and return each one's standard output.
 
     Every command must succeed, and every line of an excerpt but "..." must have been printed.
+    Without `figures`, any number may stand in the place of another.
     """
     program = folder / ".bin" / "grammarlab"
     program.parent.mkdir(exist_ok=True)
@@ -55,8 +57,12 @@ def run_blocks(blocks, folder):
     )
     outputs = done.stdout.split(_BETWEEN)
     assert done.returncode == 0, f"{blocks[len(outputs) - 1].commands}\n{done.stderr}"
+
+    def plain(line):
+        return " ".join((line if figures else re.sub(r"\d+([.,]\d+)*", "0", line)).split())
+
     for block, output in zip(blocks, outputs, strict=True):
-        printed = {" ".join(line.split()) for line in output.splitlines()} | {"", "..."}
+        printed = {*map(plain, output.splitlines()), "", "..."}
         for line in block.excerpt.splitlines():
-            assert " ".join(line.split()) in printed, f"{line!r} is not in:\n{output}"
+            assert plain(line) in printed, f"{line!r} is not in:\n{output}"
     return outputs

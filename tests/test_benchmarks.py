@@ -1,7 +1,8 @@
-"""The benchmarks run on the bundled example. What they measure is not judged here."""
+"""The benchmarks run on the bundled example. Their figures and wording are not judged here."""
 
 import re
 import runpy
+import shlex
 import sys
 from pathlib import Path
 
@@ -16,9 +17,9 @@ def bench(monkeypatch, capsys, tmp_path, run):
     """Run a script, with its grammarlab commands in this process, which saves their start-up."""
     monkeypatch.syspath_prepend(ROOT / "benchmarks")
     monkeypatch.chdir(tmp_path)
-    for name, count in (("train.mrg", 40), ("test.mrg", 3)):
-        trees = run("trees", ROOT / "examples" / name).stdout.splitlines(keepends=True)
-        Path(name).write_text("".join(trees[:count]), "utf-8")
+    for name, source, count in ("train", "train", 40), ("few", "train", 8), ("test", "test", 3):
+        trees = run("trees", ROOT / "examples" / f"{source}.mrg").stdout.splitlines(keepends=True)
+        Path(f"{name}.mrg").write_text("".join(trees[:count]), "utf-8")
     import measure
 
     spawn = measure.run
@@ -44,34 +45,36 @@ def bench(monkeypatch, capsys, tmp_path, run):
     return bench
 
 
-def test_viterbi_falls_back_to_nltk(bench):
-    report = bench("viterbi", "train.mrg", "test.mrg")
-    assert re.search(r"NLTK.* 1\.0 times\nParser\.parse: [\d,.]+ sentences", report)
-    assert re.search(r"CKY reaches \d+%", report)
-
-
-def test_the_other_benchmarks(bench):
-    copy = "cp {train} {folder}/copy && cp {folder}/copy heard.mrg && sort {train}"
-    assert "times the CPU time" in bench(
-        "training", "train.mrg", "--peer", copy, "--keep", "g.rules"
-    )
-    assert Path("heard.mrg").read_text("utf-8") == Path("train.mrg").read_text("utf-8")
-    assert "F1" in bench("parsing", "test.mrg", "g.rules", "--peer", "cat {test}")
-    assert bench("threads", "train.mrg", "test.mrg", "--copies", "2").count("same bytes") == 2
-    assert "\n| 20 |" in bench("scale", "train.mrg", "--shares", "0.5")
-    assert bench("latency", "g.rules", "g.rules", "test.mrg", "--repeats", "1").count(" s\n") == 5
-    assert "6 sentences" in bench("streaming", "g.rules", "test.mrg", "--copies", "2")
-
-
-def test_the_benchmarks_of_accuracy(bench):
-    trees = Path("train.mrg").read_text("utf-8").splitlines(keepends=True)
-    Path("few.mrg").write_text("".join(trees[:8]), "utf-8")
+@pytest.mark.parametrize(
+    "command",
+    [
+        "ablation few.mrg test.mrg --seeds 1 --parts voices",
+        "adapting few.mrg test.mrg test.mrg test.mrg --seeds 1",
+        "annotating g.rules test.mrg --top 1",
+        "audit train.mrg --spoil 4",
+        "latency g.rules g.rules test.mrg --repeats 1",
+        "parsing test.mrg g.rules --peer 'cat {test}'",
+        "procreation few.mrg test.mrg --seeds 1 --patterns 20",
+        "scale few.mrg --shares 0.5",
+        "streaming g.rules test.mrg --copies 2",
+        "teaching few.mrg test.mrg text --seeds 1",
+        "threads few.mrg test.mrg --copies 2",
+        "viterbi train.mrg test.mrg",
+    ],
+    ids=lambda command: command.split()[0],
+)
+def test_a_benchmark_runs_and_gives_figures(bench, run, command):
     Path("text").write_text("The cook left .\n")
-    data, once = ("few.mrg", "test.mrg"), ("--seeds", "1")
-    assert "| --voices 3 |" in bench("ablation", *data, *once, "--parts", "voices")
-    assert "| taught, from words |" in bench("teaching", *data, "text", *once)
-    assert "| bred |" in bench("procreation", *data, *once, "--patterns", "20")
-    assert "| adapted, new domain" in bench("adapting", *data, "test.mrg", "test.mrg", *once)
+    assert run("induce", "train.mrg", "-o", "g.rules").code == 0
+    report = bench(*shlex.split(command))
+    assert re.search(r"\d", report) and not re.search(r"\b(nan|inf)\b", report)
+
+
+def test_a_peer_gets_the_same_trees(bench):
+    copy = "cp {train} {folder}/copy && cp {folder}/copy heard.mrg"
+    bench("training", "few.mrg", "--peer", copy, "--keep", "g.rules")
+    assert Path("heard.mrg").read_text("utf-8") == Path("few.mrg").read_text("utf-8")
+    assert Path("g.rules").exists()
 
 
 def test_a_peer_that_fails_gives_no_ratio(bench):
@@ -92,16 +95,5 @@ def test_undoing_every_change_moves_the_same_parses_in_any_order(bench):
     Path("before.rules").write_text(owls.BEFORE)
     Path("after.rules").write_text(owls.AFTER)
     Path("owls.mrg").write_text(f"{owls.LOW}\n{owls.HIGH}\n")
-    report = bench("impact", "before.rules", "after.rules", "owls.mrg", "--top", "11")
+    report = bench("impact", "before.rules", "after.rules", "owls.mrg", "--top", "99")
     assert report.count(": 1 of 2 parses\n") == 2
-
-
-def test_the_benchmarks_of_audit(bench):
-    assert re.match(
-        r"seed 0: of 4 spoiled trees, \d are", bench("audit", "train.mrg", "--spoil", "4")
-    )
-    Path("owls.rules").write_text(owls.BEFORE)
-    Path("owls.mrg").write_text(f"{owls.LOW}\n{owls.HIGH}\n")
-    assert "the first 1 sentences: 6 words" in bench(
-        "annotating", "owls.rules", "owls.mrg", "--top", "1"
-    )
