@@ -125,8 +125,7 @@ def _rank(
     if len(names) > 1:
         raise GrammarlabError("--grammar ranks the sentences of one file; join them with cat")
     path = Path(names[0])
-    if files.is_standard(path) and files.is_standard(grammar):
-        raise GrammarlabError("only one input can be standard input; name a file for the other")
+    files.check_one_standard(path, grammar)
     loaded = read_grammar(grammar, encoding, jobs, trees=True)
     lines: list[int | None]
     if kind == Input.trees:

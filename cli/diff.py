@@ -76,8 +76,7 @@ def command(
     from grammarlab.formats.views.display import line
     from grammarlab.workbench.diff import KINDS, diff_grammars
 
-    if sum(path is not None and files.is_standard(path) for path in (first, second, on)) > 1:
-        raise GrammarlabError("only one input can be standard input; name files for the others")
+    files.check_one_standard(first, second, on)
     with files.output(output) as stream:
         names, (before, after) = _sides(first, second, agents, encoding, jobs, not (on or estimate))
         diff = diff_grammars(before, after)

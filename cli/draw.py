@@ -68,8 +68,7 @@ def command(
 
     if different and against is None:
         raise GrammarlabError("--different needs trees to compare with; add --against TREES")
-    if against is not None and files.is_standard(trees) and files.is_standard(against):
-        raise GrammarlabError("only one input can be standard input; name a file for the other")
+    files.check_one_standard(trees or "-", against)
     form = form or _format_of(output)
     cleaning = ["keep-functions", *["lemmas"] * lemmas, *["continuous"] * continuous]
     with files.output(output) as stream:

@@ -78,8 +78,7 @@ def command(
 
     if only_unseen != (grammar is not None):
         raise GrammarlabError("--only-unseen and --grammar go together; give both or neither")
-    if [str(path) for path in (gold, parses or "-", against, grammar, params)].count("-") > 1:
-        raise GrammarlabError("only one input can come from standard input; name the others")
+    files.check_one_standard(gold, parses or "-", against, grammar, params)
     with files.output(output) as stream:
         settings = DEFAULT if params is None else read_params(params, encoding)
         settings = replace(settings, functions=keep_functions)

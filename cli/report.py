@@ -10,7 +10,6 @@ import typer
 from grammarlab.cli import console
 from grammarlab.cli.options import Encoding, Jobs, Output
 from grammarlab.cli.stages import read_with_trees
-from grammarlab.errors import GrammarlabError
 
 
 def command(
@@ -43,8 +42,7 @@ def command(
     from grammarlab.society import Society
     from grammarlab.workbench.review import review
 
-    if treebank and files.is_standard(treebank) and files.is_standard(source):
-        raise GrammarlabError("only one input can be standard input; name a file for the other")
+    files.check_one_standard(source or "-", treebank)
     on_terminal = output is None and sys.stdout.isatty()
     if on_terminal:
         output = _unused_name()

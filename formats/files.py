@@ -36,6 +36,12 @@ def is_standard(path: str | Path | None) -> bool:
     return path is None or str(path) == "-"
 
 
+def check_one_standard(*paths: str | Path | None) -> None:
+    """Of a command's inputs, among which None is one that was not given."""
+    if list(map(str, paths)).count("-") > 1:
+        raise GrammarlabError("only one input can be standard input; name files for the others")
+
+
 def source_name(path: str | Path | None) -> str:
     """What messages call an input."""
     return "standard input" if is_standard(path) else str(path)
