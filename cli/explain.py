@@ -25,8 +25,9 @@ from grammarlab.errors import GrammarlabError, InputError
 from grammarlab.formats import files
 
 if TYPE_CHECKING:
+    from grammarlab.grammar import Grammar
     from grammarlab.parser import Parser
-    from grammarlab.tree import Tree
+    from grammarlab.tree import Sentence, Tree
 
 
 def command(
@@ -79,76 +80,84 @@ def command(
       grammarlab explain best.rules "$(sed -n 7p test.mrg)" --treebank dev.mrg
       grammarlab explain best.rules --treebank dev.mrg
     """
-    from grammarlab.formats.kinds import TREE
-    from grammarlab.formats.sentences import parse_sentences
     from grammarlab.formats.views.explain_text import explanation_lines
-    from grammarlab.formats.views.remedy_text import proposal_lines, survey_lines
-    from grammarlab.grammar.annotation import AnnotationReader
+    from grammarlab.formats.views.remedy_text import survey_lines
     from grammarlab.parser import Parser
-    from grammarlab.tree import Sentence
-    from grammarlab.tree.labels import has_function_tags
     from grammarlab.workbench.explanation import explain
-    from grammarlab.workbench.remedies import propose
     from grammarlab.workbench.survey import survey_errors
 
-    if not files.is_standard(grammar) and " " in str(grammar) and not grammar.exists():
-        raise GrammarlabError(f"there is no file {grammar}; name the grammar first, then the words")
-    if sentence is None:
-        sentence, intended = intended, None
-    if sentence is None and treebank is None:
-        raise GrammarlabError("give a sentence to explain, or --treebank FILE to list its errors")
-    if treebank and files.is_standard(treebank) and files.is_standard(grammar):
-        raise GrammarlabError("only one input can be standard input; name a file for the other")
-    is_tree = sentence is not None and (kind == Input.trees or bool(TREE.signature(sentence)))
-    if is_tree and intended is not None:
-        raise GrammarlabError("the sentence is a tree already; leave out --intended")
-    if treebank and sentence is not None and not is_tree and intended is None:
-        raise GrammarlabError(
-            "--treebank is for trying fixes, which takes the right tree; add --intended TREE, or "
-            "leave out the sentence to list the errors on the treebank"
-        )
-    has_tags = kind in (Input.tagged, Input.trees)
+    words, brackets = _words_and_brackets(sentence, intended, kind)
+    _check_request(grammar, words, brackets, treebank)
+    tagged = kind in (Input.tagged, Input.trees)
     with files.output(output) as stream:
         loaded = read_grammar(grammar, encoding, jobs)
         parser = Parser(loaded, decode.value, beam or None)
         located = read_located(treebank, encoding, loaded)
         trees = [one.tree for one in located]
-        if sentence is None:
-            with console.progress("explain"):
-                survey = survey_errors(
-                    parser, trees, tagged=has_tags, proposals=proposals > 0, jobs=jobs
-                )
-            write_listing(stream, survey_lines(survey, located, loaded, examples, proposals > 0))
-            return
-        brackets = sentence if is_tree else intended
+        given = None if words is None else _read_sentence(words, kind, language, loaded)
         tree = None if brackets is None else _read_tree(brackets, parser)
-        if is_tree and tree is not None:
-            given = tree.sentence() if has_tags else tree.sentence()._replace(tags=None)
-        else:
-            marks = AnnotationReader(loaded)
-            found = parse_sentences(
-                [sentence],
-                kind.value,
-                "the sentence",
-                console.notice,
-                lambda: loaded.words,
-                marks,
-                language,
-            )
-            given, *more = [*found] or [Sentence(())]
-            if more:
-                raise GrammarlabError(f"these are {len(more) + 1} sentences; give one at a time")
-        explanation = explain(parser, given, tree, rivals)
-        parse = explanation.parse.tree
-        if tree and parse and has_function_tags(parse) and not has_function_tags(tree):
-            console.warning("the parse has function tags, but the intended tree has none")
-        console.show(stream, *explanation_lines(explanation, rules, patterns))
-        verdict = explanation.intended and explanation.intended.verdict
-        if tree and proposals and verdict not in ("chosen", "forbidden"):
-            stream.flush()
-            with console.progress("explain"):
-                fixes = propose(parser, tree, trees, tagged=has_tags, most=proposals, jobs=jobs)
-            write_listing(stream, proposal_lines(fixes, located, loaded))
+        with console.progress("explain"):
+            if given is None and tree is None:
+                wanted = proposals > 0
+                survey = survey_errors(parser, trees, tagged=tagged, proposals=wanted, jobs=jobs)
+                lines = survey_lines(survey, located, loaded, examples, wanted)
+            else:
+                explanation = explain(
+                    parser,
+                    given,
+                    tree,
+                    rivals,
+                    proposals=proposals,
+                    treebank=trees,
+                    tagged=tagged,
+                    jobs=jobs,
+                    notice=console.warning,
+                )
+                lines = explanation_lines(explanation, rules, patterns, located)
+        write_listing(stream, lines)
+
+
+def _words_and_brackets(
+    sentence: str | None, intended: str | None, kind: Input
+) -> tuple[str | None, str | None]:
+    """The intended tree may stand in place of the sentence."""
+    from grammarlab.formats.kinds import TREE
+
+    if sentence is None or not (kind == Input.trees or TREE.signature(sentence)):
+        return sentence, intended
+    if intended is not None:
+        raise GrammarlabError("the sentence is a tree already; leave out --intended")
+    return None, sentence
+
+
+def _check_request(
+    grammar: Path, words: str | None, brackets: str | None, treebank: Path | None
+) -> None:
+    if " " in str(grammar) and not grammar.exists():
+        raise GrammarlabError(f"there is no file {grammar}; name the grammar first, then the words")
+    if words is None and brackets is None and treebank is None:
+        raise GrammarlabError("give a sentence to explain, or --treebank FILE to list its errors")
+    if treebank and words is not None and brackets is None:
+        raise GrammarlabError(
+            "--treebank is for trying fixes, which takes the right tree; add --intended TREE, or "
+            "leave out the sentence to list the errors on the treebank"
+        )
+    files.check_one_standard(grammar, treebank)
+
+
+def _read_sentence(text: str, kind: Input, language: str, grammar: Grammar) -> Sentence:
+    from grammarlab.formats.sentences import parse_sentences
+    from grammarlab.grammar.annotation import AnnotationReader
+    from grammarlab.tree import Sentence
+
+    marks = AnnotationReader(grammar)
+    found = parse_sentences(
+        [text], kind.value, "the sentence", console.notice, lambda: grammar.words, marks, language
+    )
+    sentence, *more = [*found] or [Sentence(())]
+    if more:
+        raise GrammarlabError(f"these are {len(more) + 1} sentences; give one at a time")
+    return sentence
 
 
 def _read_tree(text: str, parser: Parser) -> Tree:

@@ -14,12 +14,14 @@ from grammarlab.formats.figures import Figure
 from grammarlab.formats.views import inspect_text, score_report
 from grammarlab.formats.views.diff_text import diff_lines
 from grammarlab.formats.views.display import line
+from grammarlab.formats.views.explain_text import explanation_lines
 from grammarlab.frozen import abridged, counted
 from grammarlab.grammar import Grammar
 from grammarlab.limits import MAX_DEPTH
 from grammarlab.scoring import DEFAULT, Scores
 from grammarlab.tree import Tree, Treebank
 from grammarlab.workbench.diff import GrammarDiff
+from grammarlab.workbench.explanation import Explanation
 from grammarlab.workbench.inspection import describe_grammar
 from grammarlab.workbench.rule_search import find_rules
 
@@ -32,11 +34,13 @@ _PAGE = (
 
 
 def view(value: Any) -> str | None:
-    """SVG for a tree, a treebank or a parse, and HTML for a grammar, a diff or scores."""
+    """SVG for a tree, a treebank or a parse, and HTML for the rest."""
     if isinstance(value, Grammar):
         return _page(_grammar(value))
     if isinstance(value, GrammarDiff):
         return _page(diff_lines(value, ("before", "after"), _CHANGES))
+    if isinstance(value, Explanation):
+        return _page(explanation_lines(value))
     if isinstance(value, Scores):
         return _page(score_report.tables(score_report.report(value, DEFAULT.cutoff)))
     if isinstance(value, Tree):

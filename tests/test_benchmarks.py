@@ -55,6 +55,7 @@ def bench(monkeypatch, capsys, tmp_path, run):
         "latency g.rules g.rules test.mrg --repeats 1",
         "parsing test.mrg g.rules --peer 'cat {test}'",
         "procreation few.mrg test.mrg --seeds 1 --patterns 20",
+        "proposals g.rules train.mrg --sentences 1 --tried",
         "scale few.mrg --shares 0.5",
         "streaming g.rules test.mrg --copies 2",
         "teaching few.mrg test.mrg text --seeds 1",

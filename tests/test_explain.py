@@ -1,3 +1,5 @@
+from xml.etree.ElementTree import fromstring
+
 import owls
 import pytest
 
@@ -151,6 +153,16 @@ def test_an_explanation_prints_in_a_line():
     sentence = read_tree(LOW).sentence()
     text = repr(explain(Parser(read_rules(RULES)), sentence, read_tree(LOW)))
     assert text == f"<Explanation of {HIGH}: 1 rival, intended tree outweighed>"
+
+
+def test_python_gets_what_the_command_prints(explained):
+    grammar, low = read_rules(RULES), read_tree(LOW)
+    explanation = explain(grammar, low, treebank=[read_tree(HIGH.replace("mice", "owls"))])
+    assert explanation.intended.verdict == "outweighed"
+    assert [explanation.proposals[n].effect.broken for n in (0, -1)] == [(), (0,)]
+    page = fromstring(explain(grammar, WORDS, low)._repr_html_())
+    assert rows("".join(page.itertext())) == rows(explained(LOW).stdout)
+    assert explain(grammar, WORDS).proposals is None
 
 
 def test_the_beam_is_blamed_and_a_wider_one_helps():

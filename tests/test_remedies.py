@@ -8,7 +8,7 @@ import grammarlab as gl
 from grammarlab.examples import copy_examples
 from grammarlab.formats.rulefile import read_rules, write_rules
 from grammarlab.formats.treebank.brackets import read_tree
-from grammarlab.grammar.rules import spell_word
+from grammarlab.grammar.rules import Kind, spell_word
 from grammarlab.tree.spans import unmatched
 
 EXAMPLES = ROOT / "examples"
@@ -84,9 +84,51 @@ def test_the_wrong_parses_of_each_model_get_a_fix(train, dev, model):
 
 
 def test_one_wrong_attachment_takes_one_mild_line():
-    first, *others = gl.propose(read_rules(owls.BEFORE), LOW)
-    assert str(first) == "NP -> ... PP ... {if PP.first='on'} [* 5]"
-    assert [len(other.lines) for other in others] == [1, 1]
+    first, second, third = gl.propose(read_rules(owls.BEFORE), LOW)
+    assert str(first) == "VP -> ... PP ... {if PP.before='feathers' and PP.first='on'} [* 0.2]"
+    assert str(second) == "NP -> ... PP ... {if PP.first='on'} [* 5]"
+    assert len(third.lines) == 1
+
+
+THAT = """%weights counts
+S -> NP VP [1]
+NP -> PRP [9] | DT NN [9] | NP SBAR [2]
+VP -> VB NP [1] | VB [1]
+SBAR -> IN S [9] | WDT S [1]
+PRP -> 'i' [9] | 'we' [9]
+VB -> 'like' [9] | 'saw' [9]
+NN -> 'idea' [9] | 'owl' [1]
+DT -> 'the' [9] | 'that' [2]
+IN -> 'that' [9]
+WDT -> 'that' [1]
+WDT {if first='that'} [* 1e-5]
+"""
+RELATIVE = read_tree(
+    "(S (NP (PRP i)) (VP (VB like) (NP (NP (DT the) (NN owl)) "
+    "(SBAR (WDT that) (S (NP (PRP we)) (VP (VB saw)))))))"
+)
+
+
+@pytest.mark.parametrize("treebank", [(), (RELATIVE,)])
+def test_a_strong_proposal_leaves_other_uses_of_its_word_alone(treebank):
+    before, proposals = pasted(THAT), gl.propose(pasted(THAT), RELATIVE, treebank)
+    assert proposals
+    for proposal in proposals:
+        after = pasted(THAT, proposal)
+        assert parsed(after, RELATIVE) == RELATIVE
+        for other in "i like that idea", "we like the idea that i saw":
+            assert after.parse(other).tree == before.parse(other).tree
+
+
+def test_no_milder_factor_would_do(text, dev):
+    parser = pasted(text)
+    cases = [(text, tree) for tree in dev if parsed(parser, tree) != tree][:4]
+    for rules, tree in (*cases, (THAT, RELATIVE)):
+        (proposal,) = gl.propose(pasted(rules), tree, most=1)
+        for line in (line for line in proposal.lines if line.rule.kind is Kind.PATTERN):
+            rest = [other for other in proposal.lines if other != line]
+            tenth = max(line.weight / 10, 1) if line.weight > 1 else min(line.weight * 10, 1)
+            assert parsed(pasted(rules, *rest, line._replace(weight=tenth)), tree) != tree
 
 
 def test_no_line_undoes_a_ban():
@@ -112,7 +154,8 @@ def test_effects_are_those_of_parsing_everything(text, dev, tagged):
     number = next(n for n in attaching if parsed(parser, dev[n], True) != dev[n])
     proposals = gl.propose(parser, dev[number], dev, tagged=tagged)
     gains = [proposal.effect.gain for proposal in proposals]
-    assert gains == sorted(gains, reverse=True) and gains[0] > 0
+    assert proposals[0].effect.harm == min(proposal.effect.harm for proposal in proposals)
+    assert gains[1:] == sorted(gains[1:], reverse=True) and max(gains) > 0
     assert min(proposal.effect.reparsed for proposal in proposals) < len(dev) / 2
     for proposal in proposals:
         expected = changes(parser, pasted(text, proposal), dev, tagged)
@@ -151,7 +194,8 @@ def test_explain_prints_proposals_that_can_be_pasted_whole(run, files):
     output = run("explain", files[0], LOW, "--treebank", files[1], "--proposals", 6).stdout
     blocks = output.partition("to the grammar:\n\n")[2].split("\n\n")
     assert len(blocks) == 6 and all(parsed(pasted(owls.BEFORE, b), LOW) == LOW for b in blocks)
-    assert "fixes 0, breaks 1 (line 3)\n  NP -> ... PP ... {if PP.first='on'} [* 5]" in output
+    assert "Proposal 1. Other sentences: fixes 0, breaks 0\n" in output
+    assert "fixes 1, breaks 1 (line 3)\n  NP -> ... PP ... [* 5]" in output
     assert "Proposal" not in run("explain", files[0], LOW, "--proposals", 0).stdout
     assert "Proposal" not in run("explain", files[0], owls.HIGH).stdout
 

@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING
 from rich.text import Text
 
 from grammarlab.formats.views.display import line, phrase_text, weight_text
+from grammarlab.formats.views.remedy_text import proposal_lines
 from grammarlab.grammar.rules import Kind
 from grammarlab.tree.spans import Span
 
 if TYPE_CHECKING:
     from grammarlab.engine.weighing import Scored
+    from grammarlab.formats.treebank import Located
     from grammarlab.workbench.accounting import Use
     from grammarlab.workbench.explanation import Explanation, Intended, Rival
 
@@ -32,10 +34,11 @@ _FINDINGS = {
 
 
 def explanation_lines(
-    explanation: Explanation, limit: int = 8, patterns: int = 3
+    explanation: Explanation, limit: int = 8, patterns: int = 3, located: Sequence[Located] = ()
 ) -> Iterator[Text]:
     """So many `patterns` are listed for each phrase, and half of `limit` lines for each side of a
-    contrast. Where the lines belong to no one phrase, the parse gets `limit` of them.
+    contrast. Where the lines belong to no one phrase, the parse gets `limit` of them. `located`
+    are the trees that the proposals were tried on.
     """
     parse, words = explanation.parse, explanation.sentence.words
     if parse.failure:
@@ -64,6 +67,8 @@ def explanation_lines(
     if intended is not None:
         yield line()
         yield from _intended(intended, explanation, limit)
+    if explanation.proposals is not None:
+        yield from proposal_lines(explanation.proposals, located, explanation.grammar)
 
 
 def _phrases(explanation: Explanation, on_tags: int, most: int) -> Iterator[Text]:

@@ -41,9 +41,9 @@ def proposal_lines(
         yield line()
         yield line(f"  # Proposal {number}{effect}", "cyan")
         yield from _lines(proposal, grammar)
-    if not located:
+    if not proposals[0].effect:
         yield line()
-        yield line("Add --treebank FILE to see what they do to other sentences.", "dim")
+        yield line("Add --treebank FILE to see what a proposal does to other sentences.", "dim")
 
 
 def survey_lines(
@@ -102,8 +102,8 @@ def _effect(effect: Effect, located: Sequence[Located]) -> str:
 
 
 def _places(numbers: Sequence[int], located: Sequence[Located]) -> str:
-    """Their lines, with the files if the treebank has several."""
-    if not numbers:
+    """Their lines, with the files if the treebank has several. Nothing if it is from no file."""
+    if not numbers or not located:
         return ""
     shown, more = [located[n] for n in numbers[:_LINES]], ", ..." * (len(numbers) > _LINES)
     if located[0].source != located[-1].source:

@@ -6,10 +6,11 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cached_property, lru_cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
+from grammarlab.coverage import missing_nodes
 from grammarlab.grammar.matching import Matcher
 from grammarlab.grammar.rules import Kind, Node, Rule
 from grammarlab.limits import MAX_WORDS
@@ -21,6 +22,7 @@ from grammarlab.workbench.outline import Outline, has_whole_rules
 from grammarlab.workbench.rule_search import values_of
 
 _FAINT = 0.005
+Obstacle = Literal["lacking", "untagged", "scattered"]
 
 
 class Use(NamedTuple):
@@ -110,22 +112,36 @@ class Accountant:
         uses = {rule: self.use(rule, times) for rule, times in self.counts(tree, sentence).items()}
         if not sentence.tags and self.grammar.settings.unknown is not None:
             fixed = {Rule(tag, (sentence.words[i],)) for i, tag in constraints_of(sentence).tags}
-            for (rule, weight), times in Counter(self.tags(tree, sentence)).items():
+            for (rule, weight), times in Counter(
+                tag[1:] for tag in self.tags(tree, sentence)
+            ).items():
                 if weight and not self.use(rule).weight and rule not in fixed:
                     uses[rule] = Use(rule, times, weight, guessed=True)
         return uses
 
-    def tags(self, tree: Tree, sentence: Sentence) -> list[tuple[Rule, float | None]]:
-        """Each tag with its word, and its weight in the lattice if it is there."""
+    def tags(self, tree: Tree, sentence: Sentence) -> list[tuple[Span, Rule, float | None]]:
+        """Each tag, with its word, and with its weight in the lattice if it is there."""
         position, name, score, _ = self.read(sentence).lattice
         places = zip(position.tolist(), name.tolist(), strict=True)
         offered = dict(zip(places, np.exp(score).tolist(), strict=True))
         names = self.parser.encoding.number
         return [
-            (Rule.at(node), offered.get((span.start, names.get(Node(node.label)))))
+            (span, Rule.at(node), offered.get((span.start, names.get(Node(node.label)))))
             for node, span in zip(tree.subtrees(), spans(tree), strict=True)
             if node.is_tag
         ]
+
+    def obstacle(self, tree: Tree, sentence: Sentence) -> tuple[Obstacle, list[Rule]]:
+        """Why no voice derives a tree that is not banned, and the rules that it is about."""
+        is_tagged = sentence.tags is not None
+        unoffered = [rule for _, rule, weight in self.tags(tree, sentence) if weight is None]
+        may_guess = is_tagged or self.grammar.settings.unknown is not None
+        (unbuilt,) = missing_nodes(self.grammar, [tree], self.parser.scorer.tracers)
+        lacking = [Rule.at(n) for n in unbuilt if not (n.is_tag and may_guess)]
+        lacking += [r for r in unoffered if not is_tagged and not self.use(r).weight]
+        if lacking:
+            return "lacking", lacking
+        return ("untagged", unoffered) if unoffered else ("scattered", [])
 
     @cached_property
     def _matcher(self) -> Matcher:

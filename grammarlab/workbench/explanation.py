@@ -2,23 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from grammarlab.coverage import missing_nodes
+from grammarlab.display import shown
 from grammarlab.engine.tracing import rooted
 from grammarlab.engine.weighing import Scored
 from grammarlab.errors import GrammarlabError
 from grammarlab.frozen import abridged, counted
+from grammarlab.grammar import Grammar
 from grammarlab.grammar.matching import Matcher
 from grammarlab.grammar.rules import Kind, Rule
 from grammarlab.parser import Input, Parse, Parser
 from grammarlab.ranking import Ranking
+from grammarlab.running import Notice, log_notice
 from grammarlab.tree import Sentence, Tree
 from grammarlab.tree.constraints import constraints_of
+from grammarlab.tree.labels import has_function_tags
 from grammarlab.tree.spans import Span, unmatched
 from grammarlab.workbench.accounting import Accountant, Phrase, Use, beyond, ranked
+from grammarlab.workbench.remedies import Proposal, propose
+from grammarlab.workbench.trial import sentence_of
 
 # Why the intended tree is not the parse:
 #   forbidden   a %forbid line or a weight of 0 bans it
@@ -79,8 +84,10 @@ class Explanation:
     """Uses come most important first. `logprob` is the sentence's, as in `Ranking`.
 
     A grammar with fragments or steps has no `phrases`, as its lines cut across them.
+    `proposals` is None where none were looked for.
     """
 
+    grammar: Grammar
     sentence: Sentence
     parse: Parse
     scored: Scored
@@ -90,26 +97,55 @@ class Explanation:
     phrases: tuple[Phrase, ...]
     rivals: tuple[Rival, ...]
     intended: Intended | None
+    proposals: tuple[Proposal, ...] | None
 
     def __repr__(self) -> str:
         verdict = f", intended tree {self.intended.verdict}" if self.intended else ""
         tree = abridged(str(self.parse.tree), 100)
         return f"<Explanation of {tree}: {counted(len(self.rivals), 'rival')}{verdict}>"
 
+    _repr_html_ = shown
+
 
 def explain(
-    parser: Parser, sentence: Input, intended: Tree | None = None, rivals: int = 2
+    grammar: Grammar | Parser,
+    sentence: Input | Tree | None = None,
+    intended: Tree | None = None,
+    rivals: int = 2,
+    *,
+    proposals: int = 3,
+    treebank: Sequence[Tree] = (),
+    tagged: bool = False,
+    jobs: int | None = None,
+    notice: Notice = log_notice,
 ) -> Explanation:
-    """The parse with what stands behind it, its heaviest rivals, and the `intended` tree's fate."""
+    """The parse with what stands behind it, its heaviest rivals, and the `intended` tree's fate.
+
+    That tree may stand in place of the sentence. If it lost, `proposals` that make it win are
+    tried on the `treebank`. With `tagged`, the parser is given the tags of all trees.
+    """
+    parser = grammar if isinstance(grammar, Parser) else Parser(grammar)
+    if isinstance(sentence, Tree):
+        intended = intended or sentence
+        sentence = sentence_of(sentence, tagged)
+    elif sentence is None:
+        sentence = sentence_of(intended, tagged) if intended else ()
     sentence = parser.sentence(sentence)
     if not sentence.words:
         raise GrammarlabError("the sentence is empty; give its words, with spaces between them")
+    case, judged, fixes = _Case(parser, sentence), None, None
     if intended is not None:
-        _check_fit(rooted(intended, parser.grammar.start), sentence)
-    case = _Case(parser, sentence)
+        judged = case.judge(rooted(intended, parser.grammar.start))
+        if has_function_tags(case.tree) and not has_function_tags(intended):
+            notice("the parse has function tags, but the intended tree has none")
+        if proposals and judged.verdict not in ("chosen", "forbidden"):
+            tagged |= sentence.tags is not None
+            found = propose(parser, intended, treebank, tagged=tagged, most=proposals, jobs=jobs)
+            fixes = tuple(found)
     others = [one.tree for one in case.ranking.kbest(rivals + 1) if str(one.tree) != str(case.tree)]
     phrases = case.accountant.phrases(case.tree, sentence)
     return Explanation(
+        parser.grammar,
         sentence,
         case.ranking.parse,
         case.scored,
@@ -119,21 +155,9 @@ def explain(
         # No rule joins the chunks of a partial parse.
         tuple(phrases if case.ranking.parse.complete else phrases[1:]),
         tuple(map(case.rival, others[:rivals])),
-        intended and case.judge(rooted(intended, parser.grammar.start)),
+        judged,
+        fixes,
     )
-
-
-def obstacle(accountant: Accountant, sentence: Sentence, tree: Tree) -> tuple[Verdict, list[Rule]]:
-    """Why no voice derives a tree that is not banned, and the rules that it is about."""
-    grammar, is_tagged = accountant.grammar, sentence.tags is not None
-    unoffered = [rule for rule, weight in accountant.tags(tree, sentence) if weight is None]
-    may_guess = is_tagged or grammar.settings.unknown is not None
-    (unbuilt,) = missing_nodes(grammar, [tree], accountant.parser.scorer.tracers)
-    lacking = [Rule.at(n) for n in unbuilt if not (n.is_tag and may_guess)]
-    lacking += [r for r in unoffered if not is_tagged and not accountant.use(r).weight]
-    if lacking:
-        return "lacking", lacking
-    return ("untagged", unoffered) if unoffered else ("scattered", [])
 
 
 def _check_fit(tree: Tree, sentence: Sentence) -> None:
@@ -173,6 +197,7 @@ class _Case:
         )
 
     def judge(self, tree: Tree) -> Intended:
+        _check_fit(tree, self.sentence)
         rival = self.rival(tree)
         if str(tree) == str(self.tree) and self.ranking.parse.complete:
             return Intended(rival, "chosen")
@@ -181,7 +206,7 @@ class _Case:
             return Intended(rival, "forbidden", self._causes(bans[m.pattern] for m in matches))
         analyses = next(self.parser.scorer.weigh([tree], self.tagged))
         if not any(analyses):
-            verdict, rules = obstacle(self.accountant, self.sentence, tree)
+            verdict, rules = self.accountant.obstacle(tree, self.sentence)
             return Intended(rival, verdict, self._causes(rules))
         ours, theirs = rival.scored.logprob, self.scored.logprob
         if ours is not None and theirs is not None and ours < theirs - 1e-9:

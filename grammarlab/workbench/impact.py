@@ -7,6 +7,7 @@ of a common line are never in doubt. `benchmarks/impact.py` sets that against pa
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Callable
 
 import numpy as np
 
@@ -39,15 +40,16 @@ def estimate(
     seen = counts if has_counts else _UNCOUNTED * weights
     times = np.where(is_pattern, lines.uses, np.nan_to_num(seen).max(axis=(1, 2)))
     unknown = is_pattern & ~lines.is_learned
-    times[unknown] = _by_chance(lines.take(unknown), lines, times)
+    if unknown.any():
+        times[unknown] = list(map(by_chance(lines, times), lines.take(unknown)))
     impacts = (times[:, None] + 1) ** _DAMPING * sizes
     return shifts, impacts * np.where(on_tag, _ON_TAG, 1.0)[:, None]
 
 
-def _by_chance(patterns: RuleTable, lines: RuleTable, counts: np.ndarray) -> list[float]:
-    """How often each pattern would match in the counted trees, were its parts independent."""
+def by_chance(lines: RuleTable, counts: np.ndarray) -> Callable[[Rule], float]:
+    """How often a pattern would match in the counted trees, were its parts independent."""
     seen: Counter[object] = Counter()
-    shallow = np.isin(lines.kinds, (Kind.PLAIN, Kind.LEXICAL)) & bool(patterns)
+    shallow = np.isin(lines.kinds, (Kind.PLAIN, Kind.LEXICAL))
     for rule, count in zip(lines.take(shallow), counts[shallow].tolist(), strict=True):
         keys: list[object] = [rule.label, *((rule.label, child) for child in {*rule.children})]
         if isinstance(word := rule.children[0], str):
@@ -65,4 +67,4 @@ def _by_chance(patterns: RuleTable, lines: RuleTable, counts: np.ndarray) -> lis
             times *= (seen[attribute, value] + 1) / (seen[None] + 10) if is_counted else _SOMETIMES
         return times
 
-    return list(map(expected, patterns))
+    return expected

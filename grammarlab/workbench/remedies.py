@@ -3,37 +3,45 @@
 from __future__ import annotations
 
 import math
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache, lru_cache, partial
+from itertools import islice
+
+import numpy as np
 
 from grammarlab.engine.tracing import rooted
 from grammarlab.engine.voice import TaggedSentence
 from grammarlab.grammar import Grammar
-from grammarlab.grammar.rules import Rule, Test
+from grammarlab.grammar.rules import Kind, Rule
 from grammarlab.grammar.table import STRONG
 from grammarlab.limits import MAX_WORDS
-from grammarlab.parser import Parse, Parser
+from grammarlab.parser import Parser
 from grammarlab.tree import Sentence, Tree
 from grammarlab.workbench.accounting import Accountant
-from grammarlab.workbench.candidates import Candidate, candidates, words_tested
-from grammarlab.workbench.explanation import obstacle
-from grammarlab.workbench.mistakes import Mistake, mistakes
+from grammarlab.workbench.candidates import Candidate, candidates, on_tag, words_tested
+from grammarlab.workbench.impact import by_chance
+from grammarlab.workbench.mistakes import mistakes
 from grammarlab.workbench.trial import Effect, Line, Trial, edited, is_right, sentence_of
 
 _ROUND_FACTORS = (2, 3, 5, 10, 20, 50, *(10**power for power in range(2, 13)))
 _ROUNDS = 6
 _MOST_PATTERNS = 8
-# Each attempt takes patterns that test so many words, and of those the best, or the next best.
-_ATTEMPTS = ((1, 0), (2, 0), (0, 0), (1, 1), (2, 1), (0, 1), (1, 2), (2, 2), (0, 2))
+# Each attempt takes the narrowest patterns (None) or those that test so many words, and of those
+# the best, or the next best.
+_ATTEMPTS = [(words, nth) for nth in range(3) for words in (None, 1, 0, 2)]
 # Small enough that a few of them leave a sum of probabilities near enough to 1.
 _NEW_PROBABILITY = 0.001
+
+Lines = tuple[Line, ...]
 
 
 @dataclass(frozen=True, repr=False)
 class Proposal:
     """Lines to add together, and their `effect` on a treebank if one was given."""
 
-    lines: tuple[Line, ...]
+    lines: Lines
     effect: Effect | None = None
 
     def __str__(self) -> str:
@@ -52,11 +60,11 @@ def propose(
     most: int = 3,
     jobs: int | None = None,
 ) -> list[Proposal]:
-    """Each makes the `intended` tree the parse of its words, and none has a line to spare.
+    """Each makes the `intended` tree the parse, and would not with a line less or a milder factor.
 
-    The shortest come first, or with a treebank those that do most good to its other sentences; of
-    several, one is then the least harmful. There are none if the tree is the parse already, or is
-    banned. With `tagged`, the parser is given the tags of all trees.
+    The narrowest come first. With a treebank, the first is the least harmful to its other
+    sentences, and then come those that do them most good. There are none if the tree is the parse
+    already, or is banned. With `tagged`, the parser is given the tags of all trees.
     """
     parser = grammar if isinstance(grammar, Parser) else Parser(grammar)
     intended = rooted(intended, parser.grammar.start)
@@ -65,24 +73,17 @@ def propose(
         return []
     if is_right(parser.parse(sentence), intended):
         return []
-    search, found = _Search(parser, sentence, intended), dict[frozenset[Rule], tuple[Line, ...]]()
-    for lines in search.solutions():
-        found.setdefault(frozenset(line.rule for line in lines), lines)
-        # Look further while a shorter one may turn up, or if a treebank can tell good from bad.
-        is_settled = not treebank and all(len(one) == 1 for one in found)
-        if len(found) >= most * (1 if is_settled else 2):
-            break
-    shortest = sorted(found.values(), key=len)
+    search = _Search(parser, sentence, intended)
+    # A treebank can tell good from bad, so it gets more to choose from.
+    found = sorted(islice(search.solutions(), 2 * most if treebank else most), key=search.breadth)
     if not treebank:
-        return [Proposal(lines) for lines in shortest[:most]]
+        return [Proposal(lines) for lines in found]
     trial = Trial(parser, treebank, tagged, jobs)
-    effects = {lines: trial.effect(lines, besides=sentence) for lines in shortest}
-    shortest.sort(key=lambda lines: -effects[lines].gain)
-    chosen = shortest[:most]
-    safest = min(shortest, key=lambda lines: effects[lines].harm, default=None)
-    if most > 1 and safest and safest not in chosen:
-        chosen[-1] = safest
-    return [Proposal(lines, effects[lines]) for lines in chosen]
+    effects = {lines: trial.effect(lines, besides=sentence) for lines in found}
+    found.sort(key=lambda lines: -effects[lines].gain)
+    if safest := min(found, key=lambda lines: effects[lines].harm, default=None):
+        found.sort(key=lambda lines: lines != safest)
+    return [Proposal(lines, effects[lines]) for lines in found[:most]]
 
 
 def handicap(parser: Parser, tagged: TaggedSentence, wrong: Tree, right: Tree) -> float | None:
@@ -95,8 +96,16 @@ def handicap(parser: Parser, tagged: TaggedSentence, wrong: Tree, right: Tree) -
 def round_factor(nats: float, lead: int) -> float:
     """The mildest round factor with which a pattern that has this `lead` makes up so many nats."""
     enough = (factor for factor in _ROUND_FACTORS if abs(lead) * math.log(factor) > nats)
-    factor = next(enough, _ROUND_FACTORS[-1])
-    return factor if lead > 0 else float(f"{1 / factor:.1g}")
+    return _directed(next(enough, _ROUND_FACTORS[-1]), lead > 0)
+
+
+def _directed(factor: float, raises: bool) -> float:
+    return factor if raises else float(f"{1 / factor:.1g}")
+
+
+def _nats(line: Line | None) -> float:
+    """How strong a pattern is, whether it raises or lowers. 0 for a rule."""
+    return abs(math.log(line.weight or 1)) if line and line.rule.kind is Kind.PATTERN else 0.0
 
 
 def new_rule(grammar: Grammar, rule: Rule) -> Line:
@@ -110,48 +119,53 @@ class _Search:
 
     def __init__(self, parser: Parser, sentence: Sentence, intended: Tree) -> None:
         self.parser, self.sentence, self.intended = parser, sentence, intended
-        self._last: tuple[tuple[Line, ...], Parser] = (), parser
-        self._parses: dict[tuple[Line, ...], Parse] = {}
+        self._with = lru_cache(1)(partial(edited, parser))
+        self._parse = cache(lambda lines: self._with(lines).parse(sentence))
+        table = parser.grammar.rules
+        self._matches = by_chance(table, np.nan_to_num(table.counts).max(axis=0))
 
-    def solutions(self) -> Iterator[tuple[Line, ...]]:
-        if (needed := self._needed()) is not None:
-            attempts = (self._attempt(needed, *manner) for manner in _ATTEMPTS)
-            yield from (self._trimmed(lines) for lines in attempts if lines)
+    def solutions(self) -> Iterator[Lines]:
+        """No two have the same rules and patterns. The first attempt is the narrowest."""
+        if (needed := self._needed()) is None:
+            return
+        seen = set()
+        for words, nth in _ATTEMPTS:
+            if lines := self._attempt(needed, words, nth):
+                lines = self._softened(lines)
+                if (rules := frozenset(line.rule for line in lines)) not in seen:
+                    seen.add(rules)
+                    yield lines
 
-    def _with(self, lines: tuple[Line, ...]) -> Parser:
-        if lines != self._last[0]:
-            self._last = lines, edited(self.parser, lines)
-        return self._last[1]
+    def breadth(self, lines: Lines) -> float:
+        """How often their patterns can be expected to match."""
+        return sum(self._matches(rule) for rule, _ in lines if rule.kind is Kind.PATTERN)
 
-    def _parse(self, lines: tuple[Line, ...]) -> Parse:
-        if lines not in self._parses:
-            self._parses[lines] = self._with(lines).parse(self.sentence)
-        return self._parses[lines]
-
-    def _works(self, lines: tuple[Line, ...]) -> bool:
+    def _works(self, lines: Lines) -> bool:
         return is_right(self._parse(lines), self.intended)
 
-    def _needed(self) -> tuple[Line, ...] | None:
+    def _needed(self) -> Lines | None:
         """The lines without which the tree has no weight at all. None if no lines will do."""
         lines: dict[Rule, Line] = {}
         for _ in range(_ROUNDS):
             parser = self._with((*lines.values(),))
-            if any(next(parser.scorer.weigh([self.intended], parser.read(self.sentence)))):
+            accountant, tagged = Accountant(parser), parser.read(self.sentence)
+            if any(next(parser.scorer.weigh([self.intended], tagged))):
                 return (*lines.values(),)
-            verdict, rules = obstacle(Accountant(parser), self.sentence, self.intended)
+            verdict, rules = accountant.obstacle(self.intended, self.sentence)
             if verdict == "scattered":
                 rules = [Rule.at(node) for node in self.intended.subtrees() if not node.is_tag]
-            for rule in dict.fromkeys(rules):
-                if verdict != "untagged":
-                    lines[rule] = new_rule(parser.grammar, rule)
-                else:  # The word has the tag, but the tagger's beam drops it.
-                    word = parser.read(Sentence(map(str, rule.children))).words[0]
-                    pattern = Rule(rule.label, tests=(Test("first", "", word.lower()),))
+            if verdict != "untagged":
+                lines |= {rule: new_rule(parser.grammar, rule) for rule in rules}
+                continue
+            # The words have these tags, but the tagger's beam drops them.
+            for span, _, weight in accountant.tags(self.intended, self.sentence):
+                if weight is None:
+                    pattern = min(on_tag(span, tagged.words), key=self._matches)
                     factor = lines[pattern].weight if pattern in lines else 1
                     lines[pattern] = Line(pattern, 100 * (factor or 1))
         return None
 
-    def _attempt(self, needed: tuple[Line, ...], words: int, nth: int) -> tuple[Line, ...] | None:
+    def _attempt(self, needed: Lines, words: int | None, nth: int) -> Lines | None:
         lines = {line.rule: line for line in needed}
         for _ in range(_ROUNDS):
             now = (*lines.values(),)
@@ -162,38 +176,62 @@ class _Search:
             tagged, wrong = parser.read(self.sentence), mistakes(parse, self.intended)
             whole = handicap(parser, tagged, parse, self.intended) or 0.0
             # A wrong tag is the cause of many a wrong phrase.
-            for mistake in [one for one in wrong if one.kind == "tag"] or wrong:
-                if not (chosen := _choose(mistake, tagged, lines, words, nth)):
+            wrong = [one for one in wrong if one.kind == "tag"] or wrong
+            for mistake in wrong:
+                gap = handicap(parser, tagged, parse, mistake.mended)
+                # The right tag in the wrong phrase weighs far less than in the right one.
+                if gap is None or (mistake.kind == "tag" and not 0 < gap < whole):
+                    gap = whole / len(wrong)
+                found = candidates(mistake, tagged.words)
+                offers = [line for one in found if (line := _raised(one, gap, lines))]
+                if not offers:
                     return None
-                pattern, lead = chosen
-                own = handicap(parser, tagged, parse, mistake.mended)
-                gap = whole if own is None or (mistake.kind == "tag" and own <= 0) else own
-                before = abs(math.log(lines[pattern].weight or 1)) if pattern in lines else 0.0
-                nats = before * abs(lead) + max(gap, 0.1)
-                if gap < 0 and before:  # It is heavier by now, so the beam has pruned it.
-                    nats = max(nats, abs(lead) * math.log(STRONG) + 0.1)
-                lines[pattern] = Line(pattern, round_factor(nats, lead))
+                # A tag that needs a pattern to be offered at all gets no second one.
+                own = [one for one in offers if any(one.rule == rule for rule, _ in needed)]
+                chosen = self._choose(own or offers, words, nth)
+                lines[chosen.rule] = chosen
             if len(lines) - len(needed) > _MOST_PATTERNS:
                 return None
         return (*lines.values(),) if self._works((*lines.values(),)) else None
 
-    def _trimmed(self, lines: tuple[Line, ...]) -> tuple[Line, ...]:
-        """Without the lines that others have made needless."""
-        for line in lines:
-            rest = tuple(other for other in lines if other != line)
-            if self._works(rest):
-                return self._trimmed(rest)
-        return lines
+    def _choose(self, offers: list[Line], words: int | None, nth: int) -> Line:
+        """A strong pattern overrules all else wherever it matches, so it has to be narrow."""
+        nth = min(nth, len(offers) - 1)
+        if words is not None:
+            line = sorted(offers, key=lambda one: abs(len(words_tested(one.rule)) - words))[nth]
+            if 1 / STRONG <= (line.weight or 1) <= STRONG:
+                return line
+        return sorted(offers, key=lambda one: self._matches(one.rule))[nth]
+
+    def _softened(self, lines: Lines) -> Lines:
+        """Without needless lines, and with the mildest factors that will do."""
+        left = lines
+        for line in sorted(lines, key=_nats, reverse=True):
+            if self._works(rest := tuple(other for other in left if other != line)):
+                left = rest
+        for line in sorted(left, key=_nats, reverse=True):
+            milder = [_replaced(left, line, other) for other in _milder(line)]
+            if milder and self._works(milder[-1]):
+                left = milder[bisect_left(milder, True, key=self._works)]
+        return lines if left == lines else self._softened(left)
 
 
-def _choose(
-    mistake: Mistake, tagged: TaggedSentence, lines: dict[Rule, Line], words: int, nth: int
-) -> Candidate | None:
-    """None that would undo one of the `lines`."""
-    found = [
-        one
-        for one in candidates(mistake, tagged.words)
-        if one.pattern not in lines or ((lines[one.pattern].weight or 1) > 1) == (one.lead > 0)
-    ]
-    found.sort(key=lambda one: abs(len(words_tested(one.pattern)) - words))
-    return found[min(nth, len(found) - 1)] if found else None
+def _raised(candidate: Candidate, gap: float, lines: dict[Rule, Line]) -> Line | None:
+    """With a factor that makes up the gap. None if that would undo one of the `lines`."""
+    pattern, lead = candidate
+    if (old := lines.get(pattern)) and ((old.weight or 1) > 1) != (lead > 0):
+        return None
+    nats = _nats(old) * abs(lead) + max(gap, 0.1)
+    if gap < 0 and old:  # It is heavier by now, so the beam has pruned it.
+        nats = max(nats, abs(lead) * math.log(STRONG) + 0.1)
+    return Line(pattern, round_factor(nats, lead))
+
+
+def _milder(line: Line) -> list[Line]:
+    """The same pattern with each round factor that is milder, the mildest first."""
+    factors = (factor for factor in _ROUND_FACTORS if math.log(factor) < _nats(line) - 0.2)
+    return [Line(line.rule, _directed(factor, (line.weight or 1) > 1)) for factor in factors]
+
+
+def _replaced(lines: Lines, old: Line, new: Line) -> Lines:
+    return tuple(new if line == old else line for line in lines)
