@@ -2,7 +2,15 @@
 
 A bracket's key packs its label, whether it is a tag, and its span. `labels[symbol]` is -1 for the
 symbols that show in no tree. Posteriors are expected counts, so a label that a unary chain
-repeats gains only what is left above 1.
+repeats gains only what is left above 1. That holds for the likely brackets, those above the
+threshold. Any other is a loss each time.
+
+What a node adds thus depends on the unary chain under it, and the best chain for a node alone may
+be one that has claimed its parent's bracket, as the VP of (S (VP (S (VP ...)))) has. So a node
+keeps the best chain for each claim, the multiset of likely phrases that it has gained by:
+
+    sums[node, claim + its bracket] = max over unary edges of gain + sums[child, claim]
+    sums[node, its bracket]         = max over the others of gain + best[left] + best[right]
 """
 
 import numpy as np
@@ -10,6 +18,8 @@ import numpy as np
 from grammarlab.kernels.forest import Forest
 from grammarlab.kernels.jit import inlined, int64, kernel
 from grammarlab.kernels.table import enter, new_table
+
+_CHAINS = 64  # the most that a node keeps: all the sets of six likely brackets
 
 
 @inlined
@@ -54,25 +64,96 @@ def pool(keys: np.ndarray, uses: np.ndarray) -> np.ndarray:
 def decode(
     forest: Forest, keys: np.ndarray, posteriors: np.ndarray, uses: np.ndarray, threshold: float
 ) -> tuple[float, np.ndarray]:
-    """The best sum and the best edge at each node. Edges that no derivation uses are left out."""
+    """The best sum and its tree's edge at each node. Edges that no derivation uses are left out."""
+    room = 2 * (len(forest.symbol) + _CHAINS)
+    while True:
+        total, choice = _decode(forest, keys, posteriors, uses, threshold, room)
+        if len(choice):
+            return total, choice
+        room *= 4
+
+
+@kernel
+def _decode(
+    forest: Forest,
+    keys: np.ndarray,
+    posteriors: np.ndarray,
+    uses: np.ndarray,
+    threshold: float,
+    room: int,
+) -> tuple[float, np.ndarray]:
+    """No choice if `room` chains are too few."""
     nodes = len(forest.symbol)
-    best, choice = np.full(nodes, -np.inf), np.full(nodes, -1, np.int32)
+    # Chain 0 is the empty one, under an edge that is not unary. Node n has those from first[n] on.
+    sums, claims = np.empty(room), np.empty(room, np.int64)
+    top, below = np.empty(room, np.int32), np.empty(room, np.int32)
+    first, best = np.ones(nodes + 1, np.int32), np.zeros(nodes, np.int32)
+    sums[0], claims[0] = -np.inf, 0
     for node in range(nodes):
+        low = high = first[node]
+        if low + _CHAINS > room:
+            return -np.inf, np.empty(0, np.int32)
         for edge in range(forest.first[node], forest.first[node + 1]):
             if uses[edge] <= 0:
                 continue
+            one, two, key = forest.left[edge], forest.right[edge], keys[edge]
+            is_unary = one >= 0 and two < 0
+            is_likely = one >= 0 and key >= 0 and posteriors[edge] > threshold
+            for under in range(first[one] if is_unary else 0, first[one + 1] if is_unary else 1):
+                gain = 1e-9 * uses[edge]  # among equal brackets, the likelier edge
+                if one >= 0:
+                    gain += sums[under] if is_unary else sums[best[one]] + sums[best[two]]
+                repeats, link = 0, under
+                while is_likely and link:
+                    repeats += keys[top[link]] == key
+                    link = below[link]
+                share = min(max(posteriors[edge] - repeats, 0.0), 1.0)
+                gain += share - threshold if key >= 0 else 0.0
+                claim = claims[under] + (_hashed(key) if is_likely and share else 0)
+                chain = _place(sums, claims, low, high, claim)
+                if chain == high or gain > sums[chain]:
+                    sums[chain], claims[chain], top[chain], below[chain] = gain, claim, edge, under
+                    high += chain == high
+        first[node + 1] = high
+        for chain in range(low, high):
+            if sums[chain] > sums[best[node]]:
+                best[node] = chain
+    return sums[best[-1]], _choices(forest, best, top, below)
+
+
+@inlined
+def _hashed(key: int) -> int:
+    """Sums of these tell sets of brackets apart, and cannot overflow along a chain."""
+    mixed = np.uint64(key) * np.uint64(0x9E3779B97F4A7C15)
+    return int64((mixed ^ mixed >> np.uint64(32)) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(12))
+
+
+@inlined
+def _place(sums: np.ndarray, claims: np.ndarray, low: int, high: int, claim: int) -> int:
+    """The chain that a new one competes with: that of the same claim, or if all places are taken,
+    the worst. Otherwise `high`, which is free."""
+    worst = low
+    for chain in range(low, high):
+        if claims[chain] == claim:
+            return chain
+        if sums[chain] < sums[worst]:
+            worst = chain
+    return high if high - low < _CHAINS else worst
+
+
+@kernel
+def _choices(forest: Forest, best: np.ndarray, top: np.ndarray, below: np.ndarray) -> np.ndarray:
+    choice, taken = np.full(len(best), -1, np.int32), np.zeros(len(best), np.int32)
+    taken[-1] = best[-1]
+    for node in range(len(best) - 1, -1, -1):
+        if taken[node]:
+            choice[node] = edge = top[taken[node]]
             one, two = forest.left[edge], forest.right[edge]
-            gain, repeats = 1e-9 * uses[edge], 0  # among equal brackets, the likelier edge
-            if one >= 0:
-                gain += best[one] + (best[two] if two >= 0 else 0.0)
-            while one >= 0 and two < 0 and choice[one] >= 0:
-                repeats += keys[choice[one]] == keys[edge]
-                one, two = forest.left[choice[one]], forest.right[choice[one]]
-            if keys[edge] >= 0:
-                gain += min(max(posteriors[edge] - repeats, 0.0), 1.0) - threshold
-            if gain > best[node]:
-                best[node], choice[node] = gain, edge
-    return best[-1], choice
+            if one >= 0 and two >= 0:
+                taken[one], taken[two] = best[one], best[two]
+            elif one >= 0:
+                taken[one] = below[taken[node]]
+    return choice
 
 
 @kernel
