@@ -76,19 +76,17 @@ class Unwrapper:
 
     def __init__(self, tokenizer: Tokenizer, is_text: bool) -> None:
         self.tokenizer, self.is_text = tokenizer, is_text
+        self.held: list[Passage] = []
         self._widths: deque[int] = deque(maxlen=_REMEMBERED)
 
     def __call__(self, lines: Iterable[str]) -> Iterator[Passage]:
-        held: list[Passage] = []
         for line in single_lines(lines):
-            if held and not self._may_continue([one.text for one in held], line.text):
-                yield from self._settled(held)
-                held = []
-            held.append(line)
-            if len(held) > _MAX_LINES or not self._may_go_on(line.text, is_first=len(held) == 1):
-                yield from self._settled(held)
-                held = []
-        yield from self._settled(held)
+            if self.held and not self._may_continue([one.text for one in self.held], line.text):
+                yield from self._settled()
+            self.held.append(line)
+            if len(self.held) > _MAX_LINES or not self._may_go_on(line.text, len(self.held) == 1):
+                yield from self._settled()
+        yield from self._settled()
 
     def _is_at_margin(self, line: str, word: str = "") -> bool:
         """Whether a line is about as wide as the last few that were joined."""
@@ -127,7 +125,8 @@ class Unwrapper:
         is_wide = len(last) >= _WIDTHS.stop and not _first_word(line)[:1].islower()
         return is_full or (self.is_text and _is_mid_sentence(last, line) and not is_wide)
 
-    def _settled(self, held: list[Passage]) -> list[Passage]:
+    def _settled(self) -> list[Passage]:
+        held, self.held = self.held, []
         lines = [one.text for one in held]
         if len(lines) < 2 or not self._is_wrapped(lines):
             return held

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import sys
+import threading
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -40,6 +41,11 @@ _ANNOTATED = (
     "[LABEL ...] and word/TAG are read as brackets and tags to keep; "
     "--input words takes them as words"
 )
+_WAITING = (
+    "this may be wrapped prose, so its answer waits for the next line; "
+    "--input words answers each line at once"
+)
+PATIENCE = 3.0  # seconds
 _JOINS = "is read as part of a word; put a plain space or a tab between words"
 _SEPARATES = "is read as a break between words, as the line has no plain space"
 
@@ -132,9 +138,10 @@ class _Reader:
 
     def _guessed(self, lines: Iterable[str]) -> Iterator[Sentence]:
         """A blank line keeps its place, unless it only ends a paragraph of text."""
-        unwrapped = Unwrapper(self.tokenizer, is_text=False) if self.wrapped else single_lines
+        unwrap = Unwrapper(self.tokenizer, is_text=False)
+        passages = unwrap(self._awaited(lines, unwrap)) if self.wrapped else single_lines(lines)
         after_text = False
-        for passage in unwrapped(lines):
+        for passage in passages:
             text = passage.text
             if after_text and not text.strip():
                 continue
@@ -152,6 +159,23 @@ class _Reader:
             elif marks and "doubt" not in self.told and (doubt := marks.doubtful(text.split())):
                 self._tell(doubt, passage.line, "doubt")
             yield from found
+
+    def _awaited(self, lines: Iterable[str], unwrap: Unwrapper) -> Iterator[str]:
+        """Say why no answer comes, as the sender of a held line may itself be waiting."""
+        rest, number = iter(lines), 0
+        while True:
+            alarm = threading.Timer(PATIENCE, self._tell, (_WAITING, number))
+            alarm.daemon = True
+            if unwrap.held:
+                alarm.start()
+            try:
+                line = next(rest, None)
+            finally:
+                alarm.cancel()
+            if line is None:
+                return
+            number += 1
+            yield line
 
     def _tell_of_spaces(self, passage: Passage, tokens: list[str]) -> None:
         if space := _OTHER_SPACE.search(passage.text):

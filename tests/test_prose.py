@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 import textwrap
+import threading
 from difflib import SequenceMatcher
 
 import pytest
@@ -254,6 +255,22 @@ def test_a_guess_answers_before_the_next_line_arrives(line):
     lines = iter([line, "next"])
     next(parse_sentences(lines, "auto", lexicon=lambda: PENN | {"."}))
     assert next(lines) == "next"
+
+
+def test_a_sender_who_waits_for_a_held_line_is_told_why(monkeypatch):
+    monkeypatch.setattr("grammarlab.formats.sentences.PATIENCE", 0)
+    told = threading.Event()
+
+    def lines():
+        yield QUERIES[1]
+        assert told.wait(30)
+
+    def notice(message):
+        if "line 1: this may be wrapped" in message:
+            told.set()
+
+    (found,) = parse_sentences(lines(), "auto", notice=notice, lexicon=lambda: {"."})
+    assert " ".join(found.words) == QUERIES[1]
 
 
 def test_a_guess_takes_a_tag_only_from_the_lexicon_and_python_reads_as_the_command(run, grammar):
