@@ -13,17 +13,9 @@ from grammarlab.formats.text import visible
 
 if TYPE_CHECKING:
     from rich.console import Console, RenderableType
-    from rich.text import Text
 
 _LAYOUT = "\t\n"
 _UNWRAPPED = 10_000
-
-
-def cell(text: str, style: str = "") -> Text:
-    """Users' text for a rich table: `[bold]` and escape sequences stay text."""
-    from rich.text import Text
-
-    return Text(visible(text, _LAYOUT), style)
 
 
 def notice(message: str) -> None:

@@ -8,6 +8,7 @@ from rich.table import Table
 
 from grammarlab import __version__
 from grammarlab.cli import app, console
+from grammarlab.formats.views.display import line
 
 PROGRAM = [sys.executable, "-m", "grammarlab"]
 
@@ -106,7 +107,7 @@ def test_users_text_is_shown_and_not_obeyed(monkeypatch):
     monkeypatch.setenv("NO_COLOR", "1")
     word = "[bold]\x1b[2J:smile:"
     table = Table("Word")
-    table.add_row(console.cell(word, "red"))
+    table.add_row(line(word, "red"))
     terminal, pipe = Terminal(), io.BytesIO()
     console.show(terminal, table, word)
     console.write_lines(terminal, [word])

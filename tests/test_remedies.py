@@ -10,6 +10,7 @@ from grammarlab.formats.rulefile import read_rules, write_rules
 from grammarlab.formats.treebank.brackets import read_tree
 from grammarlab.grammar.rules import Kind, spell_word
 from grammarlab.tree.spans import unmatched
+from grammarlab.workbench.trial import Trial
 
 EXAMPLES = ROOT / "examples"
 LOW = read_tree(owls.LOW.replace("of", "on"))
@@ -156,7 +157,7 @@ def test_effects_are_those_of_parsing_everything(text, dev, tagged):
     gains = [proposal.effect.gain for proposal in proposals]
     assert proposals[0].effect.harm == min(proposal.effect.harm for proposal in proposals)
     assert gains[1:] == sorted(gains[1:], reverse=True) and max(gains) > 0
-    assert min(proposal.effect.reparsed for proposal in proposals) < len(dev) / 2
+    assert len(Trial(parser, dev).within_reach(proposals[0].lines[0].rule)) < len(dev) / 2
     for proposal in proposals:
         expected = changes(parser, pasted(text, proposal), dev, tagged)
         assert number in expected["fixed"]

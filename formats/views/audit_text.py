@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from rich.text import Text
 
-from grammarlab.formats.views.display import line, phrase_text
+from grammarlab.formats.views.display import doubt_text, doubts, line, span_text
 from grammarlab.formats.views.mistake_text import contrast_lines
 from grammarlab.frozen import counted
 from grammarlab.tree.spans import Span
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from grammarlab.workbench.audit import Suspect
     from grammarlab.workbench.uncertainty import Doubtful
 
-_SURE = 0.9
 _SPANS = 3
 
 
@@ -27,7 +26,7 @@ def suspect_lines(
     shown = suspects[:most]
     for one in shown:
         place, words = located[one.number], one.tree.sentence().words
-        doubt = f"{'lacks' if one.is_lacking else 'doubted'} {_phrase(one.phrase, words)}"
+        doubt = f"{'lacks' if one.is_lacking else 'doubted'} {span_text(one.phrase, words)}"
         yield line(f"{place.source}:{place.line}: {doubt}", "bold") + line(f", {_odds(one.odds)}")
         yield from contrast_lines(one.mistake, ("treebank", "agents"), 2)
         yield line()
@@ -72,8 +71,8 @@ def doubtful_lines(
         place = f"{source}:{number}" if number else f"{source}, sentence {one.number + 1}"
         yield line(f"{place}: {why}", "bold")
         yield line(f"  {' '.join(words)}")
-        if doubts := [f"{_phrase(s, words)} {c:.0%}" for s, c in one.confidences if c < _SURE]:
-            yield line(f"  least sure: {', '.join(doubts[:_SPANS])}", "dim")
+        if doubted := doubts(one.confidences):
+            yield line(f"  {doubt_text(doubted[:_SPANS], words)}", "dim")
         yield line()
     yield line(f"{len(found[:most]):,} of {counted(len(found), 'new sentence')}")
 
@@ -94,16 +93,11 @@ def doubtful_json(
             "expected_errors": round(one.errors, 3),
             "doubts": [
                 _span_json(span, words) | {"confidence": round(confidence, 3)}
-                for span, confidence in one.confidences
-                if confidence < _SURE
+                for span, confidence in doubts(one.confidences)
             ],
         }
 
     return {"new": len(found), "sentences": [*map(entry, found[:most])]}
-
-
-def _phrase(span: Span, words: Sequence[str]) -> str:
-    return phrase_text(span.label, words[span.start : span.end], 6)
 
 
 def _span_json(span: Span, words: Sequence[str]) -> dict[str, Any]:

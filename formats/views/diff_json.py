@@ -15,13 +15,9 @@ if TYPE_CHECKING:
 
 
 def diff_json(
-    diff: GrammarDiff,
-    names: Sequence[str],
-    top: int | None = None,
-    matching: RuleChanges | None = None,
+    diff: GrammarDiff, names: Sequence[str], top: int | None, matching: RuleChanges
 ) -> dict[str, Any]:
     """The totals are of all changes, whichever rules are listed."""
-    changes = diff.rules if matching is None else matching
     return {
         "same": diff.same,
         "before": {"name": names[0], "rules": diff.sizes[0][0]},
@@ -38,11 +34,11 @@ def diff_json(
         },
         "pinned": _sets(diff.pinned),
         "forbidden": _sets(diff.forbidden),
-        "rules": list(map(_rule, changes[:top])),
+        "rules": list(map(_rule, matching[:top])),
     }
 
 
-def parse_diff_json(diff: ParseDiff, top: int | None = None) -> dict[str, Any]:
+def parse_diff_json(diff: ParseDiff, top: int | None) -> dict[str, Any]:
     return {
         **{
             side: scores and {"f1": scores.f1, "exact_match": scores.exact_match}

@@ -1,6 +1,6 @@
 """Users' text and numbers as drawings, pages and listings show them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from rich.text import Text
 
@@ -8,6 +8,9 @@ from grammarlab.formats.text import visible
 from grammarlab.frozen import counted
 from grammarlab.grammar import Backbone
 from grammarlab.grammar.rules import Kind, Rule
+from grammarlab.tree.spans import Span
+
+_SURE = 0.9
 
 
 def line(text: str = "", style: str = "") -> Text:
@@ -47,3 +50,16 @@ def phrase_text(label: str, words: Sequence[str], most: int = 8) -> str:
     half = most // 2
     shown = (*words[:half], "...", *words[-half:]) if len(words) > most + 1 else words
     return f"[{' '.join((label, *shown)).lstrip()}]"
+
+
+def span_text(span: Span, words: Sequence[str]) -> str:
+    return phrase_text(span.label, words[span.start : span.end], 6)
+
+
+def doubts(confidences: Iterable[tuple[Span, float]]) -> list[tuple[Span, float]]:
+    """The phrases that a parser is not sure of, the least sure first."""
+    return sorted((pair for pair in confidences if pair[1] < _SURE), key=lambda pair: pair[1])
+
+
+def doubt_text(doubted: Iterable[tuple[Span, float]], words: Sequence[str]) -> str:
+    return "least sure: " + ", ".join(f"{span_text(span, words)} {c:.0%}" for span, c in doubted)

@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
-from grammarlab.formats.views.display import line, phrase_text, weight_text
+from grammarlab.formats.views.display import doubt_text, doubts, line, span_text, weight_text
 from grammarlab.formats.views.remedy_text import proposal_lines
 from grammarlab.grammar.rules import Kind
-from grammarlab.tree.spans import Span
 
 if TYPE_CHECKING:
     from grammarlab.engine.weighing import Scored
@@ -19,7 +18,6 @@ if TYPE_CHECKING:
     from grammarlab.workbench.accounting import Use
     from grammarlab.workbench.explanation import Explanation, Intended, Rival
 
-_SURE = 0.9
 _SPANS = 4
 _FINDINGS = {
     "forbidden": "is banned by",
@@ -48,9 +46,8 @@ def explanation_lines(
     else:
         yield line(f"Parse ({_numbers(explanation.scored)})", "bold")
     yield line(f"  {parse.tree}")
-    doubts = sorted((c, span) for span, c in explanation.confidences if c < _SURE)[:_SPANS]
-    if doubts:
-        yield line("  least sure: " + ", ".join(f"{_span(s, words)} {c:.0%}" for c, s in doubts))
+    if doubted := doubts(explanation.confidences):
+        yield line(f"  {doubt_text(doubted[:_SPANS], words)}")
     # The contrast with the intended tree is what was asked for, so it gets the room.
     intended = explanation.intended
     contested = intended is not None and intended.verdict != "chosen"
@@ -75,7 +72,7 @@ def _phrases(explanation: Explanation, on_tags: int, most: int) -> Iterator[Text
     yield line()
     yield line("Phrase by phrase: its rule, then the patterns most in its favour", "bold")
     for span, rule, sources, patterns in explanation.phrases:
-        heading = line(_span(span, explanation.sentence.words), "cyan")
+        heading = line(span_text(span, explanation.sentence.words), "cyan")
         if len(patterns) > most:
             together = _times(sum(use.nats for use in patterns))
             heading += line(f"  {most} of {len(patterns)} patterns, together * {together}", "dim")
@@ -117,7 +114,7 @@ def _differences(rival: Rival, words: Sequence[str]) -> Iterator[Text]:
     for name, spans, style in (("with", rival.gained, "green"), ("without", rival.lost, "red")):
         if spans:
             more = f" and {len(spans) - _SPANS} more" if len(spans) > _SPANS else ""
-            listed = ", ".join(_span(span, words) for span in spans[:_SPANS])
+            listed = ", ".join(span_text(span, words) for span in spans[:_SPANS])
             yield line(f"  {name} {listed}{more}", style)
 
 
@@ -157,7 +154,3 @@ def _times(gap: float) -> str:
     if abs(gap) > math.log(1e6):
         return f"10^{gap / math.log(10):.0f}"
     return f"{math.exp(gap):,.0f}" if gap > math.log(100) else f"{math.exp(gap):.3g}"
-
-
-def _span(span: Span, words: Sequence[str]) -> str:
-    return phrase_text(span.label, words[span.start : span.end], 6)

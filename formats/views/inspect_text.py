@@ -39,12 +39,11 @@ class Table(NamedTuple):
 
 
 def grammar_tables(facts: GrammarFacts) -> list[Table]:
-    tables = [grammar_table(facts), voice_table(facts), log_table(facts.steps)]
-    return [table for table in tables if table.rows]
+    return [grammar_table(facts), voice_table(facts), log_table(facts.steps)]
 
 
 def society_tables(facts: SocietyFacts) -> list[Table]:
-    tables = [
+    return [
         society_table(facts),
         grammar_table(facts.grammar)._replace(title="The grammar that came in"),
         agent_table(facts.agents),
@@ -52,7 +51,6 @@ def society_tables(facts: SocietyFacts) -> list[Table]:
         lineage_table(facts),
         log_table(facts.steps),
     ]
-    return [table for table in tables if table.rows]
 
 
 def grammar_table(facts: GrammarFacts) -> Table:
@@ -114,20 +112,19 @@ def society_table(facts: SocietyFacts) -> Table:
 
 
 def agent_table(agents: Iterable[AgentFacts]) -> Table:
-    header = ("id", "backbone", "rate", "size", "keep", "rules")
+    header = ("id", "backbone", "rate", "keep", "rules")
     rows = [
         (
             agent.id,
             backbone_text(agent.genes.backbone),
             f"{agent.genes.rate:.3g}",
-            agent.genes.fragment_size,
             agent.genes.keep,
             agent.rules,
             *map(rounded, (agent.game_f1, agent.validation_f1, agent.fitness)),
         )
         for agent in agents
     ]
-    return Table("Agents", "rlrrrrrrr", (*header, "game F1", "valid. F1", "fitness"), rows)
+    return Table("Agents", "rlrrrrrr", (*header, "game F1", "valid. F1", "fitness"), rows)
 
 
 def generation_table(facts: SocietyFacts) -> Table:
@@ -219,7 +216,7 @@ def _ids(numbers: Iterable[int], joint: str) -> str:
 
 def table_lines(tables: Iterable[Table]) -> Iterator[Text]:
     """Columns are padded and never wrapped, so that a rule stays one line to copy or `grep`."""
-    for number, table in enumerate(tables):
+    for number, table in enumerate(table for table in tables if table.rows):
         if number:
             yield line()
         yield line(table.title, "bold")

@@ -8,6 +8,7 @@ from typing import Any
 from rich.table import Table
 from rich.text import Text
 
+from grammarlab.formats.views.display import line
 from grammarlab.scoring import Counts, Scores
 from grammarlab.significance import CONFIDENCE, Contrast, Metric
 
@@ -120,7 +121,4 @@ def _table(titles: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
 
 
 def _cell(value: object) -> Text:
-    if isinstance(value, float):
-        return Text(f"{value:.2f}")
-    # A label is the user's text: `repr` spells out what a terminal would obey.
-    return Text(str(value) if str(value).isprintable() else repr(value)[1:-1])
+    return line(f"{value:.2f}" if isinstance(value, float) else str(value))

@@ -69,7 +69,6 @@ class Effect:
     broken: tuple[int, ...]
     better: tuple[int, ...]
     worse: tuple[int, ...]
-    reparsed: int
 
     @property
     def harm(self) -> int:
@@ -133,7 +132,7 @@ class Trial:
                 (better if now else fixed).append(n)
             elif now > was:
                 (worse if was else broken).append(n)
-        return Effect((*fixed,), (*broken,), (*better,), (*worse,), len(numbers))
+        return Effect((*fixed,), (*broken,), (*better,), (*worse,))
 
     @cached_property
     def _having(self) -> dict[str, set[int]]:
