@@ -75,6 +75,11 @@ def test_other_trees_are_named_and_the_remedy_works(run, tmp_path, text, says, p
     assert '"f1": 100' in run("evaluate", gold, "--json", stdin=mended).stdout
 
 
+def test_columns_are_not_called_plain_sentences(run):
+    result = run("trees", stdin="1\tOwls\towl\tNOUN\tNNS\t_\t2\tnsubj\t_\t_\n")
+    assert result.code == 2 and "CoNLL columns" in result.stderr
+
+
 def test_a_stray_line_in_a_treebank_can_be_skipped():
     assert cleaned(f"{OWLS}\n-41.5\n{OWLS}", skip_bad=True) == [OWLS] * 2
 
