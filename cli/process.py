@@ -25,7 +25,10 @@ def as_process(run: Callable[[], int]) -> int:
     if code and (threading.active_count() > 1 or not _flushed()):
         # Python would wait for threads that are deep in a kernel, abort over one that is blocked
         # on standard input, and report a failed write again. Files have been dealt with by now.
+        from grammarlab.kernels.cache import remove_scratch
+
         _flushed()
+        remove_scratch()
         os._exit(code)
     return code
 

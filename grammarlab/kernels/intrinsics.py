@@ -1,12 +1,14 @@
-"""The LLVM instructions behind the names in `simd`. It is imported only to compile."""
+"""The LLVM instructions behind the functions of `simd`."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import wraps
 from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, models, register_model
+from numba.extending import lower_builtin, models, register_model, type_callable
 
+from grammarlab.kernels import simd
 from grammarlab.kernels.simd import LANES, VECTORS
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
@@ -50,79 +52,67 @@ def _repeat(builder: Any, value: Any) -> Any:
     return builder.shuffle_vector(vector, vector, ir.VectorType(ir.IntType(32), LANES)(None))
 
 
-@intrinsic
-def load(_: Any, array: Any, position: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        addresses = _addresses(context, builder, signature, args)
-        return _pack(builder, (builder.load(address, align=4) for address in addresses))
+def _body_of(function: Callable, result: Any, *parameters: Any) -> Callable:
+    """Arguments are cast to the types of the `parameters`, but an array keeps its own."""
 
-    return _BLOCK(array, types.intp), generate
+    @wraps(function)
+    def typer(*given: Any) -> Any:
+        pairs = zip(given, parameters, strict=True)
+        return result(*(own if wanted is types.Array else wanted for own, wanted in pairs))
 
-
-@intrinsic
-def store(_: Any, array: Any, position: Any, block: Any, vectors: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        for i, address in enumerate(_addresses(context, builder, signature, args)):
-            with builder.if_then(builder.icmp_signed(">", args[3], args[3].type(i))):
-                builder.store(builder.extract_value(args[2], i), address, align=4)
-        return context.get_dummy_value()
-
-    return types.void(array, types.intp, _BLOCK, types.intp), generate
+    type_callable(function)(lambda context: typer)
+    return lower_builtin(function, *parameters)
 
 
-@intrinsic
-def splat(_: Any, value: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _pack(builder, [_repeat(builder, args[0])] * VECTORS)
-
-    return _BLOCK(types.float32), generate
+@_body_of(simd.load, _BLOCK, types.Array, types.intp)
+def _load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    addresses = _addresses(context, builder, signature, args)
+    return _pack(builder, (builder.load(address, align=4) for address in addresses))
 
 
-@intrinsic
-def add(_: Any, first: Any, second: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _pack(builder, (builder.fadd(*two) for two in _unpack(builder, *args)))
-
-    return _BLOCK(_BLOCK, _BLOCK), generate
-
-
-def _choice(order: str) -> Any:
-    def choose(_: Any, first: Any, second: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            twos = _unpack(builder, *args)
-            return _pack(
-                builder, (builder.select(builder.fcmp_ordered(order, *t), *t) for t in twos)
-            )
-
-        return _BLOCK(_BLOCK, _BLOCK), generate
-
-    return intrinsic(choose)
+@_body_of(simd.store, types.void, types.Array, types.intp, _BLOCK, types.intp)
+def _store(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    for i, address in enumerate(_addresses(context, builder, signature, args)):
+        with builder.if_then(builder.icmp_signed(">", args[3], args[3].type(i))):
+            builder.store(builder.extract_value(args[2], i), address, align=4)
+    return context.get_dummy_value()
 
 
-# Where the first argument is NaN, the result is the second.
-maximum, minimum = _choice(">"), _choice("<")
+@_body_of(simd.splat, _BLOCK, types.float32)
+def _splat(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return _pack(builder, [_repeat(builder, args[0])] * VECTORS)
 
 
-@intrinsic
-def any_greater(_: Any, first: Any, second: Any, vectors: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        found = none = ir.VectorType(ir.IntType(1), LANES)(None)
-        for i, two in enumerate(_unpack(builder, *args[:2])):
-            counts = builder.icmp_signed(">", args[2], args[2].type(i))
-            found = builder.or_(
-                found, builder.select(counts, builder.fcmp_ordered(">", *two), none)
-            )
-        bits = builder.bitcast(found, ir.IntType(LANES))
-        return builder.icmp_unsigned("!=", bits, bits.type(0))
-
-    return types.boolean(_BLOCK, _BLOCK, types.intp), generate
+@_body_of(simd.add, _BLOCK, _BLOCK, _BLOCK)
+def _add(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return _pack(builder, (builder.fadd(*two) for two in _unpack(builder, *args)))
 
 
-@intrinsic
-def lowest_bit(_: Any, bits: Any) -> Any:
-    """The place of the lowest bit that is set. There must be one."""
+def _choose(builder: Any, order: str, blocks: Any) -> Any:
+    twos = _unpack(builder, *blocks)
+    return _pack(builder, (builder.select(builder.fcmp_ordered(order, *two), *two) for two in twos))
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.cttz(args[0], ir.IntType(1)(1))
 
-    return types.int64(types.int64), generate
+@_body_of(simd.maximum, _BLOCK, _BLOCK, _BLOCK)
+def _maximum(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return _choose(builder, ">", args)
+
+
+@_body_of(simd.minimum, _BLOCK, _BLOCK, _BLOCK)
+def _minimum(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return _choose(builder, "<", args)
+
+
+@_body_of(simd.any_greater, types.boolean, _BLOCK, _BLOCK, types.intp)
+def _any_greater(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    found = none = ir.VectorType(ir.IntType(1), LANES)(None)
+    for i, two in enumerate(_unpack(builder, *args[:2])):
+        counts = builder.icmp_signed(">", args[2], args[2].type(i))
+        found = builder.or_(found, builder.select(counts, builder.fcmp_ordered(">", *two), none))
+    bits = builder.bitcast(found, ir.IntType(LANES))
+    return builder.icmp_unsigned("!=", bits, bits.type(0))
+
+
+@_body_of(simd.lowest_bit, types.int64, types.int64)
+def _lowest_bit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return builder.cttz(args[0], ir.IntType(1)(1))

@@ -8,19 +8,21 @@ import os
 import re
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, redirect_stdout
+from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from pathlib import Path
 from typing import Any
 
 import torch
 import transformers
+from llvmlite.binding import get_host_cpu_features
 
 from grammarlab.errors import GrammarlabError
 from grammarlab.frozen import abridged
-from grammarlab.kernels.jit.machine import processor
 
 # With these instructions bfloat16 is several times faster than float32; without them, slower.
-HAS_BFLOAT16 = "+avx512bf16" in processor()[2]
+HAS_BFLOAT16 = False
+with suppress(RuntimeError):  # LLVM cannot tell on every system.
+    HAS_BFLOAT16 = get_host_cpu_features().get("avx512bf16", False)
 
 _DEPTH = 2 / 3  # of the layers are run; those above know less of syntax
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
