@@ -1,7 +1,16 @@
 """`grammarlab distribute`: a grammar to a society."""
 
 from grammarlab.cli import console
-from grammarlab.cli.options import DEFAULT_SEED, Encoding, Jobs, Output, Seed, Treebank
+from grammarlab.cli.options import (
+    DEFAULT_SEED,
+    Add,
+    Encoding,
+    Jobs,
+    Output,
+    Replace,
+    Seed,
+    Treebank,
+)
 from grammarlab.cli.stages import Agents, Source, read_with_trees, result_to
 
 
@@ -10,6 +19,8 @@ def command(
     output: Output = None,
     agents: Agents = None,
     treebank: Treebank = None,
+    replace: Replace = False,
+    add: Add = False,
     seed: Seed = DEFAULT_SEED,
     jobs: Jobs = None,
     encoding: Encoding = None,
@@ -23,4 +34,15 @@ def command(
 
     with result_to(output, jobs) as write:
         value, (trees,) = read_with_trees(source, encoding, treebank)
-        write(distribute(value, agents, seed=seed, trees=trees, jobs=jobs, notice=console.notice))
+        write(
+            distribute(
+                value,
+                agents,
+                seed=seed,
+                trees=trees,
+                add=add,
+                replace=replace,
+                jobs=jobs,
+                notice=console.notice,
+            )
+        )

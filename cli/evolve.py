@@ -8,7 +8,16 @@ import typer
 
 from grammarlab.cli import console
 from grammarlab.cli import games as playing
-from grammarlab.cli.options import DEFAULT_SEED, Encoding, Jobs, Output, Seed, Treebank
+from grammarlab.cli.options import (
+    DEFAULT_SEED,
+    Add,
+    Encoding,
+    Jobs,
+    Output,
+    Replace,
+    Seed,
+    Treebank,
+)
 from grammarlab.cli.parse import INPUT_HELP, Input, Language
 from grammarlab.cli.running import Resume, Scheduler
 from grammarlab.cli.stages import Agents, Source, Validation
@@ -57,6 +66,8 @@ def command(
     agents: Agents = None,
     validation: Validation = None,
     treebank: Treebank = None,
+    replace: Replace = False,
+    add: Add = False,
     seed: Seed = DEFAULT_SEED,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -67,12 +78,14 @@ def command(
 
     Example:
       grammarlab induce train.mrg | grammarlab evolve | grammarlab select -o after.rules
+      grammarlab evolve after.rules --treebank more.mrg | grammarlab select -o updated.rules
       grammarlab evolve toy.cfg --text sentences.txt -o toy.rules
       grammarlab induce train.mrg --model pmpg | grammarlab evolve --method paper --agents 20
     """
     from grammarlab.evolution import evolve
     from grammarlab.paper.evolution import evolve as evolve_by_paper
     from grammarlab.teacher import NEEDS_TEXT
+    from grammarlab.text_learning import learn_from_text
 
     typed = playing.typed(context)
     if kind != Input.auto and text is None:
@@ -92,9 +105,11 @@ def command(
     else:
         audience = playing.take_audience(typed)
         playing.only_for("paper", (name for name in typed if name not in playing.CONTRASTIVE))
-        stage = evolve
-        arguments = typed | audience | {"teacher": teacher, "seed": seed, "notice": console.notice}
+        stage, arguments = evolve, typed | audience | {"seed": seed, "notice": console.notice}
+        if text or parses:
+            stage, arguments = learn_from_text, arguments | {"teacher": teacher}
     playing.play(
+        "evolve",
         stage,
         arguments,
         playing.TextFiles(text, kind.value, parses, language),
@@ -103,6 +118,8 @@ def command(
         agents=agents,
         validation=validation,
         treebank=treebank,
+        replace=replace,
+        add=add,
         jobs=jobs,
         scheduler=scheduler,
         resume=resume,

@@ -65,7 +65,7 @@ Births = Annotated[
     int | None,
     _option(
         "Weak agents that give way to children.",
-        "none; with other models all, halfway; paper: a quarter in each generation",
+        "none; paper: a quarter in each generation",
     ),
 ]
 Inheritance = Annotated[
@@ -124,7 +124,7 @@ class TextFiles(NamedTuple):
     language: str = "en"
 
     def read(self, grammar: "Grammar", encoding: str | None) -> dict[str, Any]:
-        """The arguments of `evolve` that were given. The `repr` of each tells its content."""
+        """Arguments of `learn_from_text`. The `repr` of each tells its content."""
         from grammarlab.formats.sentences import read_sentences
         from grammarlab.formats.treebank.parses import stream_parses
         from grammarlab.games.text import gather
@@ -157,6 +157,7 @@ class TextFiles(NamedTuple):
 
 
 def play(
+    name: str,
     stage: Callable,
     arguments: dict[str, Any],
     files: TextFiles | None = None,
@@ -166,6 +167,8 @@ def play(
     agents: int | None,
     validation: Path | None,
     treebank: Path | None,
+    replace: bool,
+    add: bool,
     jobs: int | None,
     scheduler: str | None,
     resume: bool,
@@ -173,6 +176,7 @@ def play(
 ) -> None:
     """Run a stage with its `arguments`. Only one that takes a seed has generations to save."""
     from grammarlab.formats.load import extension
+    from grammarlab.games.counting import counting_of
     from grammarlab.games.dealing import as_society
     from grammarlab.society import Society
 
@@ -183,22 +187,32 @@ def play(
         raise GrammarlabError(
             "only one of the grammar, --text and --parses can come from standard input; name a file"
         )
+    counting = counting_of(add, replace)
     with result_to(output, jobs) as write:
         value, (trees, judges) = read_with_trees(source, encoding, treebank, validation)
         grammar = value.grammar if isinstance(value, Society) else value
+        if "seed" in arguments:
+            grammar.model.require_trainable()
         if files and texts:
             arguments = arguments | files.read(grammar, encoding)
         key = None
         if "seed" in arguments:
-            settings = arguments | {"trace": None, "notice": None, "agents": agents}
+            settings = arguments | {
+                "trace": None,
+                "notice": None,
+                "agents": agents,
+                "counting": counting,
+            }
             key = _key(value, settings, trees, judges)
-        if texts and not (trees or grammar.trees):  # there is nothing to deal
+        if texts and counting == "new" and not (trees or grammar.trees):  # there is nothing to deal
             if agents:
                 raise GrammarlabError("agents need trees; add --treebank, or leave out --agents")
             arguments["validation"] = judges or None
         else:
-            value = as_society(value, agents, trees, judges if validation else None)
-        with running(stage.__name__, jobs, scheduler, resume=resume, key=key) as run:
+            value = as_society(
+                value, agents, trees, judges if validation else None, counting, console.notice
+            )
+        with running(name, jobs, scheduler, resume=resume, key=key) as run:
             write(stage(value, **arguments, run=run))
 
 

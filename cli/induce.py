@@ -1,6 +1,6 @@
 """`grammarlab induce`: treebanks to a rule file."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
@@ -15,16 +15,18 @@ from grammarlab.cli.options import (
     Treebanks,
 )
 from grammarlab.cli.stages import result_to
+from grammarlab.grammar.models import MODELS, ModelName
 
 
 def command(
     treebanks: Treebanks = None,
     output: Output = None,
     model: Annotated[
-        Literal["patterns", "fragments", "pcfg", "pmpg"],
+        ModelName,
         typer.Option(
-            help="Whole rules for patterns to join, tree fragments, the plain treebank grammar, "
-            "or the paper's baseline."
+            metavar="patterns|pcfg|pmpg",
+            help="Whole rules for patterns to join, the plain treebank grammar, "
+            "or the paper's baseline.",
         ),
     ] = "patterns",
     horizontal: Annotated[
@@ -39,10 +41,6 @@ def command(
     vertical: Annotated[
         int, typer.Option(min=1, max=9, metavar="N", help="Levels in a label: 2 adds the parent's.")
     ] = 1,
-    size: Annotated[
-        int | None,
-        typer.Option(min=1, max=8, metavar="N", help="The most steps in a fragment. [default: 3]"),
-    ] = None,
     memory: Annotated[
         float | None,
         typer.Option(
@@ -65,6 +63,7 @@ def command(
     from grammarlab.formats.treebank import read_treebank
     from grammarlab.induction import induce
 
+    MODELS[model].require_trainable()
     with result_to(output) as write:
         trees = read_treebank(
             treebanks or [],
@@ -80,7 +79,6 @@ def command(
             model,
             horizontal=horizontal,
             vertical=vertical,
-            size=size,
             memory=memory,
         )
         write(grammar)

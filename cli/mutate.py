@@ -6,7 +6,16 @@ from typing import Annotated, Literal
 import typer
 
 from grammarlab.cli import games as playing
-from grammarlab.cli.options import DEFAULT_SEED, Encoding, Jobs, Output, Seed, Treebank
+from grammarlab.cli.options import (
+    DEFAULT_SEED,
+    Add,
+    Encoding,
+    Jobs,
+    Output,
+    Replace,
+    Seed,
+    Treebank,
+)
 from grammarlab.cli.running import Resume, Scheduler
 from grammarlab.cli.stages import Agents, Source, Validation
 
@@ -44,6 +53,8 @@ def command(
     agents: Agents = None,
     validation: Validation = None,
     treebank: Treebank = None,
+    replace: Replace = False,
+    add: Add = False,
     seed: Seed = DEFAULT_SEED,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -70,6 +81,7 @@ def command(
         playing.only_for("paper", typed)
         stage, arguments = mutate, {"mutants": mutants or MUTANTS}
     playing.play(
+        "mutate",
         stage,
         arguments,
         source=source,
@@ -77,6 +89,8 @@ def command(
         agents=agents,
         validation=validation,
         treebank=treebank,
+        replace=replace,
+        add=add,
         jobs=jobs,
         scheduler=scheduler,
         resume=resume,

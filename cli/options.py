@@ -36,7 +36,16 @@ Encoding = Annotated[
 ]
 Treebank = Annotated[
     Path | None,
-    typer.Option("--treebank", metavar="FILE", help="Trees for a grammar that carries none."),
+    typer.Option(
+        "--treebank", metavar="FILE", help="Trees to play games with. New ones are counted in."
+    ),
+]
+Replace = Annotated[
+    bool,
+    typer.Option("--replace", help="--treebank is the whole treebank now: count other trees out."),
+]
+Add = Annotated[
+    bool, typer.Option("--add", help="All trees of --treebank are new: count each of them in.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Write JSON.")]
 

@@ -11,7 +11,6 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
 
     from grammarlab.distribution import distribute as distribute
-    from grammarlab.evolution import evolve as evolve
     from grammarlab.formats.load import load as load
     from grammarlab.formats.load import save as save
     from grammarlab.formats.treebank import read_treebank as read_treebank
@@ -22,6 +21,7 @@ if TYPE_CHECKING:
     from grammarlab.parser import Parser as Parser
     from grammarlab.scoring import score as score
     from grammarlab.selection import select as select
+    from grammarlab.society import Society
     from grammarlab.tree import Tree, Treebank
     from grammarlab.tree.constraints import annotated as annotated
     from grammarlab.workbench.audit import audit as audit
@@ -46,7 +46,6 @@ _PUBLIC = {
     "induce": "induction.induce",
     "distribute": "distribution.distribute",
     "mutate": "mutation.mutate",
-    "evolve": "evolution.evolve",
     "select": "selection.select",
     "load": "formats.load.load",
     "save": "formats.load.save",
@@ -60,7 +59,19 @@ _PUBLIC = {
     "propose": "workbench.remedies.propose",
     "survey_errors": "workbench.survey.survey_errors",
 }
-__all__ = [*_PUBLIC, "search", "generate"]
+__all__ = [*_PUBLIC, "evolve", "search", "generate"]
+
+
+def evolve(
+    society: "Grammar | Society", generations: int | None = None, **options: Any
+) -> "Grammar | Society":
+    """As the command: `evolution.evolve`, or `learn_from_text` with `text` or `parses`."""
+    from grammarlab import evolution, text_learning
+
+    heard = {name: options.pop(name, None) for name in ("text", "parses", "teacher")}
+    if all(given is None for given in heard.values()):
+        return evolution.evolve(society, generations, **options)
+    return text_learning.learn_from_text(society, generations=generations, **heard, **options)
 
 
 def search(pattern: "str | Rule", trees: "Iterable[Tree]") -> "Iterator[Hit]":

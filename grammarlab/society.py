@@ -10,7 +10,6 @@ import numpy as np
 from grammarlab.errors import GrammarlabError
 from grammarlab.frozen import counted, freeze
 from grammarlab.grammar import Backbone, Grammar, Provenance, Voice
-from grammarlab.grammar.rules import Rule
 from grammarlab.grammar.table import RuleTable
 from grammarlab.spool import Spool
 from grammarlab.tree import Tree
@@ -23,8 +22,8 @@ class Genes:
     backbone: Backbone
     # How far a lesson moves a factor. Files call this gene `step`.
     rate: float = 0.5
-    fragment_size: int = 3
-    # The share of its parents' fragments and patterns, the most useful, that a child inherits.
+    fragment_size: int = 3  # only a stored society of fragments has another
+    # The share of its parents' patterns, the most useful, that a child inherits.
     keep: float = 0.7
     # Where several of the grammar's voices have this backbone, which of them is the agent's.
     twin: int = 0
@@ -95,27 +94,13 @@ class Method(NamedTuple):
     lacks_held_out: bool = False
     # An agent is left as it was at its own best fitness, and not at its latest.
     keeps_best: bool = False
-    # Usage is a line's expected use in one pass over the trees, which tells what it is worth.
-    measures_worth: bool = False
 
 
 METHODS: dict[str | None, Method] = {
     None: Method(has_played=False),
-    "contrastive": Method(shares_counts=True, keeps_best=True, measures_worth=True),
+    "contrastive": Method(shares_counts=True, keeps_best=True),
     "paper": Method(lacks_held_out=True),
 }
-
-
-@dataclass(frozen=True, repr=False)
-class Edits:
-    """Where a grammar differs from what its trees give, which its file cannot say."""
-
-    # Added by hand, or given another weight.
-    changed: tuple[Rule, ...] = ()
-    deleted: tuple[Rule, ...] = ()
-
-    def __repr__(self) -> str:
-        return f"<Edits: {len(self.changed):,} changed, {len(self.deleted):,} deleted>"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -130,10 +115,10 @@ class Society:
     departed: tuple[Agent, ...] = ()
     # Validation trees from outside. With these, no tree is held out.
     validation: tuple[Tree, ...] = ()
-    # Counts to add to the grammar's: those of `mutate`, with their origins, of new trees and text.
+    # Counts to add to the grammar's: those of `mutate`, with their origins, and those of text.
     mutants: RuleTable = field(default_factory=RuleTable.of)
-    # Found by `distribute`. None in a society from a file of format 1.
-    edits: Edits | None = None
+    # How many trees were counted in or out when the grammar was dealt.
+    recounted: int = 0
     # The kind of games last played, a key of METHODS. Before any, agents know their shares.
     method: str | None = None
     history: tuple[Record, ...] = ()
@@ -190,11 +175,9 @@ class Society:
         grammar, own = self.grammar, self.provenance
         log, cleaning, mutations = grammar.provenance
         provenance = Provenance(log + own.log, cleaning, mutations + own.mutations)
-        if not self.mutants:
-            return replace(grammar, provenance=provenance)
-        # Once mutation has filled a hand-written grammar's gaps, a new gap is a deletion.
-        grammar = grammar.with_settings(model=grammar.settings.model or "pcfg")
-        return replace(grammar, rules=grammar.rules.plus(self.mutants), provenance=provenance)
+        if self.mutants:
+            grammar = grammar.recounted(grammar.rules.plus(self.mutants))
+        return replace(grammar, provenance=provenance)
 
     def agent(self, number: int) -> Agent:
         for agent in self.agents:
@@ -208,11 +191,14 @@ class Society:
         return self.grammar_with(agent.knowledge, (Voice(backbone=agent.genes.backbone),))
 
     def grammar_with(self, known: RuleTable, voices: tuple[Voice, ...]) -> Grammar:
-        """Some agents' numbers, with the pins, comments and origins of the society's grammar."""
+        """Some agents' numbers, with the society's bans, pins, comments and origins."""
         grammar = self.with_mutants()
+        bans = grammar.rules.take(grammar.rules.is_zero & ~grammar.rules.among(known))
+        factors = np.nanmin(bans.factors, axis=0)
+        known = known.followed_by(RuleTable.of(bans, np.nanmax(bans.counts, 0), factors=factors))
         notes = grammar.rules.rows_for(known)
         rules = known.with_columns(
             pinned=notes.pinned, comments=notes.comments, origins=notes.origins
         )
         grammar = grammar.with_settings(weights="counts", fragment_size=None)
-        return replace(grammar, rules=rules, voices=voices, trees=())
+        return replace(grammar.recounted(rules), voices=voices, trees=())

@@ -8,10 +8,11 @@ from hypothesis import strategies as st
 
 from grammarlab.grammar import Backbone, Grammar, Provenance, Settings, Voice
 from grammarlab.grammar.attributes import ATTRIBUTES, PLACES
+from grammarlab.grammar.ledger import Ledger
 from grammarlab.grammar.rules import PHRASE, Gap, Kind, Node, Rule, in_order
 from grammarlab.grammar.rules import Test as Check
 from grammarlab.grammar.table import Comment, RuleTable
-from grammarlab.society import METHODS, Agent, Edits, GameRecord, Genes, Record, Society
+from grammarlab.society import METHODS, Agent, GameRecord, Genes, Record, Society
 from grammarlab.spool import Spool
 from grammarlab.tree import Tree
 
@@ -193,6 +194,7 @@ def grammars(draw):
         tuple(sorted(remarked.items())),
         draw(provenances),
         draw(rows(trees, 0, 2)),
+        Ledger.of(draw(rows(trees, 1, 2)), table) if draw(st.booleans()) else Ledger(),
     )
 
 
@@ -229,7 +231,7 @@ def societies(draw):
         departed=tuple(agents[living:]),
         validation=draw(rows(trees, 0, 1)),
         mutants=table(origins=("", "X -> Y Y (delete Y)")),
-        edits=draw(st.none() | st.builds(Edits, rows(pool, 0, 2), rows(pool, 0, 2))),
+        recounted=draw(small),
         method=draw(st.sampled_from(list(METHODS))),
         history=draw(rows(record, 0, 2)),
         earlier_generations=draw(small),

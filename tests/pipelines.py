@@ -6,11 +6,14 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import oracle
 
 from grammarlab.formats.load import dump, loads
 from grammarlab.formats.rulefile import read_rule, write_rules
 from grammarlab.formats.treebank import read_treebank
+from grammarlab.grammar import Backbone
 from grammarlab.grammar.rules import Rule
+from grammarlab.induction import induce
 from grammarlab.parser import Parser
 from grammarlab.running import Checkpoints
 from grammarlab.tree import Sentence
@@ -18,6 +21,16 @@ from grammarlab.tree import Sentence
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 TREES = read_treebank([EXAMPLES / "train.mrg"])[:60]
 TEST_TREES = read_treebank([EXAMPLES / "test.mrg"])
+
+
+def grammar_of(trees, model="patterns", **options):
+    """As `induce`, which no longer makes the grammars of fragments that people have stored."""
+    if model != "fragments":
+        return induce(trees, model, **options)
+    backbone = Backbone("right", **{"horizontal": 1} | options)
+    counts = oracle.count_fragments(trees, backbone, 3)
+    grammar = oracle.as_grammar(counts, backbone, "counts", model=model, unknown=10, backoff=True)
+    return replace(grammar, start=trees[0].label, trees=tuple(trees))
 
 
 class Kept(Checkpoints):

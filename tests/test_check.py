@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from owls import AFTER, END, RULES, line_of
-from pipelines import TREES
+from pipelines import TREES, grammar_of
 
 from grammarlab.coverage import missing_rules
 from grammarlab.formats.load import dump
@@ -72,7 +72,7 @@ def test_each_kind_of_fault_is_found_alone(text, expected):
 
 @pytest.mark.parametrize("model", ["patterns", "fragments", "pcfg", "pmpg"])
 def test_an_induced_grammar_gets_no_finding(model):
-    assert check(induce(TREES, model)) == []
+    assert check(grammar_of(TREES, model)) == []
 
 
 @pytest.mark.parametrize("name", ["consensus", "fragments", "pmpg"])

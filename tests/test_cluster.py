@@ -79,7 +79,7 @@ def cluster(tmp_path_factory):
 def grammar(run, tmp_path_factory):
     path = tmp_path_factory.mktemp("grammar") / "small.rules"
     trees = [line for line in (EXAMPLES / "train.mrg").read_text().splitlines() if line[:1] == "("]
-    assert run("induce", "--model", "fragments", "-o", path, stdin="\n".join(trees[:60])).code == 0
+    assert run("induce", "-o", path, stdin="\n".join(trees[:60])).code == 0
     return path
 
 

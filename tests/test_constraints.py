@@ -8,7 +8,7 @@ from random import Random
 import oracle
 import pytest
 from oracle import as_grammar, derivations, random_pattern, ways, with_lines
-from pipelines import TEST_TREES, TREES
+from pipelines import TEST_TREES, TREES, grammar_of
 from pytest import approx
 
 import grammarlab as gl
@@ -139,7 +139,7 @@ def test_a_given_tag_weighs_one_over_any_word():
 
 @pytest.mark.parametrize("model", ["patterns", "fragments", "pcfg"])
 def test_marks_hold_also_in_backing_off_and_in_chunks(model):
-    parser, rng, outcomes = Parser(gl.induce(TREES, model)), Random(0), defaultdict(int)
+    parser, rng, outcomes = Parser(grammar_of(TREES, model)), Random(0), defaultdict(int)
     for tree in TEST_TREES[:20]:
         words = tree.sentence().words[:9]
         start = rng.randrange(len(words) - 3)

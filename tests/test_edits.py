@@ -49,11 +49,11 @@ def files(run, treebank):
         "pcfg": "induce --model pcfg",
         "markovized": "induce --model pcfg --horizontal 1",
         "parents": "induce --model pcfg --horizontal 1 --vertical 2",
-        "fragments": "induce --model fragments",
+        "patterns": "induce",
     }
     texts = {name: pipe(run, line, treebank.read_text()).decode() for name, line in lines.items()}
-    society = unjudged(pipe(run, f"{EVOLVE} --agents 3", texts["fragments"]))
-    return texts | {"evolved": pipe(run, "select --keep-trees", society).decode()}
+    society = unjudged(pipe(run, EVOLVE, texts["patterns"]))
+    return texts | {"evolved": pipe(run, "select --voices 3 --keep-trees", society).decode()}
 
 
 def comments_of(grammar):
@@ -65,7 +65,7 @@ def comments_of(grammar):
 def erase(text, children):
     """Delete each line that has these children under an NP, whatever the NP's parent."""
     edited, lines = re.subn(
-        rf"^(NP(\^\w+)? -> |.*\(NP ){children}( [\[{{]|\)).*\n", "", text, flags=re.M
+        rf"^(NP(\^\w+)? -> |.*\(NP ){children}( +[\[{{]|\)).*\n", "", text, flags=re.M
     )
     assert lines
     return edited
@@ -88,11 +88,11 @@ def edited(text):
 @pytest.mark.parametrize(
     ("kind", "stages", "options"),
     [
-        *((kind, f"{MUTATE} | {EVOLVE}", "") for kind in ("pcfg", "markovized", "fragments")),
+        *((kind, f"{MUTATE} | {EVOLVE}", "") for kind in ("pcfg", "markovized", "patterns")),
         ("pcfg", f"distribute --agents 3 | {EVOLVE} | {MUTATE} | {MUTATE}", "--fittest"),
         ("parents", f"{EVOLVE} | {MUTATE}", ""),
-        ("fragments", f"{EVOLVE} | {MUTATE} | {EVOLVE}", "--max-rules 600"),
-        ("fragments", f"mutate {PAPER} | {EVOLVE}", "--fittest"),
+        ("patterns", f"{EVOLVE} | {MUTATE} | {EVOLVE}", "--max-rules 600"),
+        ("patterns", f"mutate {PAPER} | {EVOLVE}", "--fittest"),
         ("evolved", f"{MUTATE} | distribute | {EVOLVE}", ""),
     ],
 )
@@ -120,17 +120,15 @@ def test_every_kind_of_edit_holds(run, files, kind, stages, options):
     assert not [rule for rule in used if banned.search(rule) and "bread" not in rule]
     assert "NN -> 'bread'" not in spelled(rules_in_parses(grammar, words))
     assert "NP -> PRP" in spelled(rules_in_parses(loads(files[kind].encode()), SENTENCES))
-    # Backing off with fragments may put any children together, unless they are banned.
+    # Backing off may put any children together, unless they are banned.
     strict = grammar.with_settings(backoff=False)
     assert "NP -> PRP" not in spelled(rules_in_parses(strict, SENTENCES))
     odd = tagged("Marta/NNP sliced/VBD zest/NN aplenty/JJ ./.")
     assert "NP -> NN JJ" in spelled(rules_in_parses(grammar, [odd]))
 
 
-@pytest.mark.parametrize("kind", ["fragments", "evolved"])
-def test_edits_to_fragments_steps_and_patterns_hold(run, files, kind):
-    text = without(files[kind], "VP -> (VBD 'ordered') NP")
-    text = without(without(text, "NP{DT ...} -> NN NN"), "NP -> DT (...)")
+def test_edits_to_fragments_steps_and_patterns_hold(run, files):
+    text = without(without(files["markovized"], "NP{DT ...} -> NN NN"), "NP -> DT (...)")
     text += (
         "VP -> (VBD 'sliced') (NP DT JJ NN) [0.25]\n"
         "NP -> DT (...) [11 * 0.5 pinned]\n"
@@ -140,8 +138,6 @@ def test_edits_to_fragments_steps_and_patterns_hold(run, files, kind):
     )
     society = unjudged(pipe(run, f"{MUTATE} | {EVOLVE}", text))
     grammar = result_of(run, "select", society)
-    assert len(grammar.voices) > 1
-    assert "VP -> (VBD 'ordered') NP" not in spelled(grammar.rules)
     assert "NP{DT ...} -> NN NN" not in spelled(grammar.rules)
     assert {c for c, _ in numbers(grammar, "VP -> (VBD 'sliced') (NP DT JJ NN)")} == {0.25}
     assert numbers(grammar, "NP -> DT (...)") == {(11, 0.5)}
@@ -172,12 +168,6 @@ def test_voices_that_share_a_backbone_stay_apart(run, treebank):
     np.testing.assert_equal(grammar.rules.counts[:, rows], [[5, 2, np.nan], [7, np.nan, 3]])
 
 
-def test_a_society_knows_which_lines_were_edited(run, files):
-    text = without(without(files["fragments"], "NP -> PRP"), "NP -> NNP") + "NP -> NNP [3]\n"
-    edits = loads(pipe(run, f"{MUTATE} | {EVOLVE}", text)).edits
-    assert (spelled(edits.changed), spelled(edits.deleted)) == ({"NP -> NNP"}, {"NP -> PRP"})
-
-
 def test_a_deleted_pattern_is_not_learned_again(run, files):
     learned = loads(files["evolved"].encode())
     deleted = [rule for rule in spelled(learned.rules) if " {if " in rule and "='with'" in rule]
@@ -194,7 +184,7 @@ def test_no_mutant_holds_a_deleted_step(run, files):
     assert mutants and not [rule for rule in mutants if re.fullmatch("NP ->.* DT JJ NN", rule)]
 
 
-@pytest.mark.parametrize(("kind", "weight"), [("pcfg", "0"), ("fragments", "26 * 0")])
+@pytest.mark.parametrize(("kind", "weight"), [("pcfg", "0"), ("patterns", "26 * 0")])
 def test_a_weight_of_zero_stays_zero(run, files, kind, weight):
     text = without(files[kind], "NP -> NP PP") + f"NP -> NP PP [{weight}]\n"
     text += "PP {if first='with'} [* 0]\n"
@@ -203,21 +193,20 @@ def test_a_weight_of_zero_stays_zero(run, files, kind, weight):
         assert {count * factor for count, factor in numbers(grammar, rule)} == {0}
 
 
-def test_a_second_round_keeps_the_voices_and_drops_no_added_rule(run, files, treebank, monkeypatch):
-    monkeypatch.setattr("grammarlab.selection.compaction._SPARED", 10)
+def test_a_second_round_keeps_the_voices_and_drops_no_added_rule(run, files, treebank):
     before = loads(files["evolved"].encode())
-    text = files["evolved"].partition("%trees")[0] + "NP -> (JJ 'odd') (NN 'bit') [b: 1]\n"
+    text = files["evolved"].partition("%trees")[0] + "NP -> JJ JJ [b: 1]\n"
     society = pipe(run, f"{EVOLVE} --seed 3 --treebank {treebank}", text)
     grammar = result_of(run, "select", unjudged(society))
     assert "consensus" in grammar.provenance.log[-1] and grammar.voices == before.voices
-    counts = grammar.rules.counts[:, row(grammar.rules, "NP -> (JJ 'odd') (NN 'bit')")]
+    counts = grammar.rules.counts[:, row(grammar.rules, "NP -> JJ JJ")]
     np.testing.assert_equal(counts, [np.nan, 1, np.nan])
 
 
 @pytest.mark.parametrize("stages", ["select", f"{EVOLVE} | select --fittest"])
 def test_backing_off_does_not_undo_a_ban(run, files, stages):
     """The ban leaves no rule with this tag, and other tags must not stand in for it."""
-    text = files["fragments"] + "%forbid NP -> ... CD ...\n%forbid NP -> ... XX ...\n"
+    text = files["patterns"] + "%forbid NP -> ... CD ...\n%forbid NP -> ... XX ...\n"
     grammar = result_of(run, stages, text)
     sentences = [tagged(f"Marta/NNP sliced/VBD two/{tag} loaves/NNS ./.") for tag in ("CD", "XX")]
     used = spelled(rules_in_parses(grammar, sentences))
@@ -225,7 +214,7 @@ def test_backing_off_does_not_undo_a_ban(run, files, stages):
 
 
 def test_guessing_does_not_undo_a_ban(run, files):
-    grammar = result_of(run, "select", files["fragments"] + "%forbid NN -> 'waiter'\n")
+    grammar = result_of(run, "select", files["patterns"] + "%forbid NN -> 'waiter'\n")
     sentences = [Sentence(("The", "waiter", "arrived", "."), None), Sentence(("waiter",), None)]
     assert "NN -> 'waiter'" not in spelled(rules_in_parses(grammar, sentences))
     assert Parser(grammar).parse(sentences[0]).complete

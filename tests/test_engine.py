@@ -12,7 +12,7 @@ from pytest import approx
 
 from grammarlab.engine.analysis import posteriors
 from grammarlab.engine.encoding import Encoding
-from grammarlab.engine.mining import mine
+from grammarlab.engine.mining import steps_in
 from grammarlab.formats.rulefile import read_rule
 from grammarlab.grammar import Backbone, Voice
 from grammarlab.grammar.table import RuleTable
@@ -109,10 +109,9 @@ def test_mined_counts_equal_a_naive_count(backbone, alphabet):
     rng = Random(1)
     trees = [oracle.random_tree(rng, **alphabet) for _ in range(25)]
     trees += trees[:4]
-    rules, counts = mine(Encoding(trees, trees[0].label), backbone, 4)
-    naive = oracle.count_fragments(trees, backbone, 4)
-    assert len(rules) == len(naive)
-    assert dict(zip(rules, counts, strict=True)) == {oracle.rule(f): n for f, n in naive.items()}
+    naive = oracle.count_fragments(trees, backbone, 1)
+    steps = steps_in(Encoding(trees, trees[0].label), backbone)
+    assert steps == {oracle.rule(step): n for step, n in naive.items()}
 
 
 @pytest.mark.parametrize("backbone", [*LOSSLESS, *MARKOVIZED], ids=str)

@@ -20,7 +20,7 @@ def induced(run):
 
 @pytest.fixture(scope="module")
 def evolved():
-    return evolve(induce(TREES, "fragments"), 2)
+    return evolve(induce(TREES), 2)
 
 
 def best_by_generation(society):
@@ -74,8 +74,7 @@ def test_settings_out_of_range_are_refused(evolved, options):
         evolve(evolved, **options)
 
 
-@pytest.mark.parametrize("through_a_file", [False, True])
-def test_a_second_round_tunes_the_patterns_on_tags(evolved, through_a_file):
+def test_a_second_round_tunes_the_patterns_on_tags(evolved):
     tags = {tag for tree in TREES for tag in tree.sentence().tags}
 
     def on_tags(society):
@@ -83,7 +82,7 @@ def test_a_second_round_tunes_the_patterns_on_tags(evolved, through_a_file):
         lines = zip(table, table.factors[0].tolist(), strict=True)
         return {rule: factor for rule, factor in lines if rule.tests and rule.label in tags}
 
-    given = select(evolved, fittest=True, keep_trees=True) if through_a_file else evolved
+    given = select(evolved, fittest=True, keep_trees=True)
     before, after = on_tags(evolved), on_tags(evolve(given, 2))
     shared = before.keys() & after.keys()
     assert len(shared) > 0.9 * len(before) > 0

@@ -76,17 +76,25 @@ def test_the_society_has_its_agents_and_history():
     assert max(record.fitness for record in society.history) == pytest.approx(49.6, abs=0.05)
     assert origins(society.mutants)[MUTANT] == ORIGIN
     assert numbers(society.mutants, str(MUTANT))[0] == [1.7]
-    assert society.edits is None and society.provenance.mutations == (5,)
+    assert society.provenance.mutations == (5,)
 
 
 @pytest.mark.parametrize("path", [RULES, SOCIETY], ids=lambda path: path.name)
-def test_they_parse_and_evolve_further(run, path):
+def test_they_parse(run, path):
     assert run("parse", path, stdin="Marta served the soup with a ladle .").stdout == (
         "(TOP (S (NP (NNP Marta)) (VP (VBD served) (NP (DT the) (NN soup)) "
         "(PP (IN with) (NP (DT a) (NN ladle)))) (. .)))\n"
     )
-    grammar = result_of(run, "evolve --generations 1 | select --fittest", path.read_bytes())
+    grammar = result_of(run, "select --fittest" if path == SOCIETY else "select", path.read_bytes())
     assert MUTANT in rules_in_parses(grammar, [tagged("Marta/NNP sliced/VBD one/CD pear/NN ./.")])
+
+
+@pytest.mark.parametrize(
+    "line", [f"evolve {RULES}", f"evolve {SOCIETY} --method paper", "induce --model fragments"]
+)
+def test_fragments_are_no_longer_trained(run, line):
+    result = run(*line.split())
+    assert (result.code, result.data) == (2, b"") and "select --voices 3" in result.stderr
 
 
 FIXTURES = Path(__file__).parent / "fixtures"

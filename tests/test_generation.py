@@ -9,7 +9,7 @@ from random import Random
 import oracle
 import pytest
 from oracle import as_grammar, derivations, random_pattern, ways
-from pipelines import TREES
+from pipelines import TREES, grammar_of
 from pytest import approx
 from shell_blocks import run_blocks, shell_blocks
 
@@ -155,7 +155,7 @@ def test_learned_patterns_leave_the_lengths_alone():
 )
 def test_every_model_speaks_its_own_language(options):
     ban, using = read_rule("VP -> ... PP ..."), read_rule("NP -> DT JJ NN")
-    grammar = replace(gl.induce(TREES, **options), forbidden=(ban,))
+    grammar = replace(grammar_of(TREES, **options), forbidden=(ban,))
     trees = gl.generate(grammar, 20, using=using, max_words=12)
     assert missing_rules(grammar, trees) == [[]] * 20 and len(set(trees)) > 15
     assert all(ways(using, t) and not ways(ban, t) and oracle.width(t) <= 12 for t in trees)

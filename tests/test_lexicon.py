@@ -4,7 +4,7 @@ import pickle
 import zlib
 
 import pytest
-from pipelines import TEST_TREES, TREES, tagged
+from pipelines import TEST_TREES, TREES, grammar_of, tagged
 
 from grammarlab.distribution import distribute
 from grammarlab.evolution import evolve
@@ -68,7 +68,7 @@ def test_an_unseen_tag_parses_as_its_nearest_and_is_kept():
 def test_an_unseen_order_of_tags_gets_a_real_parse(model, stop):
     """No rule has a place for the full stop, and the models put it in different ones."""
     sentence = tagged("Sliced/VBD the/DT cook/NN ./. with/IN a/DT knife/NN the/DT")
-    parse = Parser(induce(TREES, model)).parse(sentence)
+    parse = Parser(grammar_of(TREES, model)).parse(sentence)
     assert parse.complete and parse.backed_off
     assert f"(NP (DT the) (NN cook){stop}" in str(parse.tree)
     assert not Parser(induce(TREES, "pcfg")).parse(sentence).complete
@@ -82,14 +82,13 @@ def inflected(tree):
     return Tree(tree.label, tuple(map(inflected, tree.children)))
 
 
-@pytest.mark.parametrize(("model", "least"), [("fragments", 75), ("patterns", 65)])
-def test_a_large_tag_set_gets_real_parses(model, least):
+def test_a_large_tag_set_gets_real_parses():
     """The default builds no pair of tags that it has not listed, and here most pairs are new."""
     train, test = ([*map(inflected, trees)] for trees in (TREES, TEST_TREES))
     known, needed = ({tag for t in trees for tag in t.sentence().tags} for trees in (train, test))
     assert len(known) > 150 and len(needed - known) > 30
-    society = evolve(mutate(distribute(induce(train, model)), 200), 2)
+    society = evolve(mutate(distribute(induce(train)), 200), 2)
     assert any(".class=" in str(rule) for rule in society.agents[0].knowledge)
     parses = list(Parser(select(society)).parse_all([tree.sentence() for tree in test], 1))
     assert all(parse.complete for parse in parses)
-    assert score(test, [parse.tree for parse in parses]).f1 > least
+    assert score(test, [parse.tree for parse in parses]).f1 > 65

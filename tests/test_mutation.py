@@ -66,7 +66,7 @@ def test_a_tiny_treebank_gets_few_mutants_unless_more_are_asked_for():
     assert usual < 1000 and more == 2 * usual
 
 
-@pytest.mark.parametrize("model", ["pcfg", "fragments", "patterns"])
+@pytest.mark.parametrize("model", ["pcfg", "patterns"])
 def test_a_deleted_mutant_stays_out(run, model):
     line = "mutate --mutants 50 | evolve --generations 1 | select --fittest --keep-trees"
     text = pipe(run, f"induce --model {model} | {line}", text_of(TREES)).decode()
@@ -85,7 +85,7 @@ def test_mutation_leaves_typed_counts_alone(society):
     assert topped_up and not topped_up & spelled(mutate(grammar).mutants)
 
 
-@pytest.mark.parametrize("model", ["pcfg", "fragments", "pmpg"])
+@pytest.mark.parametrize("model", ["pcfg", "pmpg"])
 def test_the_papers_mutants_outlive_contrastive_games(run, model):
     line = f"induce --model {model} | mutate --method paper --generations 3 --patience 0"
     mutated = pipe(run, line, text_of(TREES))

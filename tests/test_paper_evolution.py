@@ -61,7 +61,7 @@ def test_the_seed_alone_decides_the_bytes(society, stage):
     assert dump(stage(society, settings, seed=1)) != whole
 
 
-@pytest.mark.parametrize("model", ["pcfg", "pmpg", "fragments"])
+@pytest.mark.parametrize("model", ["pcfg", "pmpg"])
 @pytest.mark.parametrize("exhaustive", [False, True])
 def test_agents_learn_from_each_other_and_never_from_validation(model, exhaustive):
     before = distribute(induce(TREES, model), 8)
@@ -111,7 +111,7 @@ def test_the_society_halts_at_its_best_fitness(society):
     assert [*map(known, stopped.agents)] == [*map(known, halted.agents)]
 
 
-@pytest.mark.parametrize("model", ["pcfg", "pmpg", "fragments"])
+@pytest.mark.parametrize("model", ["pcfg", "pmpg"])
 def test_mutants_that_are_used_spread_and_the_rest_die(model):
     before = distribute(induce(TREES, model), 8)
     settings = replace(SHORT, noise=1.0, lifespan=1, births=0)
@@ -138,7 +138,7 @@ def test_the_channel_makes_one_edit_and_names_it():
     assert kinds == {"add", "delete", "replace"}
 
 
-@pytest.mark.parametrize("model", ["pcfg", "pmpg", "fragments"])
+@pytest.mark.parametrize("model", ["pcfg", "pmpg"])
 def test_hand_edits_hold_through_both_phases(model):
     grammar = induce(TREES, model)
     deleted, added, pinned, lowered = "NP -> NN", "NP -> DT DT", "PP -> IN NP", "NP -> DT NN"
@@ -176,9 +176,9 @@ def test_the_methods_follow_each_other(stage):
         parser = Parser(select(loads(dump(society)), fittest=True))
         return score(TREES[:20], [parser.parse(tree.sentence()).tree for tree in TREES[:20]]).f1
 
-    first = evolution.evolve(mutation.mutate(distribute(induce(TREES[:60], "fragments")), 20), 1)
+    first = evolution.evolve(mutation.mutate(distribute(induce(TREES[:60])), 20), 1)
     second = stage(first, SHORT)
-    assert [record.generation for record in second.history[::4]] == [1, 2, 3, 4, 5]
+    assert [record.generation for record in second.history[::3]] == [1, 2, 3, 4, 5]
     assert set() < origins_of(first.mutants).keys() <= known(second.agents[0]).keys()
     assert f1(second) > 80 and f1(evolution.evolve(second, 1)) > 80
 

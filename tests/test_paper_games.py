@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from pipelines import grammar_of
 
 from grammarlab.engine.memory import rule_weights
 from grammarlab.errors import GrammarlabError
@@ -149,7 +150,7 @@ def test_hearer_and_parser_find_the_best_of_all_trees(seed, memory, frequency):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_hearer_weighs_fragments_as_the_engine_does(seed):
-    table = Table(induce(random_trees(seed), "fragments"), range(14), cached=True)
+    table = Table(grammar_of(random_trees(seed), "fragments"), range(14), cached=True)
     engine = table.common.engine
     for i in range(14):
         forest = table.hearer.forest(i)
@@ -162,7 +163,7 @@ def test_hearer_weighs_fragments_as_the_engine_does(seed):
 @pytest.mark.parametrize("model", ["pcfg", "pmpg", "fragments"])
 @pytest.mark.parametrize("reading", range(3))
 def test_compiled_games_match_games_played_step_by_step(model, reading):
-    grammar, rng = induce(random_trees(1), model), np.random.default_rng(0)
+    grammar, rng = grammar_of(random_trees(1), model), np.random.default_rng(0)
     fast, slow = (Table(grammar, range(5), cached=True) for _ in range(2))
     sentences, luck = rng.integers(5, 14, 30), 3 * rng.random((30, 2))
     outcomes, expected = (

@@ -9,7 +9,7 @@ import numpy as np
 import oracle
 import pytest
 from oracle import Derivation, as_grammar, derivations, random_pattern, ways, with_lines
-from pipelines import TEST_TREES, TREES, tagged
+from pipelines import TEST_TREES, TREES, grammar_of, tagged
 from pytest import approx
 
 from grammarlab.counting import TreeCounter
@@ -266,7 +266,7 @@ def test_backing_off_grows_no_faster_than_the_grammar(model):
     def sizes(labels):
         tags = [Tree(f"T{i}", ("w",)) for i in range(labels)]
         trees = [Tree("TOP", (Tree(f"P{i}", (tags[i], tags[i - 1])),)) for i in range(labels)]
-        grammar = induce(trees, model)
+        grammar = grammar_of(trees, model)
         return grammar, len(grammar.rules), len(loosen(grammar).rules)
 
     (_, few, loose_few), (grammar, many, loose_many) = sizes(400), sizes(1200)

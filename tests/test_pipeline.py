@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
-from pipelines import TREES, counts_of, pipe, result_of, text_of
+from pipelines import TEST_TREES, TREES, counts_of, pipe, result_of, text_of
 
 from grammarlab.coverage import missing_rules
 from grammarlab.distribution import distribute
@@ -24,12 +24,10 @@ from grammarlab.tree import Sentence
 PROGRAM = [sys.executable, "-m", "grammarlab"]
 EVOLVE = "evolve --generations 2"
 PAPER = "--method paper --generations 2"
-INDUCE = "induce --model fragments"
+INDUCE = "induce"
 STAGES = [INDUCE, "distribute --agents 3", "mutate --mutants 100", EVOLVE, "select"]
 MODELS = [
     "patterns",
-    "fragments",
-    "fragments --vertical 3 --horizontal 2 --size 2",
     "pcfg",
     "pcfg --vertical 3",
     "pcfg --horizontal 0 --vertical 2",
@@ -93,7 +91,7 @@ def test_the_seed_alone_decides_the_bytes(run, induced):
     assert (owners[0] != owners[1]).any()
 
 
-@pytest.mark.parametrize("model", ["patterns", "fragments"])
+@pytest.mark.parametrize("model", ["patterns", "pcfg --horizontal 1"])
 def test_the_hash_seed_has_no_say(run, tmp_path, model):
     """With edits, as those are kept in sets."""
     induced = pipe(run, f"induce --model {model}", text_of(TREES))
@@ -147,11 +145,11 @@ def test_what_takes_a_grammar_takes_a_society(run, tmp_path, command):
 @pytest.mark.parametrize(
     ("model", "stages"),
     [
-        ("fragments", f"{EVOLVE} | {EVOLVE} | mutate --mutants 50"),
+        ("pcfg --horizontal 1", f"{EVOLVE} | {EVOLVE} | mutate --mutants 50"),
         ("patterns", f"{EVOLVE} | mutate {PAPER} | mutate --mutants 50 | evolve {PAPER}"),
         ("patterns", f"evolve {PAPER} | mutate --mutants 50 | {EVOLVE} | {EVOLVE}"),
         ("pcfg", f"evolve {PAPER} | mutate --mutants 50 | {EVOLVE}"),
-        ("fragments", f"{EVOLVE} | mutate {PAPER} | mutate --mutants 50 | evolve {PAPER}"),
+        ("pmpg", f"{EVOLVE} | mutate {PAPER} | mutate --mutants 50 | evolve {PAPER}"),
     ],
 )
 def test_stages_go_in_any_order(run, model, stages):
@@ -160,9 +158,9 @@ def test_stages_go_in_any_order(run, model, stages):
     )
     done = [line.split()[0] for line in grammar.provenance.log]
     assert done == ["induce", "distribute", *(s.split()[0] for s in stages.split("|")), "select"]
-    parses = Parser(grammar).parse_all([tree.sentence() for tree in TREES], 1)
+    parses = Parser(grammar).parse_all([tree.sentence() for tree in TEST_TREES], 1)
     assert grammar.rules.is_mutant.any()
-    assert score(TREES, [parse.tree for parse in parses]).f1 > 85
+    assert score(TEST_TREES, [parse.tree for parse in parses]).f1 > 75
 
 
 def knows_its_trees(grammar, trees):
@@ -175,7 +173,7 @@ def knows_its_trees(grammar, trees):
     assert not any(missing_rules(grammar, trees))
 
 
-@pytest.mark.parametrize("model", ["patterns", "fragments", "pmpg"])
+@pytest.mark.parametrize("model", ["patterns", "pcfg", "pmpg"])
 @pytest.mark.parametrize(("trees", "agents"), [(1, 1), (2, 2), (20, 1), (12, 12)])
 def test_few_trees_and_many_agents(run, model, trees, agents):
     line = f"induce --model {model} | mutate --mutants 50 --agents {agents} | {EVOLVE} | select"
@@ -192,9 +190,7 @@ def test_any_label_and_word_goes_through(run, tmp_path, model, text):
     knows_its_trees(grammar, trees)
 
 
-@pytest.mark.parametrize(
-    "options", ["", "--model fragments", "--keep-functions --model pcfg --vertical 2"]
-)
+@pytest.mark.parametrize("options", ["", "--keep-functions --model pcfg --vertical 2"])
 def test_the_shared_cases_go_through(run, shared, options):
     names = sorted(path.stem for path in (shared / "cases").glob("*.expected"))
     paths = [p for p in sorted((shared / "cases").glob("*.[mp][rs][gd]")) if p.stem in names]
@@ -211,8 +207,8 @@ def test_the_shared_cases_go_through(run, shared, options):
     [
         ("select", "evolve", "--treebank FILE"),
         ("select --keep-trees", "distribute --agents 61", "--agents 60 or fewer"),
-        ("select --keep-trees", "mutate --treebank {other}", "delete its %trees"),
-        ("distribute", "select --treebank {other}", "leave out --treebank"),
+        ("select --keep-trees", "mutate --replace", "add --treebank"),
+        ("distribute", "select --treebank {other}", "to the first stage"),
         ("distribute", "evolve --agents 9", "give --agents to `distribute`"),
     ],
 )
@@ -289,10 +285,10 @@ def test_at_a_terminal_progress_shows_and_a_society_is_saved(run, induced, tmp_p
     assert (elsewhere.data, elsewhere.stderr) == ((tmp_path / "society-2.parquet").read_bytes(), "")
 
 
-@pytest.mark.parametrize(("model", "least"), [("patterns", 82.5), ("fragments", 84)])
-def test_accuracy_on_a_small_treebank(run, shared, model, least):
-    folder = shared / "corpora" / "small"
-    grammar = loads(pipe(run, f"induce --model {model} {folder}/train.mrg | evolve | select"))
+@pytest.mark.parametrize(("corpus", "least"), [("small", 82.5), ("wsj-sample", 88.1)])
+def test_the_defaults_keep_their_accuracy(run, shared, corpus, least):
+    folder = shared / "corpora" / corpus
+    grammar = loads(pipe(run, f"induce {folder}/train.mrg | evolve | select"))
     gold = read_treebank([folder / "dev.mrg"])
     parses = list(Parser(grammar).parse_all([tree.sentence() for tree in gold]))
     assert sum(parse.complete for parse in parses) >= 0.99 * len(gold)

@@ -35,7 +35,7 @@ formats.nltk_names.original_label formats.nltk_parser.NltkParser(kbest)
 formats.report.render_report(title) formats.rulefile.read_rules formats.rulefile.write_rules
 formats.sentences.read_sentences formats.treebank.parse_trees
 formats.treebank.read_treebank(sources,skip_bad,notice)
-induction.induce(trees,model,horizontal,vertical,size) mutation.mutate(society,mutants,run)
+induction.induce(trees,model,horizontal,vertical) mutation.mutate(society,mutants,run)
 paper.committee.bag paper.committee.boost paper.discovery.mutate paper.evolution.evolve
 paper.experiment.experiment paper.settings.Settings parser.Parser ranking.Ranking running.Run
 scoring.score selection.select(society,fittest,agent,voices,max_rules,keep_trees)
@@ -50,7 +50,7 @@ workers.Workers(jobs) workers.open_workers(jobs,scheduler)
 
 @pytest.fixture(scope="module")
 def grammar():
-    return gl.induce(TREES, "fragments")
+    return gl.induce(TREES)
 
 
 @pytest.fixture(scope="module")
@@ -92,7 +92,7 @@ def test_names_are_imported_when_they_are_asked_for():
 
 
 def test_the_functions_are_the_commands(run, society):
-    line = "induce --model fragments | mutate --mutants 20 | evolve --generations 2 | select"
+    line = "induce | mutate --mutants 20 | evolve --generations 2 | select"
     assert dump(gl.select(society)) == pipe(run, line, text_of(TREES))
 
 
@@ -117,7 +117,7 @@ def test_every_value_prints_in_a_line_or_two(grammar, society):
     parses = [*parser.parse_all(tree.sentence() for tree in TEST_TREES)]
     values = [grammar, result, society, parser, *parses, gl.diff(grammar, result)]
     values += [result.rules, result.provenance, result.settings, result.rules[0]]
-    values += [society.agents[0], society.history[0], society.edits, society.mutants]
+    values += [society.agents[0], society.history[0], society.grammar.ledger, society.mutants]
     values += [gl.score(TEST_TREES, [parse.tree for parse in parses])]
     values += [bag(TREES, np.random.default_rng(0), 2)]
     values += [Design(cross_validation(TREES, 10, np.random.default_rng(0)), sizes=[5])]
@@ -134,7 +134,7 @@ def mutable_parts(value, path="value"):
             yield from mutable_parts(getattr(value, field.name), f"{path}.{field.name}")
     elif isinstance(value, tuple):
         yield from (part for item in value[:5] for part in mutable_parts(item, f"{path}[]"))
-    elif not isinstance(value, str | int | float | Spool | None):  # a spool gives out copies
+    elif not isinstance(value, str | bytes | int | float | Spool | None):  # a spool gives out copies
         yield path
 
 

@@ -6,12 +6,12 @@ from collections import Counter
 import numpy as np
 import pytest
 from brute_force import SENTENCES, all_trees, random_grammar
+from pipelines import grammar_of
 
 from grammarlab.counting import TreeCounter
 from grammarlab.formats.rulefile import read_rules
 from grammarlab.formats.treebank import parse_trees
 from grammarlab.formats.treebank.brackets import read_tree
-from grammarlab.induction import induce
 from grammarlab.parser import Parser, rivals
 from grammarlab.ranking import Ranking, phrase_spans
 from grammarlab.tree import Sentence
@@ -93,7 +93,9 @@ def test_the_beam_widens_until_the_list_is_exact(monkeypatch):
 @pytest.mark.parametrize("model", ["pcfg", "fragments"])
 @pytest.mark.parametrize(("horizontal", "vertical"), [(0, 1), (1, 2), (2, 1)])
 def test_markovized_trees_add_up(model, horizontal, vertical):
-    grammar = induce(list(parse_trees(TREEBANK)), model, horizontal=horizontal, vertical=vertical)
+    grammar = grammar_of(
+        list(parse_trees(TREEBANK)), model, horizontal=horizontal, vertical=vertical
+    )
     parser, one = Parser(grammar.with_settings(unknown=None)), sentence("a b a c a c a")
     best = Ranking(parser, one).kbest(10_000)
     assert TreeCounter(parser).count(one) == len(best) > 1

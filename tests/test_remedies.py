@@ -2,6 +2,7 @@ import re
 
 import owls
 import pytest
+from pipelines import grammar_of
 from shell_blocks import ROOT, run_blocks, shell_blocks
 
 import grammarlab as gl
@@ -75,7 +76,7 @@ def test_a_pasted_proposal_gives_the_tree_and_has_no_line_to_spare(rules, tree):
 
 @pytest.mark.parametrize("model", ["patterns", "pcfg", "fragments", "pmpg"])
 def test_the_wrong_parses_of_each_model_get_a_fix(train, dev, model):
-    text = write_rules(gl.induce(train[:60], model)).partition("%trees")[0]
+    text = write_rules(grammar_of(train[:60], model)).partition("%trees")[0]
     parser = pasted(text)
     wrong = [tree for tree in dev if parsed(parser, tree) != tree][:3]
     assert len(wrong) == 3

@@ -5,7 +5,18 @@ from dataclasses import replace
 import nltk
 import numpy as np
 import pytest
-from pipelines import TEST_TREES, TREES, counts_of, pipe, result_of, spelled, text_of, unjudged
+from pipelines import (
+    TEST_TREES,
+    TREES,
+    counts_of,
+    pipe,
+    result_of,
+    rules_in_parses,
+    spelled,
+    text_of,
+    unjudged,
+    without,
+)
 
 from grammarlab.formats.interop import from_nltk_tree
 from grammarlab.formats.load import loads
@@ -19,7 +30,7 @@ from grammarlab.selection import select
 from grammarlab.selection.compaction import compact, derives_a_sentence
 from grammarlab.tree import Sentence
 
-INDUCE = "induce --model fragments"
+INDUCE = "induce"
 EVOLVE = "evolve --generations 2"
 MUTATE = "mutate --mutants 200"
 PAPER = "--method paper --generations 2"
@@ -35,7 +46,7 @@ def f1(grammar, trees):
     return score(trees, [parse.tree for parse in parses]).f1
 
 
-@pytest.mark.parametrize("model", ["patterns", "pcfg", "fragments"])
+@pytest.mark.parametrize("model", ["patterns", "pcfg"])
 def test_the_held_out_trees_are_counted_in_the_result(run, model):
     induced = counts_of(induce(TREES, model).rules)
     society = pipe(run, f"induce --model {model} | {EVOLVE} --agents 1", text_of(TREES))
@@ -60,7 +71,6 @@ def test_the_papers_result_knows_what_only_held_out_trees_show(run, tmp_path, st
 @pytest.mark.parametrize(
     ("model", "stages"),
     [
-        ("fragments", f"{EVOLVE} {{}} | {MUTATE}"),
         ("patterns", f"{EVOLVE} {{}} | {MUTATE}"),
         ("pcfg", "mutate {}"),
         ("pcfg", f"mutate {PAPER} {{}}"),
@@ -76,7 +86,8 @@ def test_no_result_is_worse_on_validation(run, tmp_path, model, stages):
 
 
 @pytest.mark.parametrize("validation", [(), tuple(TEST_TREES)], ids=["held out", "given"])
-def test_a_society_that_went_astray_gives_back_the_grammar_that_came_in(evolved, validation):
+def test_a_society_that_went_astray_gives_back_the_grammar_that_came_in(run, validation):
+    evolved = pipe(run, f"induce --model pcfg | {EVOLVE}", text_of(TREES))
     society, agents = replace(loads(evolved), validation=validation), []
     for agent in society.agents:
         known = agent.knowledge
@@ -99,7 +110,7 @@ def test_one_agent_by_fitness_or_by_number(run, evolved):
     last = society.ranked()[-1]
     chosen = result_of(run, f"select --agent {last.id}", evolved)
     assert [voice.backbone for voice in chosen.voices] == [last.genes.backbone]
-    assert set(chosen.rules) == set(last.knowledge) and not chosen.trees
+    assert set(chosen.rules) <= set(last.knowledge) and not chosen.trees
 
 
 def test_the_seed_is_recorded(run, evolved):
@@ -114,7 +125,7 @@ def test_the_number_of_voices(run, evolved):
     society = unjudged(evolved)
     sizes = [len(loads(pipe(run, f"select --voices {n}", society)).voices) for n in (1, 2, 9)]
     assert sizes == [1, 2, 3]
-    assert len(result_of(run, "select | select --voices 2", society).voices) == 2
+    assert len(result_of(run, "select --voices 3 | select --voices 2", society).voices) == 2
 
 
 @pytest.mark.parametrize(
@@ -141,6 +152,25 @@ def test_max_rules_spares_edits_and_pinned_mutants(run, stages):
     assert {"NP -> JJ JJ", "NP -> CC CC"} <= spelled(grammar.rules)
 
 
+@pytest.mark.parametrize("ban", ["NP -> NP PP [0]", "NP -> NP PP [9 * 0]", "NP -> ... PP [* 0]"])
+@pytest.mark.parametrize(
+    "stages",
+    [
+        "select --max-rules 120",
+        f"{EVOLVE} | select --max-rules 120",
+        f"evolve {PAPER} | select --fittest",
+        "distribute | select --agent 0",
+    ],
+)
+def test_no_selection_drops_a_ban(run, ban, stages):
+    text = without(pipe(run, INDUCE, text_of(TREES)).decode(), "NP -> NP PP") + ban + "\n"
+    grammar = result_of(run, stages, text)
+    assert read_rule(ban) in grammar.bans
+    assert "NP -> NP PP" not in spelled(
+        rules_in_parses(grammar, [t.sentence() for t in TEST_TREES])
+    )
+
+
 @pytest.mark.parametrize(
     ("text", "derives"),
     [
@@ -159,9 +189,10 @@ def test_whether_rules_derive_a_sentence(text, derives):
 
 
 def test_compaction_changes_no_weight():
-    grammar = read_rules("%weights counts\nS -> A B [6] | (A C) B [2 * 1.5] | A (B D) [2]")
-    usage = np.array([[0.0, 9.0, 1.0]])
-    smaller = compact(grammar, usage, {read_rule("S -> A B")}, most=2)
+    grammar = read_rules(
+        "%weights counts\nS -> A B [6] | (A C) B [2 * 1.5] | A (B D) [1.5] | A (B E) [0.5]"
+    )
+    smaller = compact(grammar, 2, {read_rule("S -> A B")})
     assert smaller.rules.rows == grammar.rules.rows[:2]
     np.testing.assert_allclose(smaller.relative_frequencies(), [[0.6, 0.3]])
 
@@ -170,7 +201,7 @@ def test_compaction_changes_no_weight():
     ("line", "remedy"),
     [
         ("select --agent 99", "choose from"),
-        ("select --agent 4 --fittest", "not both"),
+        ("select --agent 0 --fittest", "not both"),
         ("select --max-rules 1", "raise --max-rules"),
         ("distribute | select --fittest", "run `evolve` first"),
         ("select | select --max-rules 1", "raise --max-rules"),

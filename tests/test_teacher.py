@@ -160,7 +160,7 @@ def test_what_a_teacher_cannot_go_with(run, society, folder, monkeypatch):
     assert "add --text" in refusal(society, teacher=folder, text=None, parses=OWN)
     assert "the text has none" in refusal(society, teacher=folder, text=[["the"] * 151])
     assert "--treebank" in refusal(replace(society.grammar, trees=()), teacher=folder)
-    for model in "pcfg", "fragments":
+    for model in "pcfg", "pmpg":
         assert "only the default model" in refusal(gl.induce(OWN, model=model), teacher=folder)
     monkeypatch.delitem(sys.modules, "grammarlab.teacher.encoder", raising=False)
     monkeypatch.setitem(sys.modules, "torch", None)

@@ -17,9 +17,10 @@ from grammarlab.formats.rulefile.header import mutations_in
 from grammarlab.formats.rulefile.meaning import Fault
 from grammarlab.formats.treebank.brackets import read_tree
 from grammarlab.grammar import Backbone, Grammar, Provenance, Settings, Voice
+from grammarlab.grammar.ledger import Ledger
 from grammarlab.grammar.rules import Gap, Rule
 from grammarlab.grammar.table import Comment, RuleTable
-from grammarlab.society import METHODS, Agent, Edits, GameRecord, Genes, Record, Society
+from grammarlab.society import METHODS, Agent, GameRecord, Genes, Record, Society
 from grammarlab.spool import Spool
 
 # The columns of the file that hold those of a rule table.
@@ -77,6 +78,10 @@ class _Reader:
             tuple(
                 map(partial(read_tree, known={}), tables.values("tree", "text") if trees else ())
             ),
+            Ledger(
+                tuple(tables.values("counted", "text")),
+                bytes.fromhex(self.settings.get("checksum", "")),
+            ),
         )
 
     def _weights(self, voices: tuple[Voice, ...], size: int) -> dict[str, Any]:
@@ -112,19 +117,19 @@ class _Reader:
 
     def society(self) -> Society:
         tables, agents = self.tables, self._agents()
-        mutants = tables.read("mutant", "rule_id", *_NUMBERS)
-        texts = [self.texts[i] for i in mutants["rule_id"].to_pylist()]
-        edits = (self._named(tables.read(kind, "rule_id")) for kind in ("changed", "deleted"))
+        rows, grammar = tables.read("mutant", "rule_id", *_NUMBERS), self.grammar(trees=True)
+        texts = [self.texts[i] for i in rows["rule_id"].to_pylist()]
+        mutants = self._table(rows, origins=self._origins("mutant_origin", texts))
         games = tables.read("game", *GameRecord._fields).to_pydict().values()
         return Society(
-            self.grammar(trees=True),
+            grammar,
             np.array(tables.values("tree", "share"), np.int32),
             np.array(tables.values("tree", "held_out"), bool),
             tuple(agents[True]),
             departed=tuple(agents[False]),
             validation=tuple(map(read_tree, tables.values("validation", "text"))),
-            mutants=self._table(mutants, origins=self._origins("mutant_origin", texts)),
-            edits=Edits(*edits) if self.settings.get("edits_known") == "True" else None,
+            mutants=mutants,
+            recounted=self._recounted(grammar, mutants),
             method=self.settings.get("method"),
             history=tuple(from_rows(Record, tables.rows("record"))),
             earlier_generations=int(self.settings.get("earlier_generations", 0)),
@@ -132,6 +137,13 @@ class _Reader:
             kept_games=tuple(map(GameRecord._make, zip(*games, strict=True))),
             lessons=Spool(map(read_tree, tables.stream("lesson", "text"))),
         )
+
+    def _recounted(self, grammar: Grammar, mutants: RuleTable) -> int:
+        """Before format 3, the counts of new trees stood among the mutants."""
+        if self.tables.format >= 3:
+            return int(self.settings["recounted"])
+        tops = np.array([rule.label == grammar.start for rule in mutants], bool)
+        return int(mutants.counts[0, tops & ~mutants.is_mutant].sum())
 
     def _agents(self) -> dict[bool, list[Agent]]:
         """The living and the departed."""

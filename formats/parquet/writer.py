@@ -80,11 +80,12 @@ def _settings(grammar: Grammar, society: Society | None) -> Part:
         "start": grammar.start,
         **asdict(grammar.settings),
         **_state("", grammar.provenance),
+        "checksum": grammar.ledger.checksum.hex() or None,
     }
     if society:
         settings |= _state("society_", society.provenance)
         settings |= {"method": society.method, "earlier_generations": society.earlier_generations}
-        settings["edits_known"] = society.edits is not None
+        settings["recounted"] = society.recounted
     given = {name: value for name, value in settings.items() if value is not None}
     return _texts("setting", given.values(), name=list(given))
 
@@ -116,6 +117,7 @@ def _grammar_parts(grammar: Grammar, society: Society | None) -> Iterator[Part]:
     yield _notes("comment", ((key, remark.beside) for key, remark in remarks if remark.beside))
     yield _notes("preamble", ((key, line) for key, remark in remarks for line in remark.above))
     yield _origins("origin", table)
+    yield _texts("counted", grammar.ledger.trees)
     dealt = {"share": society.owners, "held_out": society.held_out} if society else {}
     yield _texts("tree", grammar.trees, **dealt)
 
@@ -146,8 +148,5 @@ def _society_parts(society: Society, ids: dict[Rule, int]) -> Iterator[Part]:
         yield "knowledge", {"agent": int(agent.id), **numbered(known), **_numbers(known)}
     yield "mutant", numbered(society.mutants) | _numbers(society.mutants)
     yield _origins("mutant_origin", society.mutants)
-    if society.edits is not None:
-        yield "changed", numbered(society.edits.changed)
-        yield "deleted", numbered(society.edits.deleted)
     yield _texts("validation", society.validation)
     yield _texts("society_step", society.provenance.log)

@@ -58,7 +58,7 @@ def read_rules(
         raise RuleFileError(file.errors)
     doubts = list(file.warnings)
     # Finding these takes too long in a large induced grammar, which has them only after an edit.
-    if file.grammar.settings.model is None:
+    if not file.grammar.model.is_induced:
         for finding in undefined_symbols(file.grammar):
             doubts.append(locate(file, finding.message, finding.rule, finding.label))
     for message in _abridged(doubts, "warnings"):

@@ -39,7 +39,8 @@ _OWN = {
     tuple(re.findall(r"\w+", text))
     for text in (*_WEIGHTS.values(), _FACTORS, *_PATTERNS, _EDITS, _FRAGMENTS, _VOICES, *_FORMAT_1)
 }
-_HEADING = re.compile(r"--- (?:\S+: rules|\S+: patterns|Patterns on tags|Lexicon) ---")
+LEDGER = "The trees that have been counted, as digests; leave these lines alone"
+_HEADING = re.compile(rf"--- (?:\S+: rules|\S+: patterns|Patterns on tags|Lexicon|{LEDGER}) ---")
 RECOMBINE = "Long rules may be recombined from neighbouring children."
 # Written where the text goes beyond ASCII: whatever re-encodes them harms this letter too.
 CANARY = "UTF-8 check: æ"
@@ -60,14 +61,14 @@ class Notes(NamedTuple):
 
 def legend(grammar: Grammar) -> list[str]:
     """How to read the file. It goes by the settings alone, so that no stage changes it."""
-    model = grammar.settings.model
+    model = grammar.model
     return [
         _WEIGHTS[grammar.settings.weights],
         _FACTORS,
-        *_PATTERNS * (model in ("patterns", "fragments")),
-        *[_FRAGMENTS] * (model in ("fragments", "pmpg")),
+        *_PATTERNS * (model.learns_patterns or model.is_retired),
+        *[_FRAGMENTS] * model.has_fragments,
         *[_VOICES] * (len(grammar.voices) > 1),
-        *[_EDITS] * (model not in ("fragments", "pmpg") and grammar.settings.weights == "counts"),
+        *[_EDITS] * (not model.has_fragments and grammar.settings.weights == "counts"),
     ]
 
 

@@ -1,4 +1,4 @@
-"""The directives of a rule file that are settings: all but %start, %forbid and %step."""
+"""The directives of a rule file that are settings: not %start, %forbid, %step or the ledger."""
 
 from __future__ import annotations
 
@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any, get_args
 
 from grammarlab.formats.rulefile.meaning import Dialect, Fault
-from grammarlab.grammar import Backbone, Direction, Grammar, Model, Voice
+from grammarlab.grammar import Backbone, Direction, Grammar, Voice
+from grammarlab.grammar.models import ModelName
 from grammarlab.grammar.rules import Gap
 from grammarlab.limits import MAX_AGENTS, MAX_CHILDREN, MAX_DEPTH
 
@@ -77,7 +78,7 @@ class Header:
             case "%weights", [kind]:
                 self.set("weights", _choice(kind, ("counts", "probabilities", "none")), name.offset)
             case "%model", [model]:
-                self.set("model", _choice(model, get_args(Model)), name.offset)
+                self.set("model", _choice(model, get_args(ModelName)), name.offset)
             case "%recombine", options:
                 self.set("recombine", True)
                 if options:

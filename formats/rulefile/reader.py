@@ -18,6 +18,7 @@ from grammarlab.errors import InputError
 from grammarlab.formats.rulefile import comments
 from grammarlab.formats.rulefile.frame import check_frame
 from grammarlab.formats.rulefile.header import Header, mutations_in, usage
+from grammarlab.formats.rulefile.ledger import OPENING, read_ledger
 from grammarlab.formats.rulefile.lines import Entry, LineReader, Weight
 from grammarlab.formats.rulefile.meaning import Fault
 from grammarlab.formats.rulefile.weights import Report, Weigher, check_sums, infer_weights
@@ -97,10 +98,14 @@ class _Reader:
         statements: list[int] = []
         for row, line in enumerate(self.lines):
             rows.get(line.lstrip()[:1], statements).append(row)
+        recorded = {row: self.lines[row] for row in rows["%"] if OPENING.match(self.lines[row])}
+        rows["%"] = [row for row in rows["%"] if row not in recorded]
         first_tree = bisect(rows["("], check_frame(self.lines, rows["%"], self.source))
         self._read_directives(rows["%"])
         typed = self._read_rules(sorted(statements + rows["("][:first_tree]))
         grammar = self._assemble(self._read_comments(rows["#"], typed))
+        ledger = read_ledger(recorded, lambda text, row: self.errors.append(self._at(text, row, 0)))
+        grammar = replace(grammar, ledger=ledger)
         if with_trees:
             grammar = replace(grammar, trees=self._read_trees(rows["("][first_tree:]))
         for faults in (self.errors, self.warnings):

@@ -10,6 +10,7 @@ import numpy as np
 from grammarlab.errors import GrammarlabError
 from grammarlab.formats.rulefile import comments
 from grammarlab.formats.rulefile.header import FORMAT, spell_settings
+from grammarlab.formats.rulefile.ledger import spell_ledger
 from grammarlab.grammar import Grammar
 from grammarlab.grammar.rules import Child, Gap, Kind, spell_children, spell_label
 from grammarlab.grammar.table import Comment
@@ -43,7 +44,8 @@ def write_rules(grammar: Grammar) -> str:
     end = directive(comments.CLOSING, "%end rules")
     # What is left was written at a directive that the grammar no longer has, such as %fragments.
     strays = (text for c in remarks.values() for text in (*c.above, *filter(None, [c.beside])))
-    lines += [*_rule_lines(grammar), "", *map(comments.spell_comment, strays), end, *trees, ""]
+    lines += [*_rule_lines(grammar), *spell_ledger(grammar.ledger), ""]
+    lines += [*map(comments.spell_comment, strays), end, *trees, ""]
     body = "\n".join(lines)
     # %format comes first, so that a file cut short at any point is known to be one of ours.
     canary = "" if body.isascii() else f"  # {comments.CANARY}"
@@ -69,7 +71,7 @@ def _directives(grammar: Grammar) -> Iterator[tuple[str, str]]:
 def _rule_lines(grammar: Grammar) -> Iterator[str]:
     """The lines in their order, under their headings."""
     table, texts = grammar.rules, list(map(str, grammar.rules))
-    is_aligned = grammar.settings.model == "patterns"
+    is_aligned = grammar.model.learns_patterns
     widths = [_WIDTHS[kind] * is_aligned for kind in table.kinds.tolist()]
     weights = [weight and f"[{weight}]" for weight in _weights(grammar)]
     rows = zip(texts, widths, weights, strict=True)

@@ -1,4 +1,4 @@
-"""How a grammar enters a society: its trees are dealt to agents, and its hand edits are found."""
+"""How a grammar enters a society: its trees are counted, and dealt to agents."""
 
 from __future__ import annotations
 
@@ -9,20 +9,20 @@ import numpy as np
 
 from grammarlab.engine.tracing import rooted
 from grammarlab.errors import GrammarlabError, LimitError
-from grammarlab.games.adaptation import new_counts
-from grammarlab.games.edits import by_voice, find_edits
-from grammarlab.games.occurrences import count_rules, occurrences
+from grammarlab.games.counting import Counting, count_in
+from grammarlab.games.edits import by_voice
+from grammarlab.games.occurrences import count_rules
 from grammarlab.grammar import Grammar
 from grammarlab.grammar.matching import Matcher
-from grammarlab.grammar.table import RuleTable, significant
+from grammarlab.grammar.table import RuleTable
 from grammarlab.limits import MAX_AGENTS
+from grammarlab.running import Notice, log_notice
 from grammarlab.society import Agent, Society, genes_by_voice
 from grammarlab.tree import Tree
 
 AGENTS = 4  # and one fewer for the default model, whose fourth backbone adds nothing
 _RUNS_A_SHARE = 24
 _HELD_OUT = 400
-_UNSEEN_COUNT = 0.5  # added to each rule of a grammar that had no weights
 
 
 def as_society(
@@ -30,54 +30,65 @@ def as_society(
     agents: int | None = None,
     trees: Sequence[Tree] = (),
     validation: Sequence[Tree] | None = None,
+    counting: Counting = "new",
+    notice: Notice = log_notice,
 ) -> Society:
     """What a stage works on. A grammar is dealt first, with the default seed.
 
-    `trees` are for a grammar that carries none. With `validation`, agents are judged on that.
+    A grammar counts `trees` in; see `games.counting`. With `validation`, agents are judged on that.
     """
     if isinstance(value, Grammar):
-        value = deal(value, agents, 0, trees)
-    elif _are_other_trees(value.grammar, trees):
-        raise GrammarlabError("a society has trees of its own; leave out --treebank")
+        value = deal(value, agents, 0, trees, counting, notice)
+    elif counting != "new" or _are_other_trees(value.grammar, trees):
+        raise GrammarlabError("a society has trees of its own; give --treebank to the first stage")
     elif agents not in (None, len(value.agents)):
         raise GrammarlabError(
             f"this society has {len(value.agents)} agents; give --agents to `distribute`"
         )
-    elif value.edits is None:
-        value = replace(value, edits=find_edits(value.grammar))
     return value if validation is None else _judged_on(value, validation)
 
 
-def deal(grammar: Grammar, agents: int | None, seed: int, trees: Sequence[Tree]) -> Society:
+def deal(
+    grammar: Grammar,
+    agents: int | None,
+    seed: int,
+    trees: Sequence[Tree] = (),
+    counting: Counting = "new",
+    notice: Notice = log_notice,
+) -> Society:
     """Trees go in short runs of neighbours, so that a share, like new text, has topics of its own.
 
     A tenth are held out for validation.
     """
-    grammar = by_voice(_with_trees(grammar, trees))
+    if not trees and not grammar.trees:
+        raise GrammarlabError(
+            "the grammar carries no trees to play games with; give some with --treebank FILE, "
+            "or keep them with `select --keep-trees`"
+            + "; `evolve --text FILE` needs only sentences"
+            * (not grammar.model.is_induced)
+        )
+    grammar = by_voice(grammar)
+    if grammar.forbidden:
+        allowed = np.fromiter(map(Matcher(grammar.forbidden).allows, grammar.rules), bool)
+        grammar = grammar.recounted(grammar.rules.take(allowed | grammar.rules.is_pattern))
+    grammar, recounted = count_in(grammar, trees, counting, notice)
     # The order of rules decides ties in the games, and that of a file's lines must have no say.
     texts = [*map(str, grammar.rules)]
     grammar = grammar.subset(sorted(range(len(texts)), key=texts.__getitem__))
     grammar = grammar.with_settings(unsorted=False)
     total = len(grammar.trees)
     if agents is None:
-        usual = AGENTS - 1 if grammar.settings.model == "patterns" else AGENTS
+        usual = AGENTS - 1 if grammar.model.learns_patterns else AGENTS
         agents = min(max(usual, len(grammar.voices)), total)
     if not 1 <= agents <= MAX_AGENTS:
         raise LimitError(f"a society has from 1 to {MAX_AGENTS:,} agents, not {agents:,}")
     if agents > total:
         raise GrammarlabError(f"{agents} agents need a tree each; use --agents {total} or fewer")
-    if grammar.forbidden:
-        allowed = np.fromiter(map(Matcher(grammar.forbidden).allows, grammar.rules), bool)
-        grammar = grammar.subset(allowed | grammar.rules.is_pattern)
-    if grammar.settings.weights != "counts":
-        grammar = _with_counts(grammar, occurrences(grammar, grammar.trees, [np.arange(total)])[0])
-    # The default's backbones differ by less than a few hundred trees can tell.
-    most = max(_HELD_OUT, total // 15) if grammar.settings.model == "patterns" else _HELD_OUT
+    # Backbones differ by less than a few hundred trees can tell.
+    most = max(_HELD_OUT, total // 15)
     owners, held_out = _shares(total, agents, most, np.random.default_rng(seed))
     members = _members(grammar, owners, held_out)
-    society = Society(
-        grammar, owners, held_out, members, edits=find_edits(grammar), mutants=new_counts(grammar)
-    )
+    society = Society(grammar, owners, held_out, members, recounted=recounted)
     return society.logged(f"distribute --agents {agents} --seed {seed}")
 
 
@@ -114,35 +125,6 @@ def _are_other_trees(grammar: Grammar, trees: Sequence[Tree]) -> bool:
         return False
     own, given = ([rooted(t, grammar.start) for t in some] for some in (grammar.trees, trees))
     return own != given
-
-
-def _with_trees(grammar: Grammar, trees: Sequence[Tree]) -> Grammar:
-    if _are_other_trees(grammar, trees):
-        raise GrammarlabError(
-            "the grammar carries trees of its own; "
-            "leave out --treebank, or delete its %trees section"
-        )
-    if not trees and not grammar.trees:
-        raise GrammarlabError(
-            "the grammar carries no trees to play games with; give some with --treebank FILE, "
-            "or keep them with `select --keep-trees`"
-            + "; `evolve --text FILE` needs only sentences"
-            * (grammar.settings.model is None)
-        )
-    return replace(grammar, trees=tuple(rooted(t, grammar.start) for t in trees or grammar.trees))
-
-
-def _with_counts(grammar: Grammar, seen: np.ndarray) -> Grammar:
-    """No weights become the trees' counts; probabilities keep their ratios, on the trees' scale."""
-    table = grammar.rules
-    if grammar.settings.weights == "none":
-        counts = table.counts * (seen + _UNSEEN_COUNT)
-    else:
-        lefts, sides = table.left_sides
-        totals = np.stack([np.bincount(sides, row, len(lefts))[sides] for row in seen])
-        counts = significant(table.counts * np.maximum(totals, 1), 12)
-    counts = np.where(table.is_pattern, table.counts, counts)
-    return grammar.with_columns(counts=counts).with_settings(weights="counts")
 
 
 def _shares(

@@ -1,4 +1,4 @@
-"""Hand edits. A file cannot say which of its lines were edited, so its trees have to tell."""
+"""Hand edits, which every stage must keep."""
 
 from __future__ import annotations
 
@@ -7,56 +7,39 @@ from collections.abc import Callable
 import numpy as np
 
 from grammarlab.engine.encoding import Encoding
-from grammarlab.engine.mining import mine
+from grammarlab.engine.mining import steps_in
 from grammarlab.grammar import Backbone, Grammar
-from grammarlab.grammar.matching import Matcher
 from grammarlab.grammar.rules import Gap, Rule, open_node
-from grammarlab.society import Edits
 
 
-def is_fresh(grammar: Grammar) -> bool:
-    """Whether the grammar stands for all fragments of its trees."""
-    one_backbone = len(grammar.voices) == 1 and grammar.voices[0].backbone.horizontal is not None
-    return grammar.settings.fragment_size is not None and one_backbone
+def edited(grammar: Grammar) -> frozenset[Rule]:
+    """The lines that show someone's hand: in a ban, a pin, a comment or their numbers."""
+    table = grammar.rules
+    by_hand = table.is_annotated | table.is_zero
+    if (edits := grammar.ledger.edits(table, table)) is not None:
+        by_hand |= edits != 0
+    if not grammar.model.is_retired:
+        by_hand |= table.is_pattern & (~table.is_learned | table.is_strong)
+    if grammar.model.learns_patterns:
+        by_hand |= ~table.is_pattern & (table.factors != 1).any(axis=0)
+    return frozenset(table.take(by_hand))
 
 
-def _listing_steps(grammar: Grammar) -> list[Backbone]:
-    """The backbones whose every step stood in the file when it was induced."""
-    if grammar.settings.model is None or grammar.settings.recombine:
-        return []
-    backbones = dict.fromkeys(voice.backbone for voice in grammar.voices)
-    return [backbone for backbone in backbones if backbone.horizontal is not None]
-
-
-def find_edits(grammar: Grammar) -> Edits:
-    """Only a fresh grammar's trees tell a changed weight; of others, they tell deleted steps."""
-    table, backbones = grammar.rules, _listing_steps(grammar)
-    if not grammar.trees or not (backbones or is_fresh(grammar)):
-        return Edits()
-    trees = Encoding(grammar.trees, grammar.start)
-    if not is_fresh(grammar):
-        steps = dict.fromkeys(step for own in backbones for step in mine(trees, own, 1)[0])
-        return Edits(deleted=tuple(s for s in steps if s not in table and s.is_step))
-    mined, counts = mine(trees, grammar.voices[0].backbone, grammar.settings.fragment_size or 1)
-    places, expected = table.positions(mined), np.full(len(table), np.nan)
-    expected[places[places >= 0]] = counts[places >= 0]
-    changed = ((table.counts[0] != expected) | (table.factors[0] != 1)) & ~table.is_mutant
-    gone = (mined[i] for i in np.flatnonzero(places < 0).tolist())
-    return Edits(table.take(changed).rows, tuple(filter(Matcher(grammar.forbidden).allows, gone)))
-
-
-def edited(grammar: Grammar, edits: Edits) -> frozenset[Rule]:
-    """The lines that show someone's hand: in their weights, a pin or a comment."""
-    return frozenset((*grammar.rules.take(grammar.rules.is_annotated), *edits.changed))
-
-
-def holds_deleted_step(grammar: Grammar, edits: Edits) -> Callable[[Rule], bool]:
-    """Tells whether some voice cuts a plain rule into a step that was deleted."""
-    deleted = {step._replace(ancestors=()) for step in edits.deleted if step.is_step}
-    backbones = {Backbone(own.direction, own.horizontal) for own in _listing_steps(grammar)}
+def holds_deleted_step(grammar: Grammar) -> Callable[[Rule], bool]:
+    """Tells whether some voice cuts a plain rule into a step that was deleted from the file."""
+    lists_steps = grammar.model.is_induced and not grammar.settings.recombine
+    backbones = {voice.backbone for voice in grammar.voices if lists_steps}
+    backbones = {backbone for backbone in backbones if backbone.horizontal is not None}
+    deleted = {
+        step._replace(ancestors=())
+        for backbone in backbones
+        for step in steps_in(Encoding(grammar.trees, grammar.start), backbone)
+        if step.is_step and step not in grammar.rules
+    }
+    flat = {Backbone(backbone.direction, backbone.horizontal) for backbone in backbones}
 
     def holds(rule: Rule) -> bool:
-        cuts = (mine(Encoding([rule], grammar.start), own, 1)[0] for own in backbones)
+        cuts = (steps_in(Encoding([rule], grammar.start), backbone) for backbone in flat)
         return bool(deleted) and not all(map(deleted.isdisjoint, cuts))
 
     return holds

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -11,6 +10,7 @@ import numpy as np
 from grammarlab.coverage import missing_nodes
 from grammarlab.engine.compiled import Engine
 from grammarlab.engine.encoding import encode
+from grammarlab.engine.mining import whole_rules
 from grammarlab.grammar import Backbone, Grammar
 from grammarlab.grammar.matching import Matcher
 from grammarlab.grammar.rules import Kind, Rule
@@ -54,20 +54,16 @@ def discount(grammar: Grammar, seen: np.ndarray, seen_here: np.ndarray) -> Gramm
     """The grammar as if it had never met some trees: a fragment that then occurs once is gone."""
     counts = remaining(grammar.rules.counts, seen, seen_here)
     gone = counts < 1e-9
-    if grammar.settings.model == "fragments":
+    if grammar.model.is_retired:
         gone |= (grammar.rules.kinds == Kind.FRAGMENT) & (seen_here > 0) & (counts < 2)
     counts[gone & (grammar.rules.counts > 0)] = np.nan
     return grammar.with_columns(counts=counts).subset(~np.isnan(counts).all(axis=0))
-
-
-def plain_rules(trees: Sequence[Tree]) -> Counter[Rule]:
-    return Counter(Rule.at(node) for tree in trees for node in tree.subtrees())
 
 
 def lacking_rules(grammar: Grammar, trees: Sequence[Tree]) -> RuleTable:
     """The rules that a grammar needs for some trees, with their counts there."""
     missing = {Rule.at(node) for nodes in missing_nodes(grammar, trees) for node in nodes}
     lacking = set(filter(Matcher(grammar.bans).allows, missing))
-    counts = {rule: count for rule, count in plain_rules(trees).items() if rule in lacking}
+    counts = {rule: count for rule, count in whole_rules(trees).items() if rule in lacking}
     origins = ["" if r.kind is Kind.LEXICAL else "no rule (told by a speaker)" for r in counts]
     return RuleTable.of(counts, [*counts.values()], origins=origins)

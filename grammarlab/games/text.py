@@ -143,7 +143,7 @@ def _check_language(grammar: Grammar, sample: Sequence[Sentence], name: str) -> 
     known = sum(times for word, times in theirs.items() if word in ours) / theirs.total()
     common, scale = dict(ours.most_common(_COMMON)), ours.total() / theirs.total()
     shared = sum(min(times, theirs[word] * scale) for word, times in common.items())
-    least = _KNOWN if grammar.settings.model and ours.total() >= _COUNTED else _FEW_KNOWN
+    least = _KNOWN if grammar.model.is_induced and ours.total() >= _COUNTED else _FEW_KNOWN
     if known < least and shared < _AS_OFTEN * sum(common.values()):
         raise GrammarlabError(
             f"{name}: this seems to be another language than the grammar's, which knows "

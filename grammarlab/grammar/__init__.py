@@ -12,12 +12,13 @@ import numpy as np
 
 from grammarlab.display import shown
 from grammarlab.frozen import abridged, counted
+from grammarlab.grammar.ledger import Ledger
+from grammarlab.grammar.models import MODELS, Model, ModelName
 from grammarlab.grammar.rules import Kind, Node, Rule
 from grammarlab.grammar.table import Comment, RuleTable
 from grammarlab.tree import ROOT, Tree
 from grammarlab.tree.labels import has_function_tag
 
-Model = Literal["patterns", "fragments", "pcfg", "pmpg"]
 Direction = Literal["left", "right"]
 
 
@@ -49,12 +50,12 @@ class Settings:
 
     # "probabilities" are used as they stand. With "none", every count is 1.
     weights: Literal["counts", "probabilities", "none"] = "counts"
-    # None marks a hand-written grammar: a treebank rule that it lacks was not deleted from it.
-    model: Model | None = None
+    # A key of `MODELS`.
+    model: ModelName | None = None
     # Whether a rule of three or more children gives its count to each of its steps, so that new
     # rules can be put together from neighbouring children.
     recombine: bool = False
-    # Set while the rules are all fragments of the trees up to this size, but for hand edits.
+    # In a stored grammar of fragments, the most steps that one has.
     fragment_size: int | None = None
     # In a PMPG, a fragment costs these shares of its log-probability under the plain rules, and of
     # the log of its own relative frequency.
@@ -97,6 +98,7 @@ class Grammar:
     comments: tuple[tuple[str, Comment], ...] = ()
     provenance: Provenance = Provenance()  # noqa: RUF009 (immutable)
     trees: tuple[Tree, ...] = ()
+    ledger: Ledger = Ledger()  # noqa: RUF009 (immutable)
 
     def __repr__(self) -> str:
         parts = [repr(self.rules)[1:-1], counted(len(self.voices), "voice")]
@@ -104,6 +106,18 @@ class Grammar:
         return f"<Grammar ({self.settings.model or 'hand-written'}): {', '.join(parts)}>"
 
     _repr_html_ = shown
+
+    @property
+    def model(self) -> Model:
+        return MODELS[self.settings.model]
+
+    @property
+    def has_gaps(self) -> bool:
+        """Whether a rule of its trees that it lacks was never there, and so was not deleted.
+
+        That holds for a hand-written grammar, until `mutate` has filled it in.
+        """
+        return not (self.model.is_induced or self.provenance.mutations)
 
     @cached_property
     def words(self) -> frozenset[str]:
@@ -117,7 +131,8 @@ class Grammar:
     @cached_property
     def has_bare_words(self) -> bool:
         """Whether a hand-written rule has a word beside another child, and so under no tag."""
-        rules = () if self.settings.model else compress(self.rules, self.rules.kinds == Kind.PLAIN)
+        is_plain = self.rules.kinds == Kind.PLAIN
+        rules = () if self.model.is_induced else compress(self.rules, is_plain)
         return any(isinstance(child, str) for rule in rules for child in rule.children)
 
     @cached_property
@@ -142,10 +157,7 @@ class Grammar:
         grammar of fragments has many ways to one tree, so there that holds for patterns alone.
         """
         table = self.rules
-        weights = table.counts * table.factors
-        is_zero = (weights == 0).any(axis=0) & ~(weights > 0).any(axis=0)
-        if self.settings.model in ("fragments", "pmpg"):
-            is_zero &= table.is_pattern
+        is_zero = table.is_zero & table.is_pattern if self.model.has_fragments else table.is_zero
         zeros = (rule for rule in table.take(is_zero) if not rule.is_step and not rule.ancestors)
         return (*self.forbidden, *zeros)
 
@@ -170,6 +182,10 @@ class Grammar:
 
     def with_columns(self, **columns: object) -> Grammar:
         return replace(self, rules=self.rules.with_columns(**columns))
+
+    def recounted(self, rules: RuleTable) -> Grammar:
+        """With the rules that a stage has made of its own, which are thus no hand edits."""
+        return replace(self, rules=rules, ledger=self.ledger.after(self.rules, rules))
 
     def with_settings(self, **settings: Any) -> Grammar:
         return replace(self, settings=replace(self.settings, **settings))

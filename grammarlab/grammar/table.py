@@ -142,6 +142,18 @@ class RuleTable:
         return read_only(self.pinned | np.fromiter(map(bool, self.comments), bool, len(self)))
 
     @cached_property
+    def is_zero(self) -> np.ndarray:
+        """Which lines weigh 0 in every voice that has them."""
+        weights = self.counts * self.factors
+        return read_only((weights == 0).any(axis=0) & ~(weights > 0).any(axis=0))
+
+    @cached_property
+    def is_strong(self) -> np.ndarray:
+        return read_only(
+            np.logical_or.reduce((self.factors > STRONG) | (self.factors < 1 / STRONG))
+        )
+
+    @cached_property
     def left_sides(self) -> tuple[tuple[Rule, ...], np.ndarray]:
         """The distinct left sides, and for each rule the number of its own."""
         numbers: dict[tuple, int] = {}

@@ -11,8 +11,7 @@ import numpy as np
 
 from grammarlab.kernels.brackets import edge_brackets, pool
 from grammarlab.kernels.forest import Forest
-from grammarlab.kernels.fragments import Fragments, match
-from grammarlab.kernels.inside import edge_uses, expect
+from grammarlab.kernels.inside import edge_uses
 from grammarlab.kernels.jit import inlined, kernel
 from grammarlab.kernels.sites import (
     Lookup,
@@ -25,14 +24,14 @@ from grammarlab.kernels.sites import (
 )
 from grammarlab.kernels.table import enter, locate, peek
 
-COLUMNS = 7
-SQUARES, WEIGHTED, USAGE, PENDING, PACE, TOLL, PAID = range(COLUMNS)
+COLUMNS = 6
+SQUARES, WEIGHTED, PENDING, PACE, TOLL, PAID = range(COLUMNS)
 PATTERNS, PROPOSALS, CLOCK = range(3)
 _NEGLIGIBLE = 0.01
 
 
 class Factors(NamedTuple):
-    """Log-factors, and for each a row of SQUARES, WEIGHTED, USAGE, PENDING, PACE, TOLL, PAID.
+    """Log-factors, and for each a row of SQUARES, WEIGHTED, PENDING, PACE, TOLL, PAID.
 
     WEIGHTED sums each move times the clock, so that the running average is
     `logs - WEIGHTED / clock`. SQUARES is infinite for a factor that must not move, and
@@ -58,7 +57,7 @@ class Learned(NamedTuple):
 
 
 class Learning(NamedTuple):
-    """Rates for fragments and patterns, a wrong bracket's handicap, the error that proposes.
+    """Rates for steps and patterns, a wrong bracket's handicap, the error that proposes.
 
     A pattern that is adopted gets this `toll`, in units of the rate.
     """
@@ -133,7 +132,6 @@ def _teach_patterns(
                 counters[PATTERNS] += found == counters[PATTERNS]
         if found >= 0:
             sums[found, PENDING] += gradient
-            sums[found, USAGE] += abs(gradient)
             places[count] = found
             count += 1
     for i in range(count):
@@ -180,15 +178,21 @@ def play_patterns(
     lookup: Lookup,
     values: np.ndarray,
     step_logs: np.ndarray,
+    steps: Factors,
+    still: np.ndarray,
     learned: Learned,
     speaker: int,
     learning: Learning,
 ) -> tuple[tuple[int, int, int], np.ndarray]:
-    """One game in which only patterns learn. With its outcome comes each edge's expected use."""
+    """One game. With its outcome comes each edge's expected use.
+
+    `steps` may be empty. They are factors on `step_logs`, and learn unless they are `still`.
+    """
     split, sites, scores = score_forest(whole, lookup, values, learned.table, learned.factors.logs)
     forest = split.forest
     for edge in range(len(scores)):
-        scores[edge] += step_logs[forest.step[edge]]
+        step = forest.step[edge]
+        scores[edge] += step_logs[step] + (steps.logs[step] if len(steps.logs) else 0.0)
     brackets = _handicap(forest, labels, scores, learning.margin)
     heard, uses = edge_uses(forest, scores)[1], np.zeros(len(whole.step))
     for edge in range(len(scores)):
@@ -197,58 +201,11 @@ def play_patterns(
     if forest.gold[-1] >= 0:
         gradients = sum_by_site(forest, sites, scores, _NEGLIGIBLE / 10)
         _teach_patterns(learned, lookup.templates, values, sites.keys, gradients, speaker, learning)
+        for edge in range(len(scores) if len(steps.logs) else 0):
+            steps.sums[forest.step[edge], PENDING] += scores[edge] * (not still[forest.step[edge]])
+        for edge in range(len(scores) if len(steps.logs) else 0):
+            _move(steps.logs, steps.sums, forest.step[edge], learning.rate, learned.counters[CLOCK])
     return _outcome(brackets, heard), uses
-
-
-@kernel
-def play_fragments(
-    whole: Forest,
-    fragments: Fragments,
-    labels: np.ndarray,
-    lookup: Lookup,
-    values: np.ndarray,
-    weights: np.ndarray,
-    factors: Factors,
-    fixed: np.ndarray,
-    learned: Learned,
-    speaker: int,
-    learning: Learning,
-) -> tuple[tuple[int, int, int], np.ndarray]:
-    """One game in which fragments and patterns learn. It returns what `play_patterns` does.
-
-    `weights` are the fragments' weights as the hearer holds them for this speaker, and follow the
-    factors. The `fixed` fragments learn nothing from this speaker.
-    """
-    split, sites, scores = score_forest(whole, lookup, values, learned.table, learned.factors.logs)
-    forest, matches = split.forest, match(fragments, split.forest)
-    spoken = np.full(len(scores), -np.inf)
-    for edge in forest.gold:
-        if edge >= 0:
-            spoken[edge] = scores[edge]
-    brackets = _handicap(forest, labels, scores, learning.margin)
-    told, heard = expect(forest, matches, weights, spoken), expect(forest, matches, weights, scores)
-    uses = np.zeros(len(whole.step))
-    for edge in range(len(scores)):
-        uses[split.origin[edge]] += heard.edge[edge]
-    if told.total == -np.inf:  # the hearer's rules cannot build the speaker's tree
-        return _outcome(brackets, heard.edge), uses
-
-    gradients = sum_by_site(forest, sites, told.edge - heard.edge, _NEGLIGIBLE / 10)
-    _teach_patterns(learned, lookup.templates, values, sites.keys, gradients, speaker, learning)
-    logs, sums = factors
-    for item in range(len(matches.fragment)):
-        if told.item[item] + heard.item[item] > 1e-4:
-            sums[matches.fragment[item], PENDING] += told.item[item] - heard.item[item]
-            sums[matches.fragment[item], USAGE] += told.item[item]
-    for item in range(len(matches.fragment)):
-        fragment = matches.fragment[item]
-        if told.item[item] + heard.item[item] > 1e-4 and sums[fragment, PENDING]:
-            if fixed[fragment]:
-                sums[fragment, PENDING] = 0.0
-            move = _move(logs, sums, fragment, learning.rate, learned.counters[CLOCK])
-            if move:
-                weights[fragment] *= np.exp(move)
-    return _outcome(brackets, heard.edge), uses
 
 
 @kernel

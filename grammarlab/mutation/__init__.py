@@ -9,16 +9,17 @@ from itertools import islice
 
 import numpy as np
 
+from grammarlab.engine.mining import whole_rules
 from grammarlab.games.dealing import as_society
 from grammarlab.games.edits import holds_deleted_step
-from grammarlab.games.occurrences import lacking_rules, plain_rules
+from grammarlab.games.occurrences import lacking_rules
 from grammarlab.grammar import Grammar
 from grammarlab.grammar.matching import Matcher
 from grammarlab.grammar.rules import Kind, Node, Rule, open_node
 from grammarlab.grammar.table import RuleTable, significant
 from grammarlab.mutation.channel import Channel, Flat
 from grammarlab.running import Run
-from grammarlab.society import Edits, Society
+from grammarlab.society import Society
 from grammarlab.tree import Tree
 
 MUTANTS = 3000
@@ -44,9 +45,9 @@ def mutate(
     """
     society, run = as_society(society, trees=trees, validation=validation), run or Run()
     grammar = society.with_mutants()
-    table, is_induced = grammar.rules, grammar.settings.model is not None
+    table = grammar.rules
     run.report(0.0, "trying edits")
-    new = RuleTable.of() if is_induced else lacking_rules(grammar, grammar.trees)
+    new = lacking_rules(grammar, grammar.trees) if grammar.has_gaps else RuleTable.of()
     shared = run.workers.share(replace(society, agents=(), departed=()))
     # With no mutant left, the ranking starts again from its top.
     rounds = (*(grammar.provenance.mutations if table.is_mutant.any() else ()), mutants)
@@ -55,7 +56,7 @@ def mutate(
     drawn, blind = run.workers.map(_draw, calls)
     # Validation forgets the held-out trees' counts. A rule that only they show must not lose its
     # chance as a mutant with them, or mutation could only ever seem to do harm.
-    seen, places = plain_rules(grammar.trees), table.positions(blind)
+    seen, places = whole_rules(grammar.trees), table.positions(blind)
     times = np.array([seen[rule] for rule in blind], float)
     as_counted = (table.counts[:, places] == times).any(axis=0) & (times > 0) & (places >= 0)
     blind = blind.take(as_counted & ~table.is_annotated[places])
@@ -99,11 +100,11 @@ def _draw(society: Society, rounds: Sequence[int], heard: np.ndarray) -> RuleTab
     plain = map(_flat, table.take((table.kinds == Kind.PLAIN) & ~table.is_mutant))
     channel = Channel(shares, {rule: 1.0 for rule in plain if rule and rule not in from_trees})
     allows = Matcher(grammar.bans).allows
-    is_deleted = holds_deleted_step(grammar, society.edits or Edits())
+    is_deleted = holds_deleted_step(grammar)
     rules = table.take(~table.is_pattern)
     usable = {rule.label for rule in rules}
     usable |= {c.label for rule in rules for c in rule.children if isinstance(c, Node)}
-    usable |= {label for rule in from_trees for label in rule if grammar.settings.model is None}
+    usable |= {label for rule in from_trees for label in rule if grammar.has_gaps}
 
     def is_known(flat: Flat) -> bool:
         return flat not in from_trees and _rule(flat) in table

@@ -11,7 +11,8 @@ import numpy as np
 
 from grammarlab.errors import GrammarlabError
 from grammarlab.frozen import counted
-from grammarlab.grammar import Grammar, Model
+from grammarlab.grammar import Grammar
+from grammarlab.grammar.models import ModelName
 from grammarlab.induction import induce
 from grammarlab.parser import Parser
 from grammarlab.tree import Sentence, Tree
@@ -55,7 +56,10 @@ def viterbi_parses(grammar: Grammar, sentences: Sequence[Sentence]) -> list[Tree
 
 
 def bag(
-    trees: Sequence[Tree], rng: np.random.Generator, members: int = MEMBERS, model: Model = "pmpg"
+    trees: Sequence[Tree],
+    rng: np.random.Generator,
+    members: int = MEMBERS,
+    model: ModelName = "pmpg",
 ) -> Committee:
     """Each grammar comes from as many trees as there are, drawn with replacement."""
     _check(trees, members)
@@ -67,7 +71,7 @@ def boost(
     trees: Sequence[Tree],
     rng: np.random.Generator,
     members: int = MEMBERS,
-    model: Model = "pmpg",
+    model: ModelName = "pmpg",
     workers: Workers | None = None,
 ) -> Committee:
     """Each grammar's trees are drawn by how badly those before it parsed them."""
@@ -101,7 +105,7 @@ def _check(trees: Sequence[Tree], members: int) -> None:
 
 
 def _induce_from_sample(
-    trees: Sequence[Tree], chances: np.ndarray | None, model: Model, rng: np.random.Generator
+    trees: Sequence[Tree], chances: np.ndarray | None, model: ModelName, rng: np.random.Generator
 ) -> Grammar:
     return induce([trees[i] for i in rng.choice(len(trees), len(trees), p=chances)], model)
 

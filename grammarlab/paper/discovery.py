@@ -30,11 +30,12 @@ def mutate(
 ) -> Society:
     """As `evolution.evolve`, with the new rules and their origins in the society's `mutants`."""
     society = as_society(society, trees=trees, validation=validation)
-    if society.grammar.settings.model is None:
+    if society.with_mutants().has_gaps:
         # Agents know the trees that they hold, also where a hand-written grammar falls short.
         spoken = [*compress(society.grammar.trees, ~society.held_out)]
         lacking = lacking_rules(society.with_mutants(), spoken)
-        society = replace(society, mutants=society.mutants.plus(lacking))
+        done = society.provenance._replace(mutations=(0,))  # with no mutants of the learned channel
+        society = replace(society, mutants=society.mutants.plus(lacking), provenance=done)
     return play_phase(
         society, settings, seed, run or Run(), Audience(trace, keep_games), noisy=True
     )

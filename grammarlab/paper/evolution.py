@@ -51,6 +51,7 @@ def play_phase(
     society: Society, settings: Settings, seed: int, run: Run, audience: Audience, noisy: bool
 ) -> Society:
     """GRAEL-2 differs from GRAEL-1 in its `noisy` channel, and in what its speakers present."""
+    society.grammar.model.require_trainable()
     run.report(0.0, "growing forests")
     reading, noise = get_args(Substructure).index(settings.substructure), settings.noise * noisy
     stores_parse = settings.store == "parse"

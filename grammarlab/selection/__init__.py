@@ -10,10 +10,9 @@ import numpy as np
 
 from grammarlab.engine.chart import forget_charts
 from grammarlab.errors import GrammarlabError
-from grammarlab.games.adaptation import has_new_trees
 from grammarlab.games.contrastive.procreation import VOICES, leaders
 from grammarlab.games.dealing import as_society
-from grammarlab.games.edits import edited, find_edits, is_fresh
+from grammarlab.games.edits import edited
 from grammarlab.games.occurrences import discount, occurrences
 from grammarlab.games.trial import is_no_worse
 from grammarlab.grammar import Grammar
@@ -21,11 +20,11 @@ from grammarlab.grammar.table import RuleTable
 from grammarlab.parser import Parser
 from grammarlab.running import Notice, Run, log_notice
 from grammarlab.scoring import Scores, score
-from grammarlab.selection.compaction import LEAST_WORTH, compact, counted_use, derives_a_sentence
+from grammarlab.selection.compaction import compact, derives_a_sentence
 from grammarlab.selection.consensus import consensus, first_voices, held_out_counts, pooled
 from grammarlab.selection.refitting import refitted
 from grammarlab.significance import paired_bootstrap
-from grammarlab.society import Agent, Edits, Society
+from grammarlab.society import Agent, Society
 from grammarlab.tree import Tree
 from grammarlab.workers import Workers
 
@@ -64,7 +63,7 @@ def select(
         raise GrammarlabError("ask for the fittest agent or for one by its number, not both")
     if isinstance(society, Grammar) and not (fittest or agent is not None or trees):
         return _trim(society, voices, max_rules, keep_trees, notice)
-    society = as_society(society, trees=trees)
+    society = as_society(society, trees=trees, notice=notice)
     if fittest and not society.history:
         raise GrammarlabError("no agent is fittest before any games; run `evolve` first")
     selector = _Selector(society, max_rules, seed, jobs, notice)
@@ -72,7 +71,7 @@ def select(
         chosen = society.ranked()[0] if agent is None else society.agent(agent)
         name, grammar = f"agent {chosen.id}", selector.result([chosen])
     else:
-        usual = 1 if society.grammar.settings.model == "patterns" else VOICES
+        usual = 1 if society.grammar.model.learns_patterns else VOICES
         name, grammar = selector.best(voices or max(usual, len(society.grammar.voices)))
     if max_rules or agent is not None:
         _require_usable(grammar, max_rules)
@@ -107,8 +106,7 @@ def _trim(
     if voices and voices < len(grammar.voices):
         grammar, flags = first_voices(grammar, voices), f" --voices {voices}"
     if max_rules:
-        keep = edited(grammar, find_edits(grammar))
-        grammar = compact(grammar, counted_use(grammar), keep, max_rules)
+        grammar = compact(grammar, max_rules, edited(grammar))
         _require_usable(grammar, max_rules)
         flags += f" --max-rules {max_rules}"
     if flags:
@@ -133,27 +131,15 @@ class _Selector:
     ) -> None:
         self._society, self._max_rules, self._jobs, self._notice = society, max_rules, jobs, notice
         self._seed = seed
-        self._refits = society.games.measures_worth and society.grammar.settings.model == "patterns"
-        self._has_usage = society.games.measures_worth
-        self._has_usage &= society.grammar.settings.model == "fragments"
-        self._keep = edited(society.grammar, society.edits or Edits())
+        self._refits = society.games.shares_counts and society.grammar.model.learns_patterns
+        self._keep = edited(society.grammar) if max_rules else frozenset()
 
-    def _limited(self, grammar: Grammar, usage: np.ndarray | None = None) -> Grammar:
-        """Where games have not measured the rules' use, their counts stand for it."""
-        if not self._max_rules:
-            return grammar
-        usage = counted_use(grammar) if usage is None else usage
-        return compact(grammar, usage, self._keep, self._max_rules)
+    def _limited(self, grammar: Grammar) -> Grammar:
+        return compact(grammar, self._max_rules, self._keep)
 
     def _consensus(self, members: Sequence[Agent]) -> Grammar:
         grammar = consensus(self._society, members)
-        table = grammar.rules
-        grammar = grammar.with_columns(usage=np.zeros_like(table.usage))
-        # In a grammar that has been through this before, a rule of little use may be a typed one.
-        if self._has_usage and is_fresh(self._society.grammar) and not self._max_rules:
-            keep = self._keep.union(table.take(table.is_mutant))
-            return compact(grammar, table.usage, keep, least_worth=LEAST_WORTH)
-        return self._limited(grammar, table.usage if self._has_usage else None)
+        return self._limited(grammar.with_columns(usage=np.zeros_like(grammar.rules.usage)))
 
     @cached_property
     def _held_out_counts(self) -> RuleTable:
@@ -212,7 +198,7 @@ class _Selector:
             return _INCOMING, incoming
         winner = 0
         if society.validation_trees:
-            before = self._validate(incoming, not has_new_trees(society.grammar))
+            before = self._validate(incoming, True)
             standing = society.standing()
             floor, rng = before.f1, np.random.default_rng(self._seed)
             # A refitted agent goes on to learn from these very trees, so only a clear loss counts.

@@ -1,12 +1,13 @@
-"""Drop the fragments and patterns that do not pay.
+"""Cut a grammar down to so many lines.
 
-A fragment is worth its expected use in the speakers' trees in one pass of games. A pattern is
-worth its use times its squared log-factor, which is about what the fit would lose without it.
+A rule is worth its count. A pattern is worth the root of its uses times its squared log-factor,
+which is about what the fit would lose without it.
 """
 
 from __future__ import annotations
 
 from collections.abc import Set
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,38 +18,28 @@ from grammarlab.grammar import Grammar
 from grammarlab.grammar.rules import Kind, Rule
 from grammarlab.grammar.table import log_of, significant
 
-LEAST_WORTH = 0.8
-_PATTERN_WORTH = 7.0  # on the fragments' scale
+_PATTERN_WORTH = 7.0  # on the scale of counts
 _STEP_WORTH = 1.5  # of each occurrence of a step or word, when even those must go
-_SPARED = 8000  # a voice's best fragments and patterns: a small grammar has nothing to spare
 
 
-def compact(
-    grammar: Grammar,
-    usage: np.ndarray,
-    keep: Set[Rule],
-    most: int | None = None,
-    least_worth: float = 0.0,
-) -> Grammar:
-    """Without what is worth too little to a voice, and with no more than the `most` best rules.
+def compact(grammar: Grammar, most: int | None, keep: Set[Rule]) -> Grammar:
+    """The rules in `keep` stay, and the best of the others.
 
-    The rules in `keep` stay. Whatever stays keeps its weight, as its factor makes up for the
-    counts that have left its side; but a recombined rule shares its weight, and so is left alone.
+    Whatever stays keeps its weight, as its factor makes up for the counts that have left its side;
+    but a recombined rule shares its weight, and so is left alone.
     """
+    if not most:
+        return grammar
     table = grammar.rules
-    present, logs = ~np.isnan(table.counts), log_of(table.factors)
-    worth = np.where(table.is_pattern, _PATTERN_WORTH * usage * logs**2, usage) * present
-    steps, kept = _are_steps(grammar), table.among(keep)
-    spared = np.sort(worth * ~steps, axis=1)[:, -_SPARED:][:, :1]
-    stays = present & (steps | kept | (worth >= np.minimum(least_worth, spared)))
-    if most is not None:
-        if most < kept.sum():
-            raise GrammarlabError(
-                f"{kept.sum():,} rules were pinned, edited or commented on; allow at least so many"
-            )
-        seen = np.nan_to_num(table.counts).sum(axis=0)
-        value = np.where(steps, _STEP_WORTH * seen, (worth * stays).sum(axis=0))
-        stays[:, np.lexsort((-value, ~kept))[most:]] = False
+    stays, kept, counts = ~np.isnan(table.counts), table.among(keep), np.nan_to_num(table.counts)
+    if most < kept.sum():
+        raise GrammarlabError(
+            f"{kept.sum():,} lines are bans, pins or other hand edits; allow at least so many"
+        )
+    uses = np.where(table.is_learned, (table.uses + 1) ** 0.5, 1.0)
+    pattern_worth = _PATTERN_WORTH * uses * log_of(table.factors) ** 2
+    worth = np.where(table.is_pattern, pattern_worth, np.where(_are_steps(grammar), _STEP_WORTH, 1))
+    stays[:, np.lexsort((-(counts * worth).sum(axis=0), ~kept))[most:]] = False
     smaller = grammar.with_columns(counts=np.where(stays, table.counts, np.nan))
     if grammar.settings.weights == "probabilities":  # which no longer sum to 1; counts need not
         smaller = smaller.with_settings(weights="counts")
@@ -59,13 +50,8 @@ def compact(
         factors = np.where(stays, table.factors, 1.0)
         factors[moved] = significant((factors * change)[moved], 3)
         smaller = smaller.with_columns(factors=factors)
-    return smaller.subset(stays.any(axis=0)).with_settings(fragment_size=None)
-
-
-def counted_use(grammar: Grammar) -> np.ndarray:
-    """Where no games have measured a line's use, its count or its number of uses stands for it."""
-    table = grammar.rules
-    return np.nan_to_num(table.counts) * np.where(table.is_learned, (table.uses + 1) ** 0.5, 1.0)
+    rules = smaller.rules.take(stays.any(axis=0))
+    return replace(grammar.recounted(rules), settings=smaller.settings)
 
 
 def _are_steps(grammar: Grammar) -> np.ndarray:

@@ -49,7 +49,7 @@ def first_voices(grammar: Grammar, voices: int) -> Grammar:
     if voices >= len(grammar.voices):
         return grammar
     rules = by_voice(grammar).rules.of_voices(range(voices))
-    return replace(grammar, rules=rules, voices=grammar.voices[:voices])
+    return replace(grammar.recounted(rules), voices=grammar.voices[:voices])
 
 
 def _side_by_side(members: Sequence[Agent]) -> RuleTable:
@@ -72,7 +72,7 @@ def held_out_counts(society: Society) -> RuleTable:
     seen, seen_here = occurrences(incoming, trees, (np.arange(len(trees)), held_out))[:, 0]
     extra = table.counts[0] * seen_here / np.maximum(seen, 1) * ~table.pinned
     counted = RuleTable.of(table, significant(extra, 12), factors=table.factors).take(extra > 0)
-    if incoming.settings.model is not None or not society.mutants:
+    if not (incoming.has_gaps and society.mutants):
         return counted
     # Mutation has filled a hand-written grammar's gaps, but only from the spoken trees.
     return counted.plus(lacking_rules(society.with_mutants(), [trees[i] for i in held_out]))

@@ -84,7 +84,7 @@ class Teacher:
 def _check(grammar: Grammar, trees: Sequence[Tree], heard: Text) -> None:
     if not heard.sentences:
         raise GrammarlabError(NEEDS_TEXT)
-    if grammar.settings.model != "patterns":
+    if not grammar.model.learns_patterns:
         raise GrammarlabError(
             "only the default model learns from --teacher; "
             "make the grammar with `induce` and no --model, or leave --teacher out"

@@ -162,7 +162,7 @@ def _cycles(outline: Outline, weights: np.ndarray, vertical: int) -> Iterator[Fi
                 "never worse; lower a weight among them"
             )
             yield Finding("warning", "cycle", message, rule)
-        elif outline.grammar.settings.model is None:  # Nearly every treebank has such cycles.
+        elif not outline.grammar.model.is_induced:  # Nearly every treebank has such cycles.
             message = f"unary rules cycle through {through}: a sentence may have endless parses"
             yield Finding("remark", "cycle", message, rule)
 

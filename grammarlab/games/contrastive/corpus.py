@@ -9,9 +9,7 @@ import numpy as np
 
 from grammarlab.engine.analysis import Analysis, by_brackets
 from grammarlab.engine.features import FeatureIndex, Wanted, kind_of
-from grammarlab.games.adaptation import has_new_trees
 from grammarlab.games.contrastive.weights import tunable
-from grammarlab.games.edits import is_fresh
 from grammarlab.grammar import Grammar
 from grammarlab.grammar.rules import Kind, Rule
 from grammarlab.grammar.table import RuleTable
@@ -34,7 +32,6 @@ ON_TAGS = {kind_of(NODE): _ON_TAGS}
 _TAG_SHARE, _NEW_TAG_SHARE = 0.15, 0.03
 FOLDS = 10
 _RETELLINGS = 3
-_MANY_TAGS = 100
 _WORDS_A_TAG = 1000
 
 
@@ -70,10 +67,6 @@ class Corpus:
     @property
     def is_evolved(self) -> bool:
         return bool(self.grammar.rules.is_learned.any())
-
-    @property
-    def has_many_tags(self) -> bool:
-        return len(self.tags) >= _MANY_TAGS
 
     @property
     def has_rare_tags(self) -> bool:
@@ -118,19 +111,13 @@ class Corpus:
     def words(self) -> int:
         return sum(len(sentence.words) for sentence in self.sentences)
 
-    def typed_keys(self, index: FeatureIndex) -> np.ndarray:
-        """The patterns that came in with the grammar: evolution tunes them but drops none."""
-        table = self.grammar.rules
-        return index.encode(table.take(tunable(table)).rows)
 
-
-def _adopts(grammar: Grammar) -> bool:
+def _adopts(society: Society) -> bool:
     """A plain grammar stays plain, so that other tools can take it. An evolved one has the patterns
     for its own trees: one that it lacks may have been deleted."""
-    if grammar.settings.model == "fragments":
-        return is_fresh(grammar) or not grammar.rules.is_pattern.any()
+    grammar = society.grammar
     is_evolved = grammar.rules.is_learned.any()
-    return grammar.settings.model == "patterns" and (not is_evolved or has_new_trees(grammar))
+    return grammar.model.learns_patterns and (not is_evolved or society.recounted > 0)
 
 
 def read_corpus(society: Society, wanted: Sequence[Wanted]) -> Corpus:
@@ -171,6 +158,6 @@ def read_corpus(society: Society, wanted: Sequence[Wanted]) -> Corpus:
         values,
         frozenset(tags),
         room,
-        _adopts(society.grammar),
+        _adopts(society),
         society.lessons,
     )

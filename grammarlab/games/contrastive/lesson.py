@@ -5,12 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from concurrent.futures import Future
 from copy import copy
-from types import ModuleType
 
 import numpy as np
 
-from grammarlab.games.contrastive.fragments import hearer as of_fragments
-from grammarlab.games.contrastive.patterns import hearer as of_patterns
+from grammarlab.games.contrastive.patterns import hearer
 from grammarlab.games.contrastive.procreation import found
 from grammarlab.games.contrastive.tags import learn_tags
 from grammarlab.games.contrastive.weights import Weights
@@ -25,26 +23,20 @@ _TAG_PASSES = 3
 
 
 class ContrastiveLesson:
-    """Forests are grown when an agent of their voice first needs them, and go with the last.
-
-    The two kinds of hearer have the same functions, and each its own `Forests`.
-    """
+    """Forests are grown when an agent of their voice first needs them, and go with the last."""
 
     state_type = Weights
     runs_ahead = True
 
-    def __init__(self, society: Society, generations: int, seed: int, workers: Workers) -> None:
+    def __init__(self, society: Society, seed: int, workers: Workers) -> None:
         self._seed, self._workers = seed, workers
-        is_default = society.grammar.settings.model == "patterns"
-        self._hearer: ModuleType = of_patterns if is_default else of_fragments
-        corpus, source = self._hearer.prepare(society)
+        corpus, source = hearer.prepare(society)
         self._corpus, self._source = workers.share(corpus), workers.share(source)
         self._agents, self._known = society.agents, [a.knowledge for a in society.agents]
         if not society.games.shares_counts:
             self._agents = (*found(society.agents, source.genes(), np.random.default_rng(seed)),)
             self._known = [RuleTable.of()] * len(self._agents)
         self._forests: dict[tuple, Shared] = {}
-        self._tag_games = _TAG_PASSES if is_default else min(generations, _TAG_PASSES), seed
         self._tagging: Shared[RuleTable] | None = None
 
     def _forests_of(self, genes: Genes) -> Shared:
@@ -52,7 +44,7 @@ class ContrastiveLesson:
             # The first founder's, so that a resumed run grows the same forests for its children.
             genes = next(agent.genes for agent in self._agents if agent.genes.voice == genes.voice)
             self._forests[genes.voice] = self._workers.keep(
-                self._hearer.Forests, self._corpus, self._source, genes
+                hearer.Forests, self._corpus, self._source, genes
             )
         return self._forests[genes.voice]
 
@@ -60,16 +52,16 @@ class ContrastiveLesson:
         """The long tasks go first, so that no thread is taken by one that only waits for them."""
         self._forests = {agent.genes.voice: self._forests_of(agent.genes) for agent in agents}
         self._tagging = self._tagging or self._workers.keep(
-            learn_tags, self._corpus, self._known[0], *self._tag_games
+            learn_tags, self._corpus, self._known[0], _TAG_PASSES, self._seed
         )
 
     def founders(self) -> Population[Weights]:
         self._start(self._agents)
         calls = [
-            (self._forests_of(agent.genes), self._corpus, agent.genes, known)
+            (self._forests_of(agent.genes), self._corpus, known)
             for agent, known in zip(self._agents, self._known, strict=True)
         ]
-        founders = Population.of(self._agents, self._workers.map(self._hearer.recall, calls))
+        founders = Population.of(self._agents, self._workers.map(hearer.recall, calls))
         for voice, forests in self._forests.items():
             self._forests[voice] = self._workers.keep(_without_scout, forests)
         return founders
@@ -82,22 +74,20 @@ class ContrastiveLesson:
         self, seat: int, agent: Agent, state: Weights, generation: int, watch: Watch | None
     ) -> Future[Outcome]:
         forests, seed = self._forests_of(agent.genes), [self._seed, generation, agent.id]
-        return self._workers.submit(
-            self._hearer.learn, forests, self._corpus, agent, state, seed, watch
-        )
+        return self._workers.submit(hearer.learn, forests, self._corpus, agent, state, seed, watch)
 
     def inherit(self, genes: Genes, hers: Weights, father: Genes, his: Weights) -> Future[Weights]:
         parents = hers, his, father.voice == genes.voice
         forests = self._forests_of(genes)
-        return self._workers.submit(self._hearer.inherit, forests, self._corpus, genes, *parents)
+        return self._workers.submit(hearer.inherit, forests, self._corpus, genes, *parents)
 
     def write_up(self, population: Population[Weights]) -> Iterator[RuleTable]:
         self._start(population.agents)
         calls = [
-            (self._forests_of(agent.genes), self._corpus, agent.genes, state, self._tagging)
+            (self._forests_of(agent.genes), self._corpus, state, self._tagging)
             for agent, state in zip(population.agents, population.states, strict=True)
         ]
-        return self._workers.map(self._hearer.write_up, calls)
+        return self._workers.map(hearer.write_up, calls)
 
 
 def _without_scout(forests: object) -> object:

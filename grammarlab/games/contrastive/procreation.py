@@ -15,7 +15,6 @@ from grammarlab.society import Agent, Genes
 # A consensus has at most this many voices: each costs parsing time, and later ones add little.
 VOICES = 3
 _DRIFT = 0.15  # the spread of a gene's logarithm from parents to child
-_SIZE_DRIFT = 0.2  # the chance that a spare agent does without the largest fragments
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,7 @@ class Breeding(Generic[State]):
         states, expected = dict(zip(best.agents, best.states, strict=True)), []
         couples = _couples([best.agents[seat] for seat in seats], self.children, rng)
         for number, (mother, father) in enumerate(couples):
-            genes = _cross(mother.genes, father.genes, number, rng)
+            genes = _cross(mother.genes, father.genes, rng)
             child = self.inherit(genes, states[mother], father.genes, states[father])
             expected.append((seats[number - self.children], genes, (mother.id, father.id), child))
         return [Birth(seat, genes, ids, child.result()) for seat, genes, ids, child in expected]
@@ -51,26 +50,24 @@ class Breeding(Generic[State]):
 def found(agents: Sequence[Agent], kinds: Sequence[Genes], rng: np.random.Generator) -> list[Agent]:
     """Make agents differ before their first games: they take the `kinds` in order, and drift."""
     return [
-        replace(agent, genes=_drift(kinds[seat % len(kinds)], seat, rng))
+        replace(agent, genes=_drift(kinds[seat % len(kinds)], rng))
         for seat, agent in enumerate(agents)
     ]
 
 
-def _drift(genes: Genes, seat: int, rng: np.random.Generator) -> Genes:
+def _drift(genes: Genes, rng: np.random.Generator) -> Genes:
     rate, keep = np.array([genes.rate, genes.keep]) * rng.lognormal(0, _DRIFT, 2)
-    smaller = rng.random() < _SIZE_DRIFT and seat >= VOICES and genes.fragment_size > 2
     return replace(
         genes,
         rate=round(float(np.clip(rate, 0.05, 1.5)), 3),
         keep=round(float(np.clip(keep, 0.05, 1.0)), 3),
-        fragment_size=genes.fragment_size - bool(smaller),
     )
 
 
-def _cross(mother: Genes, father: Genes, seat: int, rng: np.random.Generator) -> Genes:
-    """The mother's voice and fragments, as the child has her factors; the rest from both."""
+def _cross(mother: Genes, father: Genes, rng: np.random.Generator) -> Genes:
+    """The mother's voice, as the child has her factors; the rest from both."""
     rate, keep = (mother.rate * father.rate) ** 0.5, (mother, father)[rng.integers(2)].keep
-    return _drift(replace(mother, rate=rate, keep=keep), seat, rng)
+    return _drift(replace(mother, rate=rate, keep=keep), rng)
 
 
 def leaders(ranked: Sequence[Agent], most: int = VOICES) -> list[Agent]:

@@ -26,16 +26,15 @@ from grammarlab.games.teaching import HEARSAY
 from grammarlab.grammar import Grammar
 from grammarlab.grammar.rules import Rule
 from grammarlab.grammar.table import RuleTable
-from grammarlab.kernels.lesson import USAGE, Learning, play_tags
+from grammarlab.kernels.lesson import Learning, play_tags
 from grammarlab.kernels.sites import pattern_keys, tag_sites
 from grammarlab.kernels.table import index_table, tally
 from grammarlab.spool import Spool
 from grammarlab.tree import Sentence
 
-_LEARNING = Learning(rate=0.0, pattern_rate=0.3, margin=0.0, surprise=0.2)
 # The default's patterns on phrases are learned over the right tags, and sway a tagger that is not
 # firm. So wrong tags gain these nats in its games.
-_FIRMLY = _LEARNING._replace(pattern_rate=0.7, margin=3.0, toll=1.0)
+_FIRMLY = Learning(rate=0.0, pattern_rate=0.7, margin=3.0, surprise=0.2, toll=1.0)
 # For a grammar that has evolved before: its patterns' rate, and the toll of new ones.
 _EVOLVED_RATE, _EVOLVED_TOLL = 0.1, 2.0
 
@@ -54,9 +53,8 @@ class _Game(NamedTuple):
 def learn_tags(corpus: Corpus, known: RuleTable, passes: int, seed: int) -> RuleTable:
     """Tune the patterns on tags, the grammar's and those already `known`, and perhaps add some."""
     grammar, index = corpus.grammar.solo(0), corpus.index.copy()
-    is_default = grammar.settings.model == "patterns"
     table = with_known_factors(grammar.rules, known)
-    table = grammar.rules if is_default and corpus.adopts else table
+    table = grammar.rules if corpus.adopts else table
     prior = Weights.of(table.take(tunable(table) & corpus.on_tags(table)), index)
     if not (corpus.adopts or len(prior.keys)):
         return RuleTable.of()
@@ -74,7 +72,7 @@ def learn_tags(corpus: Corpus, known: RuleTable, passes: int, seed: int) -> Rule
         return lessons.shuffled_into(map(games.__getitem__, order.tolist()), len(order), rng)
 
     def hear(weights: Weights, adopts: bool) -> Weights:
-        learning = _FIRMLY if is_default else _LEARNING
+        learning = _FIRMLY
         if not adopts:
             learning = learning._replace(surprise=np.inf, toll=0.0)
         if corpus.is_evolved:
@@ -90,10 +88,6 @@ def learn_tags(corpus: Corpus, known: RuleTable, passes: int, seed: int) -> Rule
         return learner.weights()
 
     weights = hear(prior, corpus.adopts)
-    if not is_default:
-        return write_patterns(
-            weights, index, grammar.rules, weights.pattern_sums[:, USAGE] / passes
-        )
     if corpus.adopts:  # the best are learned anew, as their factors leaned on all the others
         room = corpus.room_for_tags(corpus.room, table.take(tunable(table)))
         best = weights.distinct(prior.keys).best(room, prior.keys).keys

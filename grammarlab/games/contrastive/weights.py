@@ -34,9 +34,8 @@ _NEW_A_WORD = 100  # room for the patterns that one game may add
 
 
 class Weights(NamedTuple):
-    """Factors by fragment, and patterns by key; see `kernels.lesson.Factors`."""
+    """Factors by step, if games move them, and patterns by key; see `kernels.lesson.Factors`."""
 
-    kept: np.ndarray
     logs: np.ndarray
     sums: np.ndarray
     keys: np.ndarray
@@ -45,23 +44,16 @@ class Weights(NamedTuple):
     clock: np.ndarray
 
     @classmethod
-    def new(cls, kept: np.ndarray, logs: np.ndarray, pinned: np.ndarray) -> Weights:
-        none = np.zeros(0, np.int64), np.zeros(0), _sums(0)
-        return cls(kept, logs, _sums(len(logs), pinned), *none, np.ones(1, np.int64))
-
-    @classmethod
     def of(cls, patterns: RuleTable, index: FeatureIndex) -> Weights:
-        """With no fragments."""
-        return cls.new(np.zeros(0, bool), np.zeros(0), np.zeros(0, bool)).with_patterns(
-            patterns, index
-        )
-
-    def with_patterns(self, patterns: RuleTable, index: FeatureIndex) -> Weights:
+        """With no steps."""
         sums = _sums(len(patterns), patterns.pinned)
         earlier = np.maximum(patterns.usage[0], _A_USE * (patterns.uses + 1))
         sums[:, SQUARES] += earlier * patterns.is_learned
-        logs = log_of(patterns.factors[0])
-        return self._replace(keys=index.encode(patterns.rows), pattern_logs=logs, pattern_sums=sums)
+        keys, logs = index.encode(patterns.rows), log_of(patterns.factors[0])
+        return cls(np.zeros(0), _sums(0), keys, logs, sums, np.ones(1, np.int64))
+
+    def with_steps(self, logs: np.ndarray, pinned: np.ndarray) -> Weights:
+        return self._replace(logs=logs, sums=_sums(len(logs), pinned))
 
     def with_keys(self, new: np.ndarray) -> Weights:
         """With more patterns, each at a factor of 1."""
@@ -126,7 +118,7 @@ class Weights(NamedTuple):
         )
 
     def averages(self) -> tuple[np.ndarray, np.ndarray]:
-        """The running averages of the log-factors of fragments and of patterns."""
+        """The running averages of the log-factors of steps and of patterns."""
         return (
             self.logs - self.sums[:, WEIGHTED] / self.clock,
             self.pattern_logs - self.pattern_sums[:, WEIGHTED] / self.clock,
@@ -135,8 +127,7 @@ class Weights(NamedTuple):
 
 def tunable(table: RuleTable) -> np.ndarray:
     """The weak patterns that games can weigh. Any other passes through them as it is."""
-    is_weak = (table.factors <= STRONG) & (table.factors >= 1 / STRONG)
-    chosen = table.is_pattern & is_weak.all(axis=0)
+    chosen = table.is_pattern & ~table.is_strong
     chosen[chosen] = hashable(table.take(chosen).rows)
     return chosen
 
@@ -159,7 +150,7 @@ class Learner:
     """A copy of some weights that the kernels can write to, for one pass over so many words."""
 
     def __init__(self, weights: Weights, words: int) -> None:
-        self._kept, self.factors = weights.kept, Factors(weights.logs.copy(), weights.sums.copy())
+        self.factors = Factors(weights.logs.copy(), weights.sums.copy())
         counters = np.zeros(3, np.int64)
         counters[PATTERNS], counters[CLOCK] = len(weights.keys), weights.clock[0]
         patterns = Factors(weights.pattern_logs, weights.pattern_sums)
@@ -194,26 +185,7 @@ class Learner:
         """A society holds each agent at up to three ages, so the sums rest in half the bits."""
         clock, (keys, logs, sums) = self.learned.counters[CLOCK:].copy(), self._patterns()
         patterns = keys.copy(), logs.copy(), sums.astype(np.float32)
-        return Weights(self._kept, *self.factors, *patterns, clock)
-
-
-def blend(mother: Weights, father: Weights) -> Weights:
-    """The mother's weights, moved halfway to the father's in what both know. They share a voice."""
-
-    def mean(logs: np.ndarray, sums: np.ndarray, his: Factors) -> Factors:
-        on_her_clock = his.sums.copy()
-        on_her_clock[:, WEIGHTED] *= mother.clock[0] / father.clock[0]
-        return Factors((logs + his.logs) / 2, (sums + on_her_clock) / 2)
-
-    _, hers, his = np.intersect1d(mother.keys, father.keys, return_indices=True)
-    logs, sums = mother.pattern_logs.copy(), mother.pattern_sums.copy()
-    patterns = Factors(father.pattern_logs[his], father.pattern_sums[his])
-    logs[hers], sums[hers] = mean(logs[hers], sums[hers], patterns)
-    child = mother._replace(pattern_logs=logs, pattern_sums=sums)
-    if np.array_equal(mother.kept, father.kept):  # or the factors would be on different scales
-        logs, sums = mean(mother.logs, mother.sums, Factors(father.logs, father.sums))
-        child = child._replace(logs=logs, sums=sums)
-    return child
+        return Weights(*self.factors, *patterns, clock)
 
 
 def best_patterns(patterns: RuleTable, most: int, typed: RuleTable) -> RuleTable:

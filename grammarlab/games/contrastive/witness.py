@@ -27,11 +27,13 @@ Played = tuple[tuple[int, int, int], np.ndarray]
 
 
 class Stage(Protocol):
-    """What the `Forests` of either model hold."""
+    """What `Forests` hold."""
 
     grammar: Grammar
     engine: Engine
     index: FeatureIndex
+
+    def by_rule(self, by_step: np.ndarray) -> np.ndarray: ...
 
 
 class Witness:
@@ -39,7 +41,7 @@ class Witness:
 
     def __init__(self, watch: Watch | None, stage: Stage) -> None:
         self._watch, self._rules = watch, stage.grammar.rules
-        self._engine, self._index = stage.engine, stage.index
+        self._stage, self._engine, self._index = stage, stage.engine, stage.index
         self._games: list[tuple[Game, list[_Move]]] = []
 
     def see(
@@ -89,12 +91,10 @@ class Witness:
 
     def _logs(self, learner: Learner) -> np.ndarray:
         """The log-factors of the rules, if games move them, and then those of the patterns."""
-        weights, engine = learner.weights(), self._engine
+        weights = learner.weights()
         if not len(weights.logs):
             return weights.pattern_logs.copy()
-        shares = weights.logs[engine.entry_fragment] * engine.entry_share
-        by_rule = np.bincount(engine.entry_rule, shares, len(self._rules))
-        return np.append(by_rule, weights.pattern_logs)
+        return np.append(self._stage.by_rule(weights.logs), weights.pattern_logs)
 
     def _moves(self, learner: Learner, before: np.ndarray) -> tuple[list[_Move], int]:
         """The largest moves of each kind, and the number of the others."""

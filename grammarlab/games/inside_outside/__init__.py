@@ -76,8 +76,9 @@ def reweigh(
     shaken once, with the `seed`.
     """
     _require_rules_alone(grammar)
-    settings, grammar = grammar.settings, grammar.with_settings(unsorted=not grammar.settings.model)
-    generations = generations or GENERATIONS[bool(settings.model)]
+    settings, is_induced = grammar.settings, grammar.model.is_induced
+    grammar = grammar.with_settings(unsorted=not is_induced)
+    generations = generations or GENERATIONS[is_induced]
     estimate, in_parses = Estimate(grammar), count_parses(grammar, heard, notice)
     # A guess at a word weighs less as the counts grow, so there likelihoods cannot be compared.
     guesses = settings.unknown is not None
@@ -127,10 +128,11 @@ def reweigh(
             f"; F1 on validation was {in_words(now.first_f1)}, and is {in_words(now.best_f1)}"
         )
     notice(outcome)
-    if settings.model and heard.sentences and not validation:
+    if is_induced and heard.sentences and not validation:
         notice("plain text seldom improves a treebank's counts; --validation TREEBANK checks that")
     call = f"evolve --generations {generations} --seed {seed}{heard.flags}"
-    return weighted(now.best).logged(f"{call}: {outcome}")
+    best = weighted(now.best)
+    return replace(best, ledger=grammar.recounted(best.rules).ledger).logged(f"{call}: {outcome}")
 
 
 def reweigh_society(society: Society, heard: Text, seed: int, run: Run, notice: Notice) -> Society:
@@ -151,15 +153,17 @@ def reweigh_society(society: Society, heard: Text, seed: int, run: Run, notice: 
     counts = full.rules.counts.copy()
     counts[:, full.rules.positions(grammar.rules)] += after.rules.counts - grammar.rules.counts
     counts = np.where(counts == full.rules.counts, counts, significant(counts, 12))
-    full = replace(full.with_columns(counts=counts), provenance=after.provenance)
+    full = replace(
+        full.recounted(full.rules.with_columns(counts=counts)), provenance=after.provenance
+    )
     return replace(society, grammar=full)
 
 
 def _require_rules_alone(grammar: Grammar) -> None:
-    if (model := grammar.settings.model) not in (None, "pcfg"):
+    if grammar.model.has_fragments:
         raise GrammarlabError(
-            f"a grammar of --model {model} learns only from a treebank; leave out --text and "
-            "--parses, or induce the default model or --model pcfg"
+            f"a grammar of --model {grammar.settings.model} learns only from a treebank; leave out "
+            "--text and --parses, or induce the default model or --model pcfg"
         )
     if len(grammar.voices) > 1:
         raise GrammarlabError(

@@ -38,7 +38,7 @@ class Expected(NamedTuple):
 
 def expected_counts(grammar: Grammar, sentences: Spool[Sentence], run: Run) -> Expected:
     """Summed in the sentences' order, so that any workers give the same bits."""
-    parser = run.workers.keep(Parser, grammar, "brackets", _BEAM[bool(grammar.settings.model)])
+    parser = run.workers.keep(Parser, grammar, "brackets", _BEAM[grammar.model.is_induced])
     counts, likelihood, parsed, words, failure = np.zeros(len(grammar.rules)), 0.0, 0, 0, None
     for sentence, found in zip(
         sentences, run.workers.stream(_count, parser, sentences), strict=True

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from grammarlab.engine.mining import whole_rules
 from grammarlab.games.generations import Channel, Outcome
-from grammarlab.games.occurrences import plain_rules
 from grammarlab.games.paper.common import CommonGrammar
 from grammarlab.games.paper.knowledge import Knowledge, pooled, with_mutants
 from grammarlab.games.paper.lesson import NOISE, PaperLesson
@@ -33,7 +33,7 @@ class Noise:
         self._labels, self._bounds = [*map(open_node, labels)], np.cumsum([*labels.values()])
         self._bans = Matcher(grammar.bans)
         # An induced grammar had each plain rule of its trees, until someone deleted it.
-        told = plain_rules(grammar.trees if grammar.settings.model else ())
+        told = whole_rules(() if grammar.has_gaps else grammar.trees)
         self._deleted = {rule for rule in told if rule not in grammar.rules}
 
     def garble(self, rule: Rule, rng: np.random.Generator) -> tuple[Rule, str] | None:

@@ -36,7 +36,7 @@ class Panel:
 
     def __init__(self, trees: Sequence[Tree], seed: int, run: Run) -> None:
         run.report(0.0, "parsing")
-        society = deal(induce(trees), _SPEAKERS, seed, ())
+        society = deal(induce(trees), _SPEAKERS, seed)
         corpus, source = prepare(replace(society, held_out=np.zeros_like(society.held_out)))
         source = replace(source, parts=1)  # every tree is to be judged
         agent, speakers = society.agents[0], [society.owners[fold[0]] for fold in corpus.folds]

@@ -31,7 +31,7 @@ from grammarlab.games.contrastive.weights import MARGIN, SURPRISE, Learner, Weig
 from grammarlab.games.contrastive.witness import Played, Witness
 from grammarlab.games.occurrences import remaining
 from grammarlab.grammar import Backbone, Grammar, Voice
-from grammarlab.grammar.rules import Rule
+from grammarlab.grammar.rules import Kind, Rule
 from grammarlab.grammar.table import RuleTable, log_of
 from grammarlab.kernels.forest import Forest
 from grammarlab.kernels.lesson import Learning, play_patterns
@@ -53,6 +53,7 @@ _COARSE = (
 # The patterns' rate is a share of the agent's. A fixed set of them bears a harder handicap.
 ADOPTING = Learning(rate=0.0, pattern_rate=0.4, margin=MARGIN, surprise=SURPRISE)
 TUNING = Learning(rate=0.0, pattern_rate=0.6, margin=1.3, surprise=np.inf)
+_PLAIN = Learning(rate=1.0, pattern_rate=0.5, margin=MARGIN, surprise=np.inf)
 # A toll keeps down the noise of large moves.
 CONTESTING = Learning(rate=0.0, pattern_rate=1.2, margin=1.2, surprise=np.inf)
 # An evolved grammar's patterns move slowly, and new ones pay a high toll, or else a few trees would
@@ -99,7 +100,7 @@ class Source:
 
 def _tries_backbones(grammar: Grammar) -> bool:
     is_unchosen = grammar.voices == (Voice(backbone=DEFAULT),) and grammar.settings.recombine
-    return is_unchosen and not grammar.rules.is_learned.any()
+    return is_unchosen and grammar.model.learns_patterns and not grammar.rules.is_learned.any()
 
 
 def parts_of(society: Society) -> int:
@@ -123,9 +124,11 @@ def prepare(society: Society, adopts: bool = True) -> tuple[Corpus, Source]:
 
 def learning(corpus: Corpus, genes: Genes, kind: Learning) -> Learning:
     """`kind` is that of the games, unless the grammar has evolved before."""
-    if corpus.is_evolved:
+    if not corpus.grammar.model.learns_patterns:
+        kind = _PLAIN
+    elif corpus.is_evolved:
         kind = _ADAPTING._replace(surprise=kind.surprise)
-    return kind._replace(pattern_rate=genes.rate * kind.pattern_rate)
+    return kind._replace(rate=genes.rate * kind.rate, pattern_rate=genes.rate * kind.pattern_rate)
 
 
 class Forests:
@@ -146,9 +149,12 @@ class Forests:
         self._wanted = templates(genes.backbone.direction, corpus.has_rare_tags)
         given = Weights.of(corpus.on_phrases(grammar.rules), self.index)
         self._pace, self._trees = _EVOLVED_PACE if corpus.is_evolved else 1.0, len(corpus.trees)
-        self.prior = given.slowed(self._pace, given.keys)
+        self._moves_rules = not grammar.model.learns_patterns
+        # The entries of flat rules. Each has a top step of its own, which stands for it in games.
+        self._flat = np.flatnonzero(grammar.rules.kinds[engine.entry_rule] == Kind.PLAIN)
+        self.prior = self._with_steps(given.slowed(self._pace, given.keys), grammar.rules)
 
-        # Rules' factors are left out, or patterns would be learned that undo those edits.
+        # Rules' factors are left out here, or patterns would be learned that undo those edits.
         seen_in = [engine.occurrences(trees) for trees in (*corpus.folds, corpus.held_out)]
         seen, step_weights = np.sum(seen_in, axis=0), []
         for here in seen_in:
@@ -156,6 +162,12 @@ class Forests:
             counts = np.maximum(remaining(engine.counts, seen, here), least)
             step_weights.append(engine.step_weights(counts, engine.normalize(counts, counts)))
         self.step_logs = log_of(np.where(engine.is_lexical, 1.0, step_weights))
+        # Lessons could only raise a step that the present fold alone shows, and only lower a mutant
+        # that no tree shows.
+        mutants = self._by_step(grammar.rules.is_mutant) > 0
+        here = np.array(seen_in)[:, : len(mutants)]
+        everywhere = here.sum(axis=0)
+        self._still = (here == everywhere) & ((everywhere > 0) | mutants)
 
         self.games, self.trees = Packed(), Packed()
         adopts, start = corpus.adopts and keys is None, self.reset(keys)
@@ -217,8 +229,28 @@ class Forests:
         """Which patterns this voice might adopt. Those of another direction would slow it down."""
         return np.isin(self.index.forms(keys), self.index.forms_of(self._wanted))
 
-    def recall(self, patterns: RuleTable) -> Weights:
-        return Weights.of(patterns, self.index).slowed(self._pace, self.prior.keys)
+    def recall(self, corpus: Corpus, table: RuleTable) -> Weights:
+        """`table` has the grammar's rows first."""
+        weights = Weights.of(corpus.on_phrases(table), self.index)
+        return self._with_steps(weights.slowed(self._pace, self.prior.keys), table)
+
+    def _with_steps(self, weights: Weights, table: RuleTable) -> Weights:
+        if not self._moves_rules:
+            return weights
+        is_free = self._by_step(~table.pinned) == 1
+        return weights.with_steps(self._by_step(log_of(table.factors[0])), ~is_free)
+
+    def _by_step(self, by_rule: np.ndarray) -> np.ndarray:
+        engine, flat = self.engine, self._flat
+        steps, size = engine.fragments.step[engine.entry_fragment[flat]], len(engine.parent)
+        sums = np.bincount(steps, by_rule[engine.entry_rule[flat]], size)
+        return sums / np.maximum(np.bincount(steps, minlength=size), 1)
+
+    def by_rule(self, by_step: np.ndarray) -> np.ndarray:
+        """A rule that holds under several ancestors has a step for each, and gets their mean."""
+        engine, flat = self.engine, self._flat
+        own = by_step[engine.fragments.step[engine.entry_fragment[flat]]] * engine.entry_share[flat]
+        return np.bincount(engine.entry_rule[flat], own, len(self.grammar.rules))
 
     def lookup(self, keys: np.ndarray, adopts: bool, with_parents: bool = True) -> Lookup:
         wanted: Wanted = self._wanted if adopts else {}
@@ -235,7 +267,10 @@ class Forests:
         labels, logs = self.engine.symbols.shown, self.step_logs[fold]
         if number >= self._trees:
             manner = manner._replace(margin=_HEARSAY_MARGIN * manner.margin)
-        return play_patterns(forest, labels, lookup, values, logs, learner.learned, number, manner)
+        steps = logs, learner.factors, self._still[fold]
+        return play_patterns(
+            forest, labels, lookup, values, *steps, learner.learned, number, manner
+        )
 
     def hear(
         self,

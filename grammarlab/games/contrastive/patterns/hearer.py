@@ -1,4 +1,4 @@
-"""An agent of the default model: it adopts patterns, and hands the best of them down."""
+"""An agent: it adopts patterns, or in a plain grammar moves the rules' factors."""
 
 from __future__ import annotations
 
@@ -29,7 +29,8 @@ from grammarlab.games.contrastive.witness import Witness
 from grammarlab.games.disagreement import bracket_numbers
 from grammarlab.games.generations import Outcome
 from grammarlab.games.trace import Watch
-from grammarlab.grammar.table import RuleTable
+from grammarlab.grammar.table import RuleTable, significant
+from grammarlab.kernels.lesson import SQUARES
 from grammarlab.kernels.narrowing import narrow
 from grammarlab.scoring import Counts
 from grammarlab.society import Agent, Genes
@@ -39,17 +40,22 @@ __all__ = ["Forests", "inherit", "learn", "prepare", "recall", "write_up"]
 _SPARE = 2.5  # an agent keeps this many times the patterns that the result has room for
 
 
-def recall(forests: Forests, corpus: Corpus, genes: Genes, known: RuleTable) -> Weights:
+def recall(forests: Forests, corpus: Corpus, known: RuleTable) -> Weights:
     if not known:
         return forests.scouted
-    table = with_known_factors(forests.grammar.rules, known)
-    return forests.recall(corpus.on_phrases(table))
+    return forests.recall(corpus, with_known_factors(forests.grammar.rules, known))
 
 
 def inherit(
-    forests: Forests, corpus: Corpus, genes: Genes, mother: Weights, father: Weights, _: bool
+    forests: Forests, corpus: Corpus, genes: Genes, mother: Weights, father: Weights, is_kin: bool
 ) -> Weights:
-    """The patterns of both parents that win a contest. They mean the same under any backbone."""
+    """The patterns of both parents that win a contest. They mean the same under any backbone.
+
+    In a plain grammar, parents of one voice hand down the mean of their rules' log-factors.
+    """
+    if len(mother.logs):
+        logs = (mother.averages()[0] + (father if is_kin else mother).averages()[0]) / 2
+        return mother.with_steps(logs, np.isinf(mother.sums[:, SQUARES]))
     typed, most = forests.prior.keys, int(_SPARE * genes.keep * corpus.room)
     entrants = np.union1d(*(own.distinct(typed).best(most, typed).keys for own in (mother, father)))
     weights = play_round(forests, corpus, genes, entrants, CONTEST, np.random.default_rng(0))
@@ -72,6 +78,8 @@ def learn(
     manner = learning(corpus, agent.genes, kind)
     weights, outcomes = forests.hear(corpus, told, weights, manner, witness)
     engine, steps = forests.engine, forests.step_logs[VALIDATION]
+    if len(weights.logs):
+        steps = steps + weights.averages()[0]
     patterns = ForestPatterns(forests.index, engine.symbols, weights.keys, weights.averages()[1])
     ones = (np.arange(len(engine.weights)) < len(steps)).astype(float)
 
@@ -87,9 +95,7 @@ def learn(
     return Outcome(weights, len(outcomes), game_f1, scores.f1, None, *seen)
 
 
-def write_up(
-    forests: Forests, corpus: Corpus, genes: Genes, weights: Weights, tagging: RuleTable
-) -> RuleTable:
+def write_up(forests: Forests, corpus: Corpus, weights: Weights, tagging: RuleTable) -> RuleTable:
     """The grammar's lines with the agent's patterns. `tagging` has those on tags."""
     typed = forests.prior.keys
     weights = weights.distinct(typed).best(int(_SPARE * corpus.room), typed)
@@ -111,6 +117,10 @@ def written(
     table = forests.grammar.rules
     learned = write_patterns(weights, forests.index, table, weights.evidence(), uses, digits)
     # What games cannot weigh stays as it was typed, even if a lesson brought in the same pattern.
+    if len(weights.logs):
+        moved = forests.by_rule(weights.averages()[0] - forests.prior.logs) * ~table.pinned
+        factors = significant(table.factors * np.exp(moved), digits)
+        table = table.with_columns(factors=np.where(moved == 0, table.factors, factors))
     fixed = table.take(~tunable(table))
     fixed = RuleTable.of(fixed, fixed.counts, factors=fixed.factors, uses=fixed.uses)
     return learned.updated(tagging).updated(fixed)

@@ -1,1 +1,0 @@
-"""The contrastive lesson for grammars of fragments, and for plain ones."""
