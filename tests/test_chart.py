@@ -16,6 +16,7 @@ from grammarlab.engine import chart
 from grammarlab.engine.compiled import Engine
 from grammarlab.engine.encoding import encode
 from grammarlab.engine.features import FeatureIndex
+from grammarlab.engine.layout import lookup_for, templates_for
 from grammarlab.formats.load import load_grammar
 from grammarlab.formats.rulefile import read_rule, read_rules
 from grammarlab.formats.treebank import read_treebank
@@ -363,7 +364,7 @@ def test_a_lesson_follows_the_gradient_of_the_speakers_tree(seed):
     backbone, book, taught = Backbone("right", 0, 1), FeatureIndex(), 0
     trees, counts, engine = compiled_with_trees(seed, backbone)
     weights = oracle.relative(counts)
-    lookup = book.lookup(engine.symbols, book.templates_for(np.zeros(0, np.int64)))
+    lookup = lookup_for(book, engine.symbols, templates_for(book, np.zeros(0, np.int64)))
     for number, tree in enumerate(trees):
         sentence = tree.sentence()
         if len(sentence.words) > 4:

@@ -13,7 +13,11 @@ from pytest import approx
 
 from grammarlab.engine.compiled import Engine
 from grammarlab.engine.encoding import encode
-from grammarlab.engine.features import FeatureIndex, ForestPatterns, hashable, in_gold, kind_of
+from grammarlab.engine.features import FeatureIndex, hashable
+from grammarlab.engine.forest_patterns import ForestPatterns, in_gold
+from grammarlab.engine.keys import subject_of
+from grammarlab.engine.layout import lookup_for, templates_for
+from grammarlab.engine.subjects import kind_of
 from grammarlab.games.contrastive.forests import grow
 from grammarlab.games.contrastive.weights import Learner, Weights
 from grammarlab.grammar import Backbone, Voice
@@ -127,7 +131,7 @@ def test_a_forest_gives_each_tree_the_factors_of_its_matches(backbone, backing_o
                 found = tree_of(forest, way, symbols, sentence.words)
                 times = times_matched(matcher, found, len(patterns))
                 assert scores[[*way]].sum() == approx(times @ logs), (found, patterns)
-                matched.update(index.kinds()[index.subject_of(keys[times > 0])].tolist())
+                matched.update(index.kinds()[subject_of(keys[times > 0])].tolist())
     assert matched == ALL_KINDS
 
 
@@ -199,7 +203,7 @@ def test_a_lesson_moves_each_pattern_by_its_gradient(backbone, margin):
         # With so large a sum of squares, a move is a millionth of the gradient.
         weights.pattern_sums[:, SQUARES] = 1e12
         learner = Learner(weights, 0)
-        lookup = index.lookup(symbols, index.templates_for(weights.keys))
+        lookup = lookup_for(index, symbols, templates_for(index, weights.keys))
         game = forest, symbols.shown, lookup, index.describe(*sentence), step_logs
         _, uses = play_patterns(*game, learner.learned, 0, Learning(0.0, 1.0, margin, np.inf))
 

@@ -9,11 +9,13 @@ from __future__ import annotations
 import numpy as np
 
 from grammarlab.engine.compiled import Engine
-from grammarlab.engine.features import ForestPatterns
+from grammarlab.engine.forest_patterns import ForestPatterns
+from grammarlab.engine.keys import subject_of, tests_of
+from grammarlab.engine.layout import templates_for
 from grammarlab.grammar.attributes import REACH
 from grammarlab.grammar.rules import Rule
 from grammarlab.kernels.cky import NO_HINTS, Hints
-from grammarlab.kernels.sites import TEMPLATE_BITS, VALUE_BITS, score_spans
+from grammarlab.kernels.sites import score_spans
 from grammarlab.kernels.table import index_table
 
 # Patterns are learned on the trees that the rules favour, and misjudge the others.
@@ -28,16 +30,19 @@ class PhrasePatterns:
         phrases = np.unique(engine.phrasal_steps[:, 0]).tolist() * (engine.model == "patterns")
         subject = np.full(len(labels), -1)
         subject[phrases] = [index.subjects.get(Rule(labels[symbol]), -1) for symbol in phrases]
-        own = np.isin(index.subject_of(weak.keys), subject)
-        keys, tests = weak.keys[own], (1 << TEMPLATE_BITS + 2 * VALUE_BITS) - 1
-        subjects, column = np.unique(index.subject_of(keys), return_inverse=True)
-        codes, row = np.unique(keys & tests, return_inverse=True)
+        own = np.isin(subject_of(weak.keys), subject)
+        keys = weak.keys[own]
+        subjects, column = np.unique(subject_of(keys), return_inverse=True)
+        codes, row = np.unique(tests_of(keys), return_inverse=True)
         self._logs = np.zeros((len(codes), len(subjects) + 1), np.float32)
         logs = weak.logs[own]
         self._logs[row, column + 1] = logs * np.where(logs > 0, _OF_GAINS, _OF_LOSSES)
         self._column = (np.searchsorted(subjects, subject) + 1).astype(np.uint32)
         self._column[~np.isin(subject, subjects)] = 0
-        self._table, self._templates = index_table(codes, 2 * len(codes)), index.templates_for(keys)
+        self._table, self._templates = (
+            index_table(codes, 2 * len(codes)),
+            templates_for(index, keys),
+        )
 
     def hints(self, symbols: np.ndarray, values: np.ndarray) -> Hints:
         """For a chart with these symbols, and a sentence as `FeatureIndex.describe` gives it."""

@@ -9,6 +9,8 @@ import numpy as np
 
 from grammarlab.engine.encoding import Encoding
 from grammarlab.engine.features import FeatureIndex
+from grammarlab.engine.keys import subject_of
+from grammarlab.engine.layout import templates_for
 from grammarlab.engine.lexicon import Choices, Lexicon, gather
 from grammarlab.grammar import Grammar
 from grammarlab.grammar.rules import Child, Rule, open_node
@@ -75,9 +77,9 @@ class Tagger:
         self.lexicon, self._names, self._features = lexicon, names, features
         self._name = np.array([names[open_node(tag)] for tag in lexicon.tags], np.int64)
         self._subjects = features.number_subjects(map(Rule, lexicon.tags))
-        own = np.isin(features.subject_of(keys), self._subjects)
+        own = np.isin(subject_of(keys), self._subjects)
         self.keys, self._logs = keys[own], logs[own]
-        self._templates = features.templates_for(self.keys)
+        self._templates = templates_for(features, self.keys)
         self._table = index_table(self.keys, 2 * len(self.keys))
 
     def holding(self, tags: Sequence[str], values: np.ndarray) -> np.ndarray:

@@ -13,7 +13,7 @@ from grammarlab.engine.bracketing import with_brackets
 from grammarlab.engine.chart_patterns import ChartPatterns, SentenceGrammar
 from grammarlab.engine.compiled import UNLISTED, Engine
 from grammarlab.engine.encoding import distinct
-from grammarlab.engine.features import ForestPatterns
+from grammarlab.engine.forest_patterns import ForestPatterns
 from grammarlab.engine.hinting import PhrasePatterns
 from grammarlab.engine.tagging import Lattice
 from grammarlab.grammar.table import log_of

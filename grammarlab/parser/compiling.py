@@ -10,7 +10,9 @@ import numpy as np
 from grammarlab.engine.chart_patterns import ChartPatterns
 from grammarlab.engine.compiled import Engine
 from grammarlab.engine.encoding import Encoding
-from grammarlab.engine.features import FeatureIndex, ForestPatterns
+from grammarlab.engine.features import FeatureIndex
+from grammarlab.engine.forest_patterns import ForestPatterns
+from grammarlab.engine.keys import subject_of
 from grammarlab.engine.lexicon import Lexicon
 from grammarlab.engine.tagging import LexicalRules, Tagger
 from grammarlab.engine.voice import VoiceParser
@@ -35,7 +37,7 @@ def compile_grammar(
         # The tagger applies the strong patterns on tags too, as it has a beam of its own.
         weak = own & ~in_chart.taken[is_hashed]
         on_tags = features.number_subjects(map(Rule, engine.left_to_tagger()))
-        weak &= ~np.isin(features.subject_of(keys), on_tags)
+        weak &= ~np.isin(subject_of(keys), on_tags)
         patterns = ForestPatterns(features, engine.symbols, keys[weak], logs[voice, weak])
         voices.append(VoiceParser(engine, in_chart, patterns))
     lexicon = _lexicon(grammar, encoding, voices)

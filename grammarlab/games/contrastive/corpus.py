@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from grammarlab.engine.analysis import Analysis, by_brackets
-from grammarlab.engine.features import FeatureIndex, Wanted, kind_of
+from grammarlab.engine.features import FeatureIndex
+from grammarlab.engine.subjects import Wanted, kind_of
 from grammarlab.games.contrastive.weights import tunable
 from grammarlab.grammar import Grammar
 from grammarlab.grammar.rules import Kind, Rule

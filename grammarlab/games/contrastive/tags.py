@@ -11,6 +11,7 @@ import numpy as np
 
 from grammarlab.engine.encoding import encode
 from grammarlab.engine.features import FeatureIndex
+from grammarlab.engine.layout import templates_for
 from grammarlab.engine.lexicon import gather
 from grammarlab.engine.tagging import LexicalRules, likeliest_tags
 from grammarlab.games.contrastive.corpus import FOLDS, ON_TAGS, Corpus
@@ -62,7 +63,7 @@ def learn_tags(corpus: Corpus, known: RuleTable, passes: int, seed: int) -> Rule
     if not lexical.tags:
         return RuleTable.of()
     subjects, rng = index.number_subjects(map(Rule, lexical.tags)), np.random.default_rng(seed)
-    templates = index.templates_for(prior.keys, ON_TAGS if corpus.adopts else None)
+    templates = templates_for(index, prior.keys, ON_TAGS if corpus.adopts else None)
     told = _games(corpus, grammar, lexical, index)
     games = list(islice(told, sum(map(len, (*corpus.folds, corpus.held_out)))))
     lessons = Spool(told, lambda _: "")

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from grammarlab.engine.features import FeatureIndex, hashable
+from grammarlab.engine.keys import template_of
 from grammarlab.grammar.table import STRONG, RuleTable, log_of, significant
 from grammarlab.kernels.lesson import (
     CLOCK,
@@ -89,7 +90,7 @@ class Weights(NamedTuple):
     def merged(self, marks: np.ndarray, typed: np.ndarray) -> Weights:
         """Patterns with the same mark restate each other: the simplest takes over from them all."""
         marks = np.where(np.isin(self.keys, typed), np.nan, marks)
-        order = np.argsort(FeatureIndex.template_of(self.keys), kind="stable")
+        order = np.argsort(template_of(self.keys), kind="stable")
         _, first, group = np.unique(marks[order], True, True, equal_nan=False)
         logs = np.zeros(len(self.keys))
         logs[order[first]] = np.bincount(group, self.averages()[1][order], len(first))

@@ -10,6 +10,7 @@ import numpy as np
 from grammarlab.engine.analysis import Analysis, by_brackets
 from grammarlab.engine.compiled import Engine
 from grammarlab.engine.features import FeatureIndex
+from grammarlab.engine.keys import template_of
 from grammarlab.games.contrastive.weights import Learner
 from grammarlab.games.trace import Change, Game, Minutes, Watch
 from grammarlab.grammar import Grammar
@@ -106,7 +107,7 @@ class Witness:
         names = ~moved
         names[moved >= rules] = keys[moved[moved >= rules] - rules]
         # Patterns that hold in the same place move alike, and the simplest stands for them all.
-        order = np.argsort(FeatureIndex.template_of(names) * (names >= 0), kind="stable")
+        order = np.argsort(template_of(names) * (names >= 0), kind="stable")
         is_new, listed = moved >= known, []
         for kind in is_new & (size != 0), ~is_new & (size > 0), ~is_new & (size < 0):
             own = order[kind[order]]

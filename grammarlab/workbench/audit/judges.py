@@ -13,7 +13,7 @@ import numpy as np
 
 from grammarlab.engine.analysis import Analysis
 from grammarlab.engine.encoding import Encoding
-from grammarlab.engine.features import ForestPatterns, in_gold
+from grammarlab.engine.forest_patterns import ForestPatterns, in_gold
 from grammarlab.engine.tracing import Tracer
 from grammarlab.games.contrastive.corpus import Corpus
 from grammarlab.games.contrastive.patterns.hearer import Forests, learn, prepare

@@ -16,7 +16,10 @@ import numpy as np
 from grammarlab.engine.chart import forget_charts
 from grammarlab.engine.compiled import Engine
 from grammarlab.engine.encoding import encode
-from grammarlab.engine.features import Wanted, in_gold
+from grammarlab.engine.forest_patterns import in_gold
+from grammarlab.engine.keys import subject_of
+from grammarlab.engine.layout import lookup_for, templates_for
+from grammarlab.engine.subjects import Wanted
 from grammarlab.games.contrastive.corpus import Corpus, read_corpus
 from grammarlab.games.contrastive.forests import (
     FORGOTTEN,
@@ -256,11 +259,11 @@ class Forests:
         wanted: Wanted = self._wanted if adopts else {}
         subjects = self._subjects[: None if adopts else 0]
         if not with_parents:
-            keys = keys[~self.index.tests_parent(self.index.subject_of(keys))]
+            keys = keys[~self.index.tests_parent(subject_of(keys))]
             subjects = subjects[~self.index.tests_parent(subjects)]
             wanted = {kind: names for kind, names in wanted.items() if kind % 2 == 0}
-        found = self.index.templates_for(keys, wanted, subjects)
-        return self.index.lookup(self.engine.symbols, found)
+        found = templates_for(self.index, keys, wanted, subjects)
+        return lookup_for(self.index, self.engine.symbols, found)
 
     def play(self, told: Told, lookup: Lookup, learner: Learner, manner: Learning) -> Played:
         forest, values, fold, number, _ = told

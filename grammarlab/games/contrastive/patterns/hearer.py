@@ -7,7 +7,7 @@ from itertools import chain
 import numpy as np
 
 from grammarlab.engine.analysis import Analysis
-from grammarlab.engine.features import ForestPatterns, in_gold
+from grammarlab.engine.forest_patterns import ForestPatterns, in_gold
 from grammarlab.games.contrastive.corpus import Corpus
 from grammarlab.games.contrastive.forests import VALIDATION
 from grammarlab.games.contrastive.patterns.contest import CONTEST, play_round

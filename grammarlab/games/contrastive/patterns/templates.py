@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from itertools import pairwise
 
-from grammarlab.engine.features import Wanted, kind_of
+from grammarlab.engine.subjects import Wanted, kind_of
 from grammarlab.grammar import Direction
 from grammarlab.grammar.attributes import PARENT, PLACE_AT, Anchor
 from grammarlab.grammar.rules import Gap, Rule, Test
