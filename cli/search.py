@@ -1,5 +1,6 @@
 """`grammarlab search`: the trees that match a line of a grammar."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -15,6 +16,7 @@ from grammarlab.cli.options import (
     SkipBad,
     Treebanks,
 )
+from grammarlab.cli.stages import read_grammar
 
 
 def command(
@@ -30,6 +32,12 @@ def command(
         bool,
         typer.Option("--line-number", "-n", help="Start each line with FILE:LINE: of its tree."),
     ] = False,
+    grammar: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Whose usual tags to test. [default: those of the trees]"
+        ),
+    ] = None,
     output: Output = None,
     keep_functions: KeepFunctions = False,
     lemmas: Lemmas = False,
@@ -56,7 +64,8 @@ def command(
     from grammarlab.workbench.search import Query
 
     lines = read_alternatives(pattern)
-    query, found, stripped = Query(*lines), 0, False
+    query = Query(*lines, grammar=read_grammar(grammar, encoding, None) if grammar else None)
+    found, stripped = 0, False
     may_keep = bool(query.hyphenated) and not keep_functions
     with files.output(output) as stream:
         trees = stream_treebank(
@@ -68,6 +77,9 @@ def command(
             skip_bad=skip_bad,
             notice=console.notice,
         )
+        if query.lacks_lexicon:
+            trees = iter(held := list(trees))
+            query.learn_lexicon(one.tree for one in held)
         for read, source, number in watch_labels(lines, trees, console.notice):
             tree = query.fitted(read) if may_keep else read
             matches = query(tree)
@@ -86,4 +98,4 @@ def command(
     if stripped:
         console.notice("cleaning removed function tags; --keep-functions keeps them")
     if not found:
-        console.notice(f"no tree matches {lines[0]}")
+        console.notice(query.complaint or f"no tree matches {lines[0]}")

@@ -16,9 +16,11 @@ from grammarlab.engine.compiled import Engine
 from grammarlab.engine.encoding import encode
 from grammarlab.engine.productions import productions_of, shortest, through
 from grammarlab.engine.sampling import Sampler
+from grammarlab.engine.tagging import lexicon_of, usual_tags
 from grammarlab.errors import GrammarlabError
 from grammarlab.frozen import counted
 from grammarlab.grammar import Grammar
+from grammarlab.grammar.attributes import Source
 from grammarlab.grammar.automaton import Shape
 from grammarlab.grammar.matching import Matcher
 from grammarlab.grammar.rules import Node, Rule, open_node, spell_label
@@ -123,6 +125,12 @@ class _Speaker:
         # of them would just pick the longest.
         self._keeps_length = bool(table.is_learned[acts].any())
         self._wanted = Matcher([using._replace(tests=()), using] if using else [])
+        lines = *self._bans.patterns, *self._patterns.patterns, *self._wanted.patterns
+        tests_usual_tags = any(line.reads(Source.USUAL_TAG) for line in lines)
+        self._lexicon = lexicon_of(grammar) if tests_usual_tags else None
+
+    def _usual(self, tree: Tree) -> list[str]:
+        return usual_tags(self._lexicon, tree.sentence().words) if self._lexicon else []
 
     def say(self, candidates: int, rng: np.random.Generator) -> Tree:
         first = next(self._allowed(_TRIES, None, rng), None)
@@ -138,20 +146,19 @@ class _Speaker:
         words = len(first.sentence().words) if self._keeps_length else None
         more = self._allowed(_MORE_TRIES * candidates, words, rng)
         trees = [first, *islice(more, candidates - 1)]
-        logs = [
-            sum(self._logs[m.pattern] * m.ways for m in self._patterns.matches(t)) for t in trees
-        ]
+        matches = (self._patterns.matches(tree, usual=self._usual(tree)) for tree in trees)
+        logs = [sum(self._logs[m.pattern] * m.ways for m in own) for own in matches]
         return trees[int(np.argmax(logs + rng.gumbel(size=len(trees))))]
 
     def _allowed(self, tries: int, words: int | None, rng: np.random.Generator) -> Iterator[Tree]:
         for _ in range(tries):
             length = words or int(rng.choice(len(self._lengths), p=self._lengths))
             tree = self._sampler.draw(length, rng)
-            ways = [0, 0]
-            for match in self._wanted.matches(tree):
+            ways, usual = [0, 0], self._usual(tree)
+            for match in self._wanted.matches(tree, usual=usual):
                 ways[match.pattern] += match.ways
             # The sampler offers a tree once for each way in which it holds the line, tests apart.
             if self._using and (not ways[1] or rng.random() * ways[0] >= 1):
                 continue
-            if self._bans.allows(tree):
+            if not any(self._bans.matches(tree, usual=usual)):
                 yield tree

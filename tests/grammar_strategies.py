@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 
 from grammarlab.grammar import Backbone, Grammar, Provenance, Settings, Voice
-from grammarlab.grammar.attributes import ATTRIBUTES, PLACES
+from grammarlab.grammar.attributes import ATTRIBUTES, PLACES, READ_FROM, Source
 from grammarlab.grammar.ledger import Ledger
 from grammarlab.grammar.rules import PHRASE, Gap, Kind, Node, Rule, in_order
 from grammarlab.grammar.rules import Test as Check
@@ -85,6 +85,10 @@ def rows(item, least=1, most=3):
 leaves = names | labels.map(Node)
 
 
+# The attributes that any pattern can test.
+ANYWHERE = [*READ_FROM[Source.WORD], *READ_FROM[Source.TAG]]
+
+
 @st.composite
 def tested(draw, rule, least, most, is_step=False):
     """The rule with some tests that it can have."""
@@ -98,7 +102,7 @@ def tested(draw, rule, least, most, is_step=False):
         if child != PHRASE or len(children) != 2 or Gap.ANY in children:
             places -= {"split", "second"}
         place, value = draw(st.sampled_from(sorted(places))), draw(names | st.just(""))
-        attribute = draw(st.sampled_from(list(ATTRIBUTES))) if place in PLACES else ""
+        attribute = draw(st.sampled_from(ANYWHERE)) if place in PLACES else ""
         value = value.lower() if place in PLACES and ATTRIBUTES[attribute].caseless else value
         found[place, attribute, child] = Check(place, attribute, value, child)
     return rule._replace(tests=in_order(tuple(found.values())))

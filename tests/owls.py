@@ -1,7 +1,7 @@
 """A small grammar of whole rules and patterns, with a line of each kind that evolution learns."""
 
 RULES = """\
-%format 2
+%format 3
 %start S
 %model patterns
 %weights counts

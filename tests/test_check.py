@@ -19,6 +19,7 @@ from grammarlab.tree import Tree
 from grammarlab.tree.spans import spans
 from grammarlab.workbench.checking import check
 
+ONLY_ALONE = ("usual_", "settled_")
 MARKOV = "%weights counts\n%voice a right horizontal=1 vertical=2\n%start S\n"
 
 
@@ -89,7 +90,7 @@ def test_an_evolved_grammar_of_format_1_has_no_idle_line(name):
         "NP -> DT ... NN {if length='2' and DT.after='owls' and last='owls'} [* 2]",
         "NP {if first='owls' and first.suffix2='ls' and first.shape='Xx'} [* 2]",
         "NP {if before2='' and before='the' and last.suffix3='of'} [* 2]",
-        "NN {if first.tag='VB' and after.class='IN'} [* 2]",
+        "NN {if first.usual_tag='VB' and after.class='IN'} [* 2]",
         "S {if parent=''} [* 2]",
         "NP -> ... (NN 'bats') [* 2]",
         "NP {if first='x'} [* 1 pinned]",
@@ -114,6 +115,10 @@ def test_lines_that_can_act_raise_no_alarm(line):
         ("NP {if parent=''}", "only the root, S,"),
         ("NP {if first.shape='Xxxx'}", "has the shape 'Xx'"),
         ("NP {if first.class='QQ'}", "no such class"),
+        ("NN {if before.usual_tag='dt'}", "no such tag; did you mean DT?"),
+        ("NP {if first.usual_tag='DT'}", "only patterns on tags see usual tags"),
+        ("NN {if before.settled_tag='DT'}", "only phrases see settled tags"),
+        ("NN {if first.tag='VB'}", "write first.usual_tag='VB'"),
         ("PP -> ... VB ...", "no rule has VB under PP"),
         ("NP -> JJ NN {if first='a'}", "the rule NP -> JJ NN is not listed"),
         ("NP -> ... NN DT ...", "in this order"),
@@ -226,6 +231,7 @@ def test_a_pattern_that_matches_in_the_treebank_is_never_called_idle():
                     for child, (_, start, end) in looks
                     for field, value in zip(FIELDS[:-1], around.view(start, end, ""), strict=False)
                 ]
+                true = [test for test in true if not test.attribute.startswith(ONLY_ALONE)]
                 true += [test for test in true if test.place == "length"] * 20
                 tests = in_order(tuple(set(rng.sample(true, 4))))
                 patterns.add(Rule(node.label, tuple(children), tests=tests))

@@ -8,6 +8,7 @@ from random import Random
 import numpy as np
 import oracle
 import pytest
+from grammar_strategies import ANYWHERE
 from oracle import Derivation, expected, random_pattern
 from pytest import approx
 
@@ -21,7 +22,6 @@ from grammarlab.engine.subjects import kind_of
 from grammarlab.games.contrastive.forests import grow
 from grammarlab.games.contrastive.weights import Learner, Weights
 from grammarlab.grammar import Backbone, Voice
-from grammarlab.grammar.attributes import ROWS
 from grammarlab.grammar.matching import Matcher
 from grammarlab.grammar.rules import Kind
 from grammarlab.grammar.table import RuleTable
@@ -83,7 +83,7 @@ def tree_of(forest, way, symbols, words):
 
 def hashed_patterns(rng, trees, most):
     """Bare ones on tags are left out, as they are the tagger's."""
-    drawn = dict.fromkeys(random_pattern(rng, rng.choice(trees), ROWS) for _ in range(most))
+    drawn = dict.fromkeys(random_pattern(rng, rng.choice(trees), ANYWHERE) for _ in range(most))
     drawn = [p for p in drawn if p.kind is Kind.PATTERN and p.label not in TAGS]
     return list(compress(drawn, hashable(drawn))) if drawn else []
 

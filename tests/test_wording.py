@@ -102,6 +102,6 @@ def test_changes(old, new, sentence):
 def test_every_line_of_a_grammar_of_fragments_has_a_wording():
     text = (Path(__file__).parent / "fixtures/format-1/consensus.rules").read_text()
     # Past the sentence's edge, a word and its tag are the same thing.
-    rules = [r for r in read_rules(text, trees=False).rules if ".tag=''" not in str(r)]
+    rules = [r for r in read_rules(text, trees=False).rules if "tag=''" not in str(r)]
     sentences = {line_wording(rule, 2) for rule in rules}
     assert any(rule.siblings for rule in rules) and len(sentences) == len(rules)

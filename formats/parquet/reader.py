@@ -16,6 +16,7 @@ from grammarlab.formats.rulefile import read_spelled
 from grammarlab.formats.rulefile.header import mutations_in
 from grammarlab.formats.rulefile.meaning import Fault
 from grammarlab.formats.treebank.brackets import read_tree
+from grammarlab.formats.upgrading import USUAL_TAGS_SINCE, upgraded_grammar, upgraded_society
 from grammarlab.grammar import Backbone, Grammar, Provenance, Settings, Voice
 from grammarlab.grammar.ledger import Ledger
 from grammarlab.grammar.rules import Gap, Rule
@@ -34,9 +35,10 @@ def read_parquet(data: bytes, source: str = "Parquet", trees: bool = True) -> Gr
         reader = _Reader(tables)
         if (method := reader.settings.get("method")) not in METHODS:
             raise InputError(f"this Parquet file is damaged: no method is called {method}", source)
-        return (
-            reader.grammar(trees) if reader.settings["content"] == "grammar" else reader.society()
-        )
+        is_old = tables.format < USUAL_TAGS_SINCE
+        if reader.settings["content"] == "grammar":
+            return upgraded_grammar(reader.grammar(trees)) if is_old else reader.grammar(trees)
+        return upgraded_society(reader.society()) if is_old else reader.society()
     except (pa.ArrowException, OSError, Fault) as error:
         raise InputError(f"this Parquet file cannot be read: {error}", source) from None
 

@@ -13,12 +13,14 @@ from functools import cache
 from grammarlab.formats.rulefile.comments import Notes, read_notes
 from grammarlab.formats.rulefile.meaning import (
     BETWEEN,
+    ON_LABEL_ALONE,
     SYNTAX,
     UNTYPED,
     Dialect,
     Fault,
     aim,
     check_pattern,
+    check_sources,
     read_word,
 )
 from grammarlab.grammar.attributes import ATTRIBUTES, PLACES
@@ -71,6 +73,8 @@ class LineReader:
             children, is_step, is_open = self.right(right)
         tests = self._tests(asked, right) if brace else ()
         rule = _new(Rule, (label, children, ancestors, siblings, tests))
+        if brace and ON_LABEL_ALONE.search(asked):
+            check_sources(rule)
         if (is_step or ancestors or siblings) and (tests or is_open):
             check_pattern(rule)
         return rule, self.weight(weight) if bracket else self.unweighted, self.notes(comment)

@@ -9,7 +9,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from grammarlab.grammar import Voice
-from grammarlab.grammar.attributes import ATTRIBUTES, LENGTH, PARENT, PLACE_AT, PLACES, Anchor
+from grammarlab.grammar.attributes import (
+    ATTRIBUTES,
+    LENGTH,
+    PARENT,
+    PLACE_AT,
+    PLACES,
+    READ_FROM,
+    Anchor,
+    Source,
+)
 from grammarlab.grammar.rules import PHRASE, Child, Gap, Node, Rule, spell_label
 
 SYNTAX = Path(__file__).with_name("rules.lark").read_text("utf-8")
@@ -22,6 +31,8 @@ _ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})|\\(.)", re.DOTALL)
 _CHARACTER = re.compile(r"\\.|.")
 _DOTS = re.compile(r"^\.\.|(?<!\\)\.\.\.$")
 _ENDINGS = [name for name in ATTRIBUTES if name]
+# The attributes that only a pattern on a label alone can test.
+ON_LABEL_ALONE = re.compile("|".join(READ_FROM[Source.USUAL_TAG] + READ_FROM[Source.SETTLED_TAG]))
 _TEST_NAME = re.compile(
     rf"(?:(.+?)(?:\[([0-9]{{1,9}})\])?\.)??"
     rf"(?:({'|'.join(PLACES)})(?:\.({'|'.join(_ENDINGS)}))?|({LENGTH}|{PARENT}))"
@@ -166,6 +177,16 @@ def check_pattern(rule: Rule) -> None:
             "a pattern with ^, siblings or (...) is on one step: it has at most two children, no "
             "brackets, and one or two tests on its own words; for more, describe the whole phrase"
         )
+
+
+def check_sources(rule: Rule) -> None:
+    for test in rule.tests:
+        if ON_LABEL_ALONE.fullmatch(test.attribute) and not rule.suits_tagger:
+            raise Fault(
+                f".{test.attribute} is for a label alone with one or two tests on words, as in "
+                f"VB {{if before.{test.attribute}='MD'}}; here, test .tag or .class",
+                test.name,
+            )
 
 
 def _is_flat(row: tuple[Child, ...]) -> bool:

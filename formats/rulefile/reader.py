@@ -22,6 +22,7 @@ from grammarlab.formats.rulefile.ledger import OPENING, read_ledger
 from grammarlab.formats.rulefile.lines import Entry, LineReader, Weight
 from grammarlab.formats.rulefile.meaning import Fault
 from grammarlab.formats.rulefile.weights import Report, Weigher, check_sums, infer_weights
+from grammarlab.formats.upgrading import USUAL_TAGS_SINCE, upgraded_grammar
 from grammarlab.grammar import Grammar, Provenance, Settings
 from grammarlab.grammar.rules import Gap, Rule
 from grammarlab.grammar.table import Comment, RuleTable
@@ -106,6 +107,8 @@ class _Reader:
         grammar = self._assemble(self._read_comments(rows["#"], typed))
         ledger = read_ledger(recorded, lambda text, row: self.errors.append(self._at(text, row, 0)))
         grammar = replace(grammar, ledger=ledger)
+        if self.header.fields.get("format", USUAL_TAGS_SINCE) < USUAL_TAGS_SINCE:
+            grammar = upgraded_grammar(grammar)
         if with_trees:
             grammar = replace(grammar, trees=self._read_trees(rows["("][first_tree:]))
         for faults in (self.errors, self.warnings):

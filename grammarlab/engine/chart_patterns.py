@@ -20,7 +20,7 @@ from grammarlab.engine.guarding import Partition, Spans, partition
 from grammarlab.engine.reading import Holding, Weighted
 from grammarlab.engine.refinement import NOTHING, Refinement
 from grammarlab.grammar import Grammar
-from grammarlab.grammar.attributes import PARENT
+from grammarlab.grammar.attributes import PARENT, Source
 from grammarlab.grammar.automaton import Item, Shape
 from grammarlab.grammar.matching import Matcher
 from grammarlab.grammar.rules import Child, Node, Rule, Test, open_node
@@ -136,9 +136,9 @@ class ChartPatterns:
 
 
 def _weighted(line: Rule, log: float, on_tags: bool) -> Weighted | None:
-    """None for a line that matches nothing."""
+    """None for a line that matches nothing, or that is the tagger's alone."""
     shape = Shape.of(line)
-    if shape is None:
+    if shape is None or line.reads(Source.USUAL_TAG):
         return None
 
     def parents(tests: tuple[Test, ...]) -> set[str]:
@@ -152,6 +152,7 @@ def _weighted(line: Rule, log: float, on_tags: bool) -> Weighted | None:
         return None
     items = tuple(Item(child, others(tests)) for child, tests in shape.items)
     on_phrases = on_tags and not above and not line.children and log > -math.inf
+    on_phrases |= line.reads(Source.SETTLED_TAG)
     shape = Shape(shape.label, items, others(shape.tests))
     return Weighted(shape, log, min(above, default=None), on_phrases)
 

@@ -146,13 +146,22 @@ class FeatureIndex:
     def describe(self, words: Sequence[str], tags: Sequence[str] = ()) -> np.ndarray:
         """A sentence as the `values` of `kernels.sites`."""
         values = self._current().blank(len(words))
-        self._current().fill(values, Source.WORD, words)
+        self.fill(values, Source.WORD, words)
         if tags:
             self.retag(values, tags)
         return values
 
     def retag(self, values: np.ndarray, tags: Sequence[str]) -> None:
-        self._current().fill(values, Source.TAG, tags)
+        """Enter the tags that patterns on phrases see."""
+        self.fill(values, Source.TAG, tags)
+        self.fill(values, Source.SETTLED_TAG, tags)
+
+    def fill(self, values: np.ndarray, source: Source, texts: Sequence[str]) -> None:
+        self._current().fill(values, source, texts)
+
+    def any_reads(self, keys: np.ndarray, source: Source) -> bool:
+        templates = map(list(self.templates).__getitem__, np.unique(template_of(keys)).tolist())
+        return any(name in READ_FROM[source] for own in templates for _, _, name in own)
 
     def _current(self) -> Describer:
         if self._describer is None or self._describer.size != len(self.values):

@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from grammarlab.engine.encoding import Encoding
+from grammarlab.engine.encoding import Encoding, encode
 from grammarlab.engine.features import FeatureIndex
 from grammarlab.engine.keys import subject_of
 from grammarlab.engine.layout import templates_for
 from grammarlab.engine.lexicon import Choices, Lexicon, gather
 from grammarlab.grammar import Grammar
+from grammarlab.grammar.attributes import Source
 from grammarlab.grammar.rules import Child, Rule, open_node
 from grammarlab.kernels.sites import pattern_keys, score_tags, tag_sites
 from grammarlab.kernels.table import index_table
 from grammarlab.tree import Sentence
 
 TAG_BEAM = 7.0
+# How often the tagger chooses anew while tests of tags change its choice.
+_ROUNDS = 4
 
 
 class Lattice(NamedTuple):
@@ -57,14 +60,37 @@ class LexicalRules(NamedTuple):
         return Lexicon(self.tags, self.words, self.tag, counts, weights, rare, bans)
 
 
+def lexicon_of(grammar: Grammar) -> Lexicon:
+    """The mean of its voices' lexicons, without compiling the other rules."""
+    lexical = LexicalRules.of(grammar, encode(grammar))
+    counts, weights = (
+        np.nan_to_num(numbers[:, lexical.position]).mean(axis=0)
+        for numbers in (grammar.rules.counts, grammar.relative_frequencies())
+    )
+    return lexical.lexicon(counts, weights, grammar.settings.unknown, grammar.bans)
+
+
 def likeliest_tags(lexicon: Lexicon, choices: Choices, scores: np.ndarray) -> list[str]:
     """A word with no tag to choose from gets the empty string."""
     names, tag = lexicon.tags, choices.tag.tolist()
     return [names[tag[entry]] if entry >= 0 else "" for entry in choices.best(scores).tolist()]
 
 
+def usual_tags(lexicon: Lexicon, words: Sequence[str]) -> list[str]:
+    """Each word's likeliest tag by the lexicon alone."""
+    choices = gather(list(map(lexicon.choices, words)))
+    return likeliest_tags(lexicon, choices, choices.score + lexicon.priors[choices.tag])
+
+
+def _with_fixed(tags: list[str], fixed: Mapping[int, str]) -> list[str]:
+    return [fixed.get(i, tag) for i, tag in enumerate(tags)] if fixed else tags
+
+
 class Tagger:
-    """The lexicon times the patterns on tags, where a neighbour's tag is its likeliest alone."""
+    """The lexicon times the patterns on tags.
+
+    A word whose tag is `fixed` has that for its usual tag too.
+    """
 
     def __init__(
         self,
@@ -77,13 +103,29 @@ class Tagger:
         self.lexicon, self._names, self._features = lexicon, names, features
         self._name = np.array([names[open_node(tag)] for tag in lexicon.tags], np.int64)
         self._subjects = features.number_subjects(map(Rule, lexicon.tags))
+        # No chart sees usual tags, so bans that test them are kept here.
+        banned = features.encode([ban for ban in lexicon.bans if ban.reads(Source.USUAL_TAG)])
+        banned, allowed = np.unique(banned), ~np.isin(keys, banned)
+        keys = np.append(keys[allowed], banned)
+        logs = np.append(logs[allowed], np.full(len(banned), -np.inf))
         own = np.isin(subject_of(keys), self._subjects)
         self.keys, self._logs = keys[own], logs[own]
         self._templates = templates_for(features, self.keys)
         self._table = index_table(self.keys, 2 * len(self.keys))
+        self._rounds = _ROUNDS * features.any_reads(self.keys, Source.TAG)
 
-    def holding(self, tags: Sequence[str], values: np.ndarray) -> np.ndarray:
-        """The keys of the patterns that hold for a sentence's tags, once for each time."""
+    def usual(self, words: Sequence[str], fixed: Mapping[int, str]) -> list[str]:
+        return _with_fixed(usual_tags(self.lexicon, words), fixed)
+
+    def holding(self, tree: Sentence, seen: Sequence[str], fixed: Mapping[int, str]) -> np.ndarray:
+        """The keys of the patterns that hold for the tags of a tree, once for each time.
+
+        Tests of tags see those of the lattice, which are `seen`.
+        """
+        values = self._features.describe(tree.words)
+        self._features.fill(values, Source.TAG, seen)
+        self._features.fill(values, Source.USUAL_TAG, self.usual(tree.words, fixed))
+        tags = _with_fixed(list(tree.tags or ()), dict.fromkeys(fixed, ""))
         subjects = np.array([self._features.subjects.get(Rule(tag), -1) for tag in tags])
         known = np.flatnonzero(np.isin(subjects, self._subjects))
         sites = tag_sites(known, subjects[known].astype(np.int32), self._templates)
@@ -100,7 +142,7 @@ class Tagger:
     ) -> Lattice:
         """`usable` marks the names that the grammar has as children. `fixed` are given tags.
 
-        `values` describe the sentence, and are left with other tags.
+        `values` describe the sentence's words.
         """
         if sentence.tags is not None:
             return self._given(sentence.words, sentence.tags, usable, backoff)
@@ -115,24 +157,31 @@ class Tagger:
         return Lattice(position.astype(int), name.astype(int), score, lattice.tags)
 
     def _guessed(self, words: Sequence[str], values: np.ndarray, fixed: dict[int, str]) -> Lattice:
-        def likeliest(odds: np.ndarray) -> list[str]:
-            tags = likeliest_tags(lexicon, choices, odds)
-            return [fixed.get(i, tag) for i, tag in enumerate(tags)] if fixed else tags
+        def likeliest(scores: np.ndarray) -> list[str]:
+            return _with_fixed(likeliest_tags(lexicon, choices, scores + priors), fixed)
+
+        def with_patterns(source: Source, tags: list[str]) -> np.ndarray:
+            self._features.fill(values, source, tags)
+            return choices.score + score_tags(
+                position, subjects, self._templates, values, self._table, self._logs
+            )
 
         lexicon = self.lexicon
         choices = gather(list(map(lexicon.choices, words)))
-        position, scores, priors = choices.position, choices.score, lexicon.priors[choices.tag]
-        tags = likeliest(scores + priors)
-        if not len(self._logs) or choices.best(scores).min() < 0:
-            return Lattice(position, self._name[choices.tag], scores, tags)
-        self._features.retag(values, tags)
-        subjects = self._subjects[choices.tag]
-        scores = scores + score_tags(
-            position, subjects, self._templates, values, self._table, self._logs
-        )
+        position, priors = choices.position, lexicon.priors[choices.tag]
+        usual = likeliest(choices.score)
+        if not len(self._logs) or choices.best(choices.score).min() < 0:
+            return Lattice(position, self._name[choices.tag], choices.score, usual)
+        values, subjects = values.copy(), self._subjects[choices.tag]
+        scores = with_patterns(Source.USUAL_TAG, usual)
+        tags = chosen = likeliest(scores)
+        # Even if the choice never comes to rest, the lattice has the tags that its scores saw.
+        for _ in range(self._rounds):
+            tags, scores = chosen, with_patterns(Source.TAG, chosen)
+            if (chosen := likeliest(scores)) == tags:
+                break
         odds = scores + priors
-        kept = odds >= odds[choices.best(odds)][position] - TAG_BEAM
-        tags = likeliest(odds)
+        kept = (odds >= odds[choices.best(odds)][position] - TAG_BEAM) & (odds > -np.inf)
         return Lattice(position[kept], self._name[choices.tag[kept]], scores[kept], tags)
 
     def _given(

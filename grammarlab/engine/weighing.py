@@ -96,11 +96,11 @@ class TreeScorer:
         uses.update(zip(held, times[times > 0].tolist(), strict=True))
         tree = analysis.tree(analysis.forest.gold, Sentence(tuple(tagged.words)))
         if isinstance(tree, Tree):
-            tags = [] if tagged.is_given else [*(tree.sentence().tags or ())]
-            for position, _ in tagged.constraints.tags:
-                tags[position] = ""
-            for pattern in self.features.decode(self._tagger.holding(tags, tagged.values)):
-                uses[pattern] += 1.0
+            if not tagged.is_given:
+                fixed = dict(tagged.constraints.tags)
+                keys = self._tagger.holding(tree.sentence(), tagged.lattice.tags, fixed)
+                for pattern in self.features.decode(keys):
+                    uses[pattern] += 1.0
             for line, ways, _ in self.voices[voice].in_chart.matches(tree, tagged.lattice.tags):
                 if line.kind is Kind.PATTERN:
                     uses[line] += ways

@@ -9,7 +9,7 @@ from __future__ import annotations
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Callable, Mapping
-from enum import Enum
+from enum import IntEnum
 from functools import lru_cache
 from itertools import groupby, pairwise, takewhile
 from typing import NamedTuple
@@ -23,7 +23,7 @@ _LENGTH_STARTS = [int(name.rstrip("+").partition("-")[0]) for name in LENGTHS]
 Quote = Callable[[str], str]
 
 
-class Anchor(Enum):
+class Anchor(IntEnum):
     """A boundary between words: where a phrase starts, where its two children join, or its end."""
 
     START = 0
@@ -44,11 +44,16 @@ class Place(NamedTuple):
     at_edge: str | None = None
 
 
-class Source(Enum):
+class Source(IntEnum):
     """What an attribute is read from."""
 
     WORD = 0
+    # The word's tag in this sentence: the given one, or else the tagger's choice.
     TAG = 1
+    # The same, for a pattern that is to act on phrases and not on a tag of the same name.
+    SETTLED_TAG = 2
+    # The likeliest by the lexicon alone. The tagger starts from it, and only its patterns see it.
+    USUAL_TAG = 3
 
 
 class Wording(NamedTuple):
@@ -128,6 +133,15 @@ def _letters(noun: str, part: slice, wording: Wording, longer: tuple[str, ...] =
     )
 
 
+def _of_tag(prefix: str, source: Source, wording: Wording, tag: str) -> dict[str, Attribute]:
+    """The attributes of a tag and of its class. The class's wording calls it `tag`."""
+    of_class = Wording(*(f"{verb} {tag} of the class {{label}}" for verb in ("has", "a word with")))
+    return {
+        f"{prefix}tag": Attribute("tag", source, str, wording),
+        f"{prefix}class": Attribute("class", source, tag_class, of_class, (f"{prefix}tag",)),
+    }
+
+
 _BEGINNING = Wording("begins with {beginning}", "a word beginning with {beginning}")
 _ENDING = Wording("ends in {ending}", "a word ending in {ending}")
 
@@ -147,13 +161,18 @@ PLACES = {
 # A test without an attribute looks at the word itself.
 ATTRIBUTES = {
     "": Attribute("word", Source.WORD, str.lower, Wording("is {word}", "{word}"), caseless=True),
-    "tag": Attribute("tag", Source.TAG, str, Wording("is tagged {label}", "{a_label}")),
-    "class": Attribute(
-        "class",
-        Source.TAG,
-        tag_class,
-        Wording("has a tag of the class {label}", "a word with a tag of the class {label}"),
-        given_by=("tag",),
+    **_of_tag("", Source.TAG, Wording("is tagged {label}", "{a_label}"), "a tag"),
+    **_of_tag(
+        "settled_",
+        Source.SETTLED_TAG,
+        Wording("has been tagged {label}", "a word tagged {label}"),
+        "a settled tag",
+    ),
+    **_of_tag(
+        "usual_",
+        Source.USUAL_TAG,
+        Wording("is usually tagged {label}", "a word usually tagged {label}"),
+        "a usual tag",
     ),
     "shape": Attribute(
         "shape",
@@ -189,6 +208,7 @@ READ_FROM = {
 _READERS = {source: [ATTRIBUTES[name].of for name in READ_FROM[source]] for source in Source}
 
 
+@lru_cache(maxsize=1 << 14)
 def read(source: Source, text: str) -> tuple[str, ...]:
     """The values of the attributes `READ_FROM[source]`, for one word or tag."""
     return tuple([of(text) for of in _READERS[source]])
@@ -199,8 +219,8 @@ ROWS = tuple(name for source in Source for name in READ_FROM[source])
 
 
 @lru_cache(maxsize=1 << 12)
-def attributes(word: str, tag: str) -> tuple[str, ...]:
-    return read(Source.WORD, word) + read(Source.TAG, tag)
+def attributes(word: str, tag: str, usual_tag: str = "") -> tuple[str, ...]:
+    return sum(map(read, _READERS, (word, tag, tag, usual_tag)), ())
 
 
 def length_name(words: int) -> str:

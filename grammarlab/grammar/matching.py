@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import product
+from itertools import product, repeat
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -19,6 +19,7 @@ from grammarlab.grammar.attributes import (
     REACH,
     ROWS,
     Anchor,
+    Source,
     attributes,
     length_name,
 )
@@ -48,9 +49,11 @@ class Match(NamedTuple):
 class Surroundings:
     """A sentence as tests see it. Word i has the attributes `seen[i + REACH]`."""
 
-    def __init__(self, words: Sequence[str], tags: Sequence[str]) -> None:
+    def __init__(
+        self, words: Sequence[str], tags: Sequence[str], usual: Sequence[str] = ()
+    ) -> None:
         edge = [("",) * len(ROWS)] * REACH
-        self.seen = [*edge, *map(attributes, words, tags), *edge]
+        self.seen = [*edge, *map(attributes, words, tags, usual or repeat("")), *edge]
 
     def view(self, start: int, end: int, parent: str) -> View:
         view: View = ()
@@ -98,6 +101,10 @@ class Matcher:
         # The labels of the nodes at which something is matched.
         self.labels: set[str] = set()
         self._has_tests = any(pattern.tests for pattern in self.patterns)
+        self._on_tags, self._on_phrases = (
+            {number for number, pattern in enumerate(self.patterns) if pattern.reads(source)}
+            for source in (Source.USUAL_TAG, Source.SETTLED_TAG)
+        )
         shapes = []
         for number, shape in enumerate(map(Shape.of, self.patterns)):
             if shape is None:
@@ -116,14 +123,19 @@ class Matcher:
     def __repr__(self) -> str:
         return f"<Matcher of {len(self.patterns):,} patterns>"
 
-    def matches(self, tree: Tree, tags: Sequence[str] | None = None) -> Iterator[Match]:
-        """Children before parents. Tests see `tags` in place of the tree's own."""
+    def matches(
+        self, tree: Tree, tags: Sequence[str] | None = None, usual: Sequence[str] = ()
+    ) -> Iterator[Match]:
+        """Children before parents. Tests see `tags` in place of the tree's own.
+
+        A tree does not show its words' `usual` tags. Without them, no test of one holds.
+        """
         if not self.labels:
             return
         around = None
         if self._has_tests:
             words, own = tree.sentence()
-            around = Surroundings(words, tags or own or ())
+            around = Surroundings(words, tags or own or (), usual)
         # No recursion: a parse can be as deep as its sentence is long.
         stack: list[tuple[Tree, int, list[Letter]]] = [(tree, 0, [])]
         end = 0
@@ -146,7 +158,10 @@ class Matcher:
             view = around.view(start, end, stack[-1][0].label if stack else "") if around else None
             found, nested = self._node(node.label, letters, view)
             for pattern, ways in found.items():
-                yield Match(pattern, node, start, end, ways)
+                if pattern in self._on_tags and not (usual and node.is_tag):
+                    continue
+                if not (pattern in self._on_phrases and node.is_tag):
+                    yield Match(pattern, node, start, end, ways)
             if stack:
                 stack[-1][2].append(self._letter((node.label, ()), nested, view))
 

@@ -27,7 +27,7 @@ from itertools import product
 from operator import attrgetter
 from typing import NamedTuple
 
-from grammarlab.grammar.attributes import ATTRIBUTES, LENGTH, PARENT, PLACES
+from grammarlab.grammar.attributes import ATTRIBUTES, LENGTH, PARENT, PLACES, Source
 from grammarlab.tree import Tree
 
 # As `Test.child`: the test looks at the phrase itself.
@@ -119,6 +119,15 @@ class Rule(NamedTuple):
     def is_step(self) -> bool:
         """Whether the line speaks of part of a phrase, and so only to some backbones."""
         return bool(self.siblings) or any(Gap.REST in node.children for node in self.nodes())
+
+    @property
+    def suits_tagger(self) -> bool:
+        """Whether the tagger applies this pattern, should its label be a tag."""
+        is_bare = not (self.children or self.ancestors or self.siblings)
+        return is_bare and len(self.tests) <= 2 and all(t.place != PARENT for t in self.tests)
+
+    def reads(self, source: Source) -> bool:
+        return any(ATTRIBUTES[test.attribute].source is source for test in self.tests)
 
     @property
     def left(self) -> Rule:

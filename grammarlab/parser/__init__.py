@@ -11,6 +11,7 @@ from grammarlab.engine.compiled import UNLISTED
 from grammarlab.engine.weighing import Scored
 from grammarlab.errors import GrammarlabError, LimitError
 from grammarlab.grammar import Grammar
+from grammarlab.grammar.attributes import Source
 from grammarlab.parser.analyser import EXACT_BEAM, Analyser, has_stand_ins
 from grammarlab.parser.failures import foreign_tags, joined, why_not
 from grammarlab.parser.inputs import Input, as_sentence, several, well_formed
@@ -121,8 +122,7 @@ class Parser(Analyser):
 
     @cached_property
     def _tests_tags(self) -> bool:
-        tests = (test for ban in self.grammar.bans for test in ban.tests)
-        return any(test.attribute in ("tag", "class") for test in tests)
+        return any(ban.reads(Source.TAG) for ban in self.grammar.bans)
 
     @cached_property
     def _may_stray(self) -> bool:

@@ -156,7 +156,8 @@ class Accountant:
         """By node and first word, the patterns that act there and in how many ways."""
         matched: dict[tuple[int, int], dict[Rule, int]] = defaultdict(dict)
         tags, fixed = self.read(sentence).lattice.tags, dict(constraints_of(sentence).tags)
-        for number, node, start, _, ways in self._matcher.matches(tree, tags):
+        usual = self.parser.tagger.usual(self.read(sentence).words, fixed)
+        for number, node, start, _, ways in self._matcher.matches(tree, tags, usual):
             if not ((sentence.tags or start in fixed) and node.is_tag):
                 matched[id(node), start][self._matcher.patterns[number]] = ways
         return matched

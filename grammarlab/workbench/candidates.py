@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from grammarlab.grammar.attributes import length_name
+from grammarlab.grammar.attributes import LENGTH, PARENT, PLACES, Anchor, length_name
 from grammarlab.grammar.matching import Matcher
-from grammarlab.grammar.rules import LENGTH, PARENT, PHRASE, Child, Gap, Node, Rule, Test, in_order
+from grammarlab.grammar.rules import PHRASE, Child, Gap, Node, Rule, Test, in_order
 from grammarlab.tree import Tree
 from grammarlab.tree.spans import Span, spans
 from grammarlab.workbench.mistakes import Mistake
@@ -84,7 +84,7 @@ def _test(place: str, span: Span, words: Sequence[str], child: int = PHRASE) -> 
     _, start, end = span
     if place == LENGTH:
         return Test(LENGTH, "", length_name(end - start), child)
-    at = {"before": start - 1, "first": start, "last": end - 1, "after": end}[place]
+    at = (start if PLACES[place].anchor is Anchor.START else end) + PLACES[place].offset
     return Test(place, "", words[at].lower() if 0 <= at < len(words) else "", child)
 
 

@@ -12,9 +12,10 @@ from grammarlab.grammar.attributes import (
     LENGTHS,
     PLACES,
     Anchor,
+    Source,
     length_name,
 )
-from grammarlab.grammar.rules import PHRASE, Child, Gap, Rule, Test, spell_word
+from grammarlab.grammar.rules import PHRASE, Child, Gap, Rule, Test, spell_label, spell_word
 
 
 def spell_test(rule: Rule, test: Test) -> str:
@@ -38,6 +39,20 @@ def impossible_value(test: Test) -> str | None:
     return ATTRIBUTES[attribute].fault(value, spell_word)
 
 
+def other_tag(rule: Rule) -> str | None:
+    """If the pattern's label is a tag, the complaint that it tests its own word for another."""
+    for test in rule.tests if rule.suits_tagger else ():
+        attribute = ATTRIBUTES[test.attribute]
+        is_own = attribute.source is Source.TAG and not PLACES[test.place].at_edge
+        if is_own and attribute.of(rule.label) != test.value:
+            usual = spell_test(rule, test._replace(attribute=f"usual_{test.attribute}"))
+            return (
+                f"{spell_test(rule, test)} holds in no tree, as that word is tagged "
+                f"{spell_label(rule.label)}; for the tag that it usually has, write {usual}"
+            )
+    return None
+
+
 def contradiction(rule: Rule, tags: Container[str]) -> str | None:
     """Why the tests cannot hold together, or not of these children. A tag has one word."""
 
@@ -48,6 +63,9 @@ def contradiction(rule: Rule, tags: Container[str]) -> str | None:
 
     def never(test: Test, reason: str) -> str:
         return f"{spell_test(rule, test)} never holds, as {reason}; remove the test"
+
+    if rule.label in tags and (complaint := other_tag(rule)):
+        return complaint
 
     # The fewest and the most words of each child. A bare label counts as its own child.
     widths = [*map(width, rule.children or [next(rule.nodes())])]

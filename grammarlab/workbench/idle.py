@@ -77,6 +77,11 @@ class _Judge:
         for test in rule.tests:
             if message := self.unknown_value(*test[:3]):
                 return Reason(f"{spell_test(rule, test)} {message}")
+        label = spell_label(rule.label)
+        if rule.reads(Source.USUAL_TAG) and rule.label not in self.tags:
+            return Reason(f"only patterns on tags see usual tags, and {label} is none; test .tag")
+        if rule.reads(Source.SETTLED_TAG) and rule.label in self.outline.tags:
+            return Reason(f"only phrases see settled tags, and {label} is none; test .tag")
         if message := contradiction(rule, self.outline.tags):
             return Reason(message)
         parent = next((test.value for test in rule.tests if test.place == PARENT), None)

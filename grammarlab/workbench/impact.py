@@ -11,7 +11,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from grammarlab.grammar.attributes import LENGTH, PARENT
+from grammarlab.grammar.attributes import ATTRIBUTES, LENGTH, PARENT
 from grammarlab.grammar.rules import Kind, Node, Rule
 from grammarlab.grammar.table import RuleTable, log_of
 
@@ -53,7 +53,7 @@ def by_chance(lines: RuleTable, counts: np.ndarray) -> Callable[[Rule], float]:
     for rule, count in zip(lines.take(shallow), counts[shallow].tolist(), strict=True):
         keys: list[object] = [rule.label, *((rule.label, child) for child in {*rule.children})]
         if isinstance(word := rule.children[0], str):
-            keys += [None, ("", word.lower()), ("tag", rule.label)]
+            keys += [None, ("word", word.lower()), ("tag", rule.label)]
         for key in keys:
             seen[key] += count
 
@@ -63,8 +63,9 @@ def by_chance(lines: RuleTable, counts: np.ndarray) -> Callable[[Rule], float]:
             if isinstance(child, Node):
                 times *= (seen[pattern.label, Node(child.label)] + 1) / phrases
         for place, attribute, value, _ in pattern.tests:
-            is_counted = value and attribute in ("", "tag") and place not in (LENGTH, PARENT)
-            times *= (seen[attribute, value] + 1) / (seen[None] + 10) if is_counted else _SOMETIMES
+            noun = ATTRIBUTES[attribute].noun
+            is_counted = value and noun in ("word", "tag") and place not in (LENGTH, PARENT)
+            times *= (seen[noun, value] + 1) / (seen[None] + 10) if is_counted else _SOMETIMES
         return times
 
     return expected

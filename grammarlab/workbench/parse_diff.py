@@ -149,7 +149,7 @@ def diff_parses(
         changed.append(change)
     changed.sort(key=lambda change: -abs(change.gain))
     old_scores, new_scores = scores or (None, None)
-    rules = _ranked(diff.rules, changed)
+    rules = _ranked(diff.rules, changed, sides[1].parser)
     return ParseDiff(len(sentences), old_scores, new_scores, (*changed,), rules, all(tagged))
 
 
@@ -166,7 +166,7 @@ def diff_on_own_trees(
     return diff_parses(before, after, sample, diff, jobs) if sample else None
 
 
-def _ranked(rules: RuleChanges, changed: Sequence[ParseChange]) -> RuleChanges:
+def _ranked(rules: RuleChanges, changed: Sequence[ParseChange], parser: Parser) -> RuleChanges:
     """An example is best from a short sentence that got better, and mostly by that entry."""
     moved: dict[Rule, Counter[str]] = defaultdict(Counter)
     examples: dict[Rule, Instance | None] = {}
@@ -174,20 +174,22 @@ def _ranked(rules: RuleChanges, changed: Sequence[ParseChange]) -> RuleChanges:
     causes = [(one, cause, rank) for one in shortest for rank, cause in enumerate(one.causes)]
     for one, cause, _ in sorted(causes, key=lambda item: (item[0].gain <= 0, item[2])):
         moved[cause.entry][one.outcome] += 1
-        examples[cause.entry] = examples.get(cause.entry) or _instance(cause, one)
+        examples[cause.entry] = examples.get(cause.entry) or _instance(cause, one, parser)
     return rules.ranked_by(moved, examples)
 
 
-def _instance(cause: RuleChange, change: ParseChange) -> Instance | None:
+def _instance(cause: RuleChange, change: ParseChange, parser: Parser) -> Instance | None:
     """The shortest phrase that the line matches in just the parse that it speaks of."""
     is_new, matcher = cause.shift > 0, Matcher([cause.subject])
     tree, other = (change.after, change.before)[:: 1 if is_new else -1]
-    there = {(m.start, m.end, m.ways) for m in matcher.matches(other)}
-    found = [m for m in matcher.matches(tree) if (m.start, m.end, m.ways) not in there]
+    words = tree.sentence().words
+    usual = parser.tagger.usual(words, {})
+    there = {(m.start, m.end, m.ways) for m in matcher.matches(other, usual=usual)}
+    matches = matcher.matches(tree, usual=usual)
+    found = [m for m in matches if (m.start, m.end, m.ways) not in there]
     if not found:
         return None
     _, phrase, start, end, _ = min(found, key=lambda match: match.end - match.start)
-    words = tree.sentence().words
     return Instance(is_new, words[:start], phrase, words[end:])
 
 

@@ -42,11 +42,12 @@ class Restatements:
             pairs[word, rule.label] += count
             totals["", word] += count
             totals["tag", rule.label] += count
+            totals["usual_tag", rule.label] += count
         # "to" is nearly always a TO, and a TO nearly always "to".
         self._usual = {
             seen: pair
             for pair, count in pairs.items()
-            for seen in (("", pair[0]), ("tag", pair[1]))
+            for seen in (("", pair[0]), ("tag", pair[1]), ("usual_tag", pair[1]))
             if count > _ALWAYS * totals[seen]
         }
         tags = {tag for _, tag in pairs}
@@ -87,7 +88,7 @@ class Restatements:
         for place, attribute, value, child in (*pattern.tests, *subject.tag_tests):
             seen = [(attribute, value)]
             if usual := self._usual.get((attribute, value)):
-                seen += zip(ROWS, attributes(*usual), strict=True)
+                seen += zip(ROWS, attributes(*usual, usual[1]), strict=True)
             facts.update(name + one for name in subject.synonyms(child, place) for one in seen)
         return facts
 

@@ -93,7 +93,7 @@ def find_rules(
     usage = np.maximum(np.nan_to_num(table.counts).max(axis=0), table.uses)[matches]
     chosen = table.take(matches[np.argsort(-usage, kind="stable")][:top])
     shown = [one for one in chosen if one.kind is Kind.PATTERN or one == rule]
-    found, tags = examples_of(shown, trees, examples), frozenset(tags_of(grammar))
+    found, tags = examples_of(shown, grammar, trees, examples), frozenset(tags_of(grammar))
     numbers = values_of(grammar, chosen)
     entries = [
         Entry(

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from grammarlab.errors import GrammarlabError
 from grammarlab.frozen import abridged
-from grammarlab.grammar.attributes import PARENT, REACH
+from grammarlab.grammar import Grammar, Settings
+from grammarlab.grammar.attributes import PARENT, REACH, Source
 from grammarlab.grammar.matching import Match, Matcher
 from grammarlab.grammar.rules import Rule, Test, in_order
+from grammarlab.grammar.table import RuleTable
 from grammarlab.tree import Tree
 from grammarlab.tree.cleaning import clean
 from grammarlab.tree.labels import has_function_tag
-from grammarlab.workbench.contradictions import impossible_value, spell_test
+from grammarlab.workbench.contradictions import impossible_value, other_tag, spell_test
 
 
 class Hit(NamedTuple):
@@ -37,10 +39,18 @@ class Example(NamedTuple):
 
 
 class Query:
-    """The alternatives on one line of a grammar, ready to be looked for in any number of trees."""
+    """The alternatives on one line of a grammar, ready to be looked for in any number of trees.
 
-    def __init__(self, *lines: Rule) -> None:
+    Usual tags are those of the `grammar`.
+    """
+
+    def __init__(self, *lines: Rule, grammar: Grammar | None = None) -> None:
         self._matcher = Matcher(map(_on_ordinary_trees, lines))
+        self._usual = _usual_tags(lines, grammar)
+        self.lacks_lexicon = grammar is None and _test_usual_tags(lines)
+        # By label, what is wrong with a line if that label turns out to be a tag.
+        self._if_tag = {line.label: fault for line in lines if (fault := other_tag(line))}
+        self.complaint: str | None = None
         for line, pattern in zip(lines, self._matcher.patterns, strict=True):
             if pattern.is_step or pattern.ancestors:
                 raise GrammarlabError(
@@ -56,6 +66,16 @@ class Query:
         # Only a tree can tell the phrase NP-SBJ from the tag VB-D.
         self.hyphenated = frozenset(filter(has_function_tag, labels))
 
+    def learn_lexicon(self, trees: Iterable[Tree]) -> None:
+        """Take the usual tags that a grammar of these trees would have."""
+        from grammarlab.induction import RARE_WORD
+
+        counts = Counter(Rule.at(node) for tree in trees for node in tree.subtrees() if node.is_tag)
+        if counts:
+            lexicon = RuleTable.of(counts, list(counts.values()))
+            grammar = Grammar(lexicon, lexicon[0].label, settings=Settings(unknown=RARE_WORD))
+            self._usual = _usual_tags(self._matcher.patterns, grammar)
+
     def fitted(self, tree: Tree) -> Tree:
         """The tree without its function tags, unless the query names a phrase of it with one."""
         phrases = (node.label for node in tree.subtrees() if not node.is_tag)
@@ -63,20 +83,26 @@ class Query:
 
     def __call__(self, tree: Tree) -> tuple[Match, ...]:
         """Each matching phrase once: left to right, and a phrase before those inside it."""
-        found = {(id(match.node), match.start): match for match in self._matcher.matches(tree)}
+        for tag in tree.sentence().tags or () if self._if_tag else ():
+            self.complaint = self._if_tag.get(tag, self.complaint)
+        matches = self._matcher.matches(tree, usual=self._usual(tree))
+        found = {(id(match.node), match.start): match for match in matches}
         return tuple(sorted(found.values(), key=lambda match: (-match.start, match.end)))[::-1]
 
     def hits(self, trees: Iterable[Tree]) -> Iterator[Hit]:
         """The trees with a matching phrase, each as soon as it is found."""
+        if self.lacks_lexicon:
+            self.learn_lexicon(trees := list(trees))
         return (Hit(tree, n, found) for n, tree in enumerate(trees) if (found := self(tree)))
 
 
 def examples_of(
-    lines: Sequence[Rule], trees: Iterable[Tree], most: int
+    lines: Sequence[Rule], grammar: Grammar, trees: Iterable[Tree], most: int
 ) -> dict[Rule, list[Example]]:
     """For each line its first few different matches. Lines with steps have none."""
     found: dict[Rule, list[Example]] = defaultdict(list)
-    waiting, matcher, full = list(lines) if most else [], None, 0
+    waiting, matcher, full = list(lines) if most and trees else [], None, 0
+    usual = _usual_tags(waiting, grammar)
     for tree in trees:
         # Common patterns fill up at once, and would then only slow the search for the rare ones.
         if matcher is None or 4 * full > len(waiting):
@@ -85,7 +111,7 @@ def examples_of(
         if not waiting:
             break
         words = tree.sentence().words
-        for match in matcher.matches(tree):
+        for match in matcher.matches(tree, usual=usual(tree)):
             own, start, end = found[waiting[match.pattern]], match.start, match.end
             if len(own) < most:
                 before, after = words[max(start - REACH, 0) : start], words[end : end + REACH]
@@ -93,6 +119,20 @@ def examples_of(
                     own.append(example)
                     full += len(own) == most
     return found
+
+
+def _test_usual_tags(lines: Iterable[Rule]) -> bool:
+    return any(line.reads(Source.USUAL_TAG) for line in lines)
+
+
+def _usual_tags(lines: Iterable[Rule], grammar: Grammar | None) -> Callable[[Tree], list[str]]:
+    """Gives those of a tree's words, if the lines need them."""
+    if grammar is None or not _test_usual_tags(lines):
+        return lambda tree: []
+    from grammarlab.engine.tagging import lexicon_of, usual_tags  # The engine is slow to import.
+
+    lexicon = lexicon_of(grammar)
+    return lambda tree: usual_tags(lexicon, tree.sentence().words)
 
 
 def _on_ordinary_trees(line: Rule) -> Rule:

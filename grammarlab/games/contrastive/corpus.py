@@ -24,9 +24,10 @@ from grammarlab.tree import Sentence, Tree
 _ON_TAGS = (
     *("first", "first.shape", "first.prefix", "first.suffix1", "first.suffix2", "first.suffix3"),
     *("before", "after", "before2", "after2", "before first", "first after"),
-    *("before.tag", "after.tag", "before2.tag before.tag", "after.tag after2.tag"),
-    *("before.tag after.tag", "before.shape first.shape", "first.shape after.shape"),
-    *("before.tag first.tag", "first.tag after.tag"),
+    *("before.usual_tag", "after.usual_tag"),
+    *("before2.usual_tag before.usual_tag", "after.usual_tag after2.usual_tag"),
+    *("before.usual_tag after.usual_tag", "before.shape first.shape", "first.shape after.shape"),
+    *("before.usual_tag first.usual_tag", "first.usual_tag after.usual_tag"),
 )
 ON_TAGS = {kind_of(NODE): _ON_TAGS}
 # Of the room for patterns: those on tags, and the least that new ones on tags get.

@@ -13,7 +13,7 @@ from grammarlab.engine.encoding import encode
 from grammarlab.engine.features import FeatureIndex
 from grammarlab.engine.layout import templates_for
 from grammarlab.engine.lexicon import gather
-from grammarlab.engine.tagging import LexicalRules, likeliest_tags
+from grammarlab.engine.tagging import LexicalRules, lexicon_of, likeliest_tags, usual_tags
 from grammarlab.games.contrastive.corpus import FOLDS, ON_TAGS, Corpus
 from grammarlab.games.contrastive.weights import (
     Learner,
@@ -25,6 +25,7 @@ from grammarlab.games.contrastive.weights import (
 from grammarlab.games.occurrences import remaining
 from grammarlab.games.teaching import HEARSAY
 from grammarlab.grammar import Grammar
+from grammarlab.grammar.attributes import Source
 from grammarlab.grammar.rules import Rule
 from grammarlab.grammar.table import RuleTable
 from grammarlab.kernels.lesson import Learning, play_tags
@@ -94,7 +95,9 @@ def learn_tags(corpus: Corpus, known: RuleTable, passes: int, seed: int) -> Rule
         best = weights.distinct(prior.keys).best(room, prior.keys).keys
         weights = hear(prior.with_keys(np.setdiff1d(best, prior.keys)), False)
     uses, numbers = np.zeros(len(weights.keys)), index_table(weights.keys, len(weights.keys))
-    for (_, tags), values in zip(corpus.sentences[: len(games)], corpus.values, strict=False):
+    lexicon = lexicon_of(grammar)
+    for (words, tags), given in zip(corpus.sentences[: len(games)], corpus.values, strict=False):
+        index.fill(values := given.copy(), Source.USUAL_TAG, usual_tags(lexicon, words))
         own = np.array([index.subjects[Rule(tag)] for tag in tags or ()], subjects.dtype)
         sites = tag_sites(np.arange(len(own), dtype=games[0].position.dtype), own, templates)
         keys, _ = pattern_keys(sites, templates, values)
@@ -140,7 +143,9 @@ def _games(
         for words, tags in sentences():
             choices = gather([lexicon.choices(word) for word in words])
             odds = choices.score + lexicon.priors[choices.tag]
-            values = index.describe(words, likeliest_tags(lexicon, choices, odds))
+            values = index.describe(words)
+            index.fill(values, Source.TAG, tags or ())
+            index.fill(values, Source.USUAL_TAG, likeliest_tags(lexicon, choices, odds))
             gold = np.array([number.get(tag, -1) for tag in tags or ()])
             correct = choices.tag == gold[choices.position]
             yield _Game(fold, choices.position, choices.tag, odds, correct, values)

@@ -63,17 +63,20 @@ def _mirrored(test: str) -> str:
 
 
 def recurring_subjects(trees: Iterable[Tree]) -> list[Rule]:
-    """Those that the trees show at least twice."""
+    """Those that the trees show at least twice. A tag's label alone is left to the tagger."""
+    tags: set[str] = set()
     phrases: Counter[tuple[Rule, str]] = Counter()
     stack = [(tree, "") for tree in trees]
     while stack:
         node, parent = stack.pop()
-        if not node.is_tag:
+        if node.is_tag:
+            tags.add(node.label)
+        else:
             phrases[Rule.at(node), parent] += 1
             stack += [(child, node.label) for child in node.children if isinstance(child, Tree)]
     seen: Counter[Rule] = Counter()
     for ((label, children, *_), parent), count in phrases.items():
-        seen[Rule(label)] += count
+        seen[Rule(label)] += count * (label not in tags)
         runs = (*zip(children), *pairwise(children))
         for own in [children] * (len(children) < 3) + [(Gap.ANY, *run, Gap.ANY) for run in runs]:
             seen[Rule(label, own)] += count
