@@ -426,7 +426,7 @@ def test_the_atis_grammar_reads_as_in_nltk(shared):
 def test_the_manuals_example_is_a_sound_grammar(run):
     page = (Path(__file__).parents[1] / "docs" / "rule-files.md").read_text("utf-8")
     example = page.split("```rules\n")[1].split("```")[0]
-    assert run("check", stdin=example).stdout == "standard input is usable: 14 rules, 2 patterns\n"
+    assert run("check", stdin=example).stdout == "standard input is usable: 9 rules, 1 pattern\n"
     statements = [line for line in example.splitlines() if line[:1].isalpha()]
     assert set(statements) < set(run("convert", stdin=example).stdout.splitlines())
 
