@@ -5,7 +5,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from grammarlab import display
+from grammarlab import display, loading
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
@@ -76,10 +76,17 @@ def evolve(
 
 def search(pattern: "str | Rule", trees: "Iterable[Tree]") -> "Iterator[Hit]":
     """The trees that hold a pattern, which is written as in a rule file."""
+    from grammarlab.formats.arguments import as_trees
     from grammarlab.formats.rulefile import read_alternatives
+    from grammarlab.formats.treebank import log_notice
+    from grammarlab.formats.treebank.queries import watch_labels
     from grammarlab.workbench.search import Query
 
-    return Query(*read_alternatives(pattern) if isinstance(pattern, str) else [pattern]).hits(trees)
+    lines = read_alternatives(pattern) if isinstance(pattern, str) else [pattern]
+    query = Query(*lines)
+    trees = as_trees(trees, keep_functions=bool(query.hyphenated))
+    trees = watch_labels(lines, trees, log_notice)
+    return query.hits(map(query.fitted, trees) if query.hyphenated else trees)
 
 
 def generate(
@@ -93,6 +100,7 @@ def generate(
     from grammarlab.generation import speak
     from grammarlab.tree import Treebank
 
+    grammar = _grammar(grammar)
     trees = speak(grammar, using=read_rule(using) if isinstance(using, str) else using, **options)
     return Treebank(islice(trees, n), grammar.cleaning)
 
@@ -103,14 +111,27 @@ def _view(value: object) -> str | None:
     return view(value)
 
 
+def _grammar(given: object) -> "Grammar":
+    from grammarlab.formats.arguments import as_grammar
+
+    return as_grammar(given)
+
+
 display.plug_in(_view)
+loading.plug_in(_grammar)
 
 
 def __getattr__(name: str) -> Any:
     if name not in _PUBLIC:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from grammarlab.formats.arguments import accepting
+
     module, _, attribute = _PUBLIC[name].rpartition(".")
-    return getattr(import_module(f"{__name__}.{module}"), attribute)
+    public = getattr(import_module(f"{__name__}.{module}"), attribute)
+    if not isinstance(public, type):
+        public = accepting(public)
+        public.__module__, public.__qualname__ = __name__, name  # Where `pickle` looks for it.
+    return globals().setdefault(name, public)
 
 
 def __dir__() -> list[str]:

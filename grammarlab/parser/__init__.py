@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Literal
 
+from grammarlab import loading
 from grammarlab.engine.analysis import Analysis, by_brackets, by_viterbi
 from grammarlab.engine.compiled import UNLISTED
 from grammarlab.engine.weighing import Scored
@@ -32,6 +33,7 @@ class Parser(Analyser):
     def __init__(
         self, grammar: Grammar, decode: Decoding = "brackets", beam: float | None = None
     ) -> None:
+        grammar = grammar if isinstance(grammar, Grammar) else loading.loaded(grammar)
         if decode not in DECODERS:
             raise GrammarlabError(f"there is no decoder {decode!r}; use {' or '.join(DECODERS)}")
         super().__init__(grammar, beam)

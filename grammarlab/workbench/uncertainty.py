@@ -9,6 +9,7 @@ from grammarlab.frozen import abridged
 from grammarlab.grammar import Grammar
 from grammarlab.limits import MAX_WORDS
 from grammarlab.parser import Input, Parse, Parser
+from grammarlab.parser.inputs import several
 from grammarlab.ranking import Ranking
 from grammarlab.tree import Sentence
 from grammarlab.tree.spans import Span
@@ -56,7 +57,7 @@ def worth_annotating(
     """
     parser, seen = Parser(grammar), {tree.sentence().words for tree in grammar.trees}
     new = []
-    for number, sentence in enumerate(map(parser.sentence, sentences)):
+    for number, sentence in enumerate(map(parser.sentence, several(sentences))):
         if sentence.words not in seen and 0 < len(sentence.words) <= MAX_WORDS:
             new.append((number, sentence))
             seen.add(sentence.words)
