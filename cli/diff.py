@@ -117,7 +117,7 @@ def command(
 def _is_worth_parsing(changes: int, *grammars: Grammar) -> bool:
     """A few changes need no ranking, and grammars of fragments are slow to compile."""
     has_trees = any(grammar.trees for grammar in grammars)
-    return changes > _RULES and has_trees and {g.settings.model for g in grammars} == {"patterns"}
+    return changes > _RULES and has_trees and all(g.model.learns_patterns for g in grammars)
 
 
 def _trees_or_sentences(

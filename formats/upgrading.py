@@ -14,7 +14,7 @@ from grammarlab.grammar import Grammar
 from grammarlab.grammar.attributes import READ_FROM, Source
 from grammarlab.grammar.rules import Kind, Rule, in_order
 from grammarlab.grammar.table import RuleTable
-from grammarlab.society import Edits, Society
+from grammarlab.society import Society
 
 # The first format in which `.tag` has one meaning.
 USUAL_TAGS_SINCE = 3
@@ -25,13 +25,10 @@ def upgraded_grammar(grammar: Grammar) -> Grammar:
 
 
 def upgraded_society(society: Society) -> Society:
-    respelling, edits = _Respelling(society.grammar.rules, society.mutants), society.edits
-    if edits is not None:
-        changed = (new for old in edits.changed for new in respelling.lines(old))
-        edits = Edits(tuple(changed), edits.deleted)
+    respelling = _Respelling(society.grammar.rules, society.mutants)
     agents = (replace(one, knowledge=respelling.table(one.knowledge)) for one in society.agents)
     grammar = respelling.grammar(society.grammar)
-    return replace(society, grammar=grammar, agents=tuple(agents), edits=edits)
+    return replace(society, grammar=grammar, agents=tuple(agents))
 
 
 class _Respelling:

@@ -67,11 +67,13 @@ def evolve(
 ) -> "Grammar | Society":
     """As the command: `evolution.evolve`, or `learn_from_text` with `text` or `parses`."""
     from grammarlab import evolution, text_learning
+    from grammarlab.formats.arguments import accepting
 
     heard = {name: options.pop(name, None) for name in ("text", "parses", "teacher")}
     if all(given is None for given in heard.values()):
-        return evolution.evolve(society, generations, **options)
-    return text_learning.learn_from_text(society, generations=generations, **heard, **options)
+        return accepting(evolution.evolve)(society, generations, **options)
+    stage = accepting(text_learning.learn_from_text)
+    return stage(society, generations=generations, **heard, **options)
 
 
 def search(pattern: "str | Rule", trees: "Iterable[Tree]") -> "Iterator[Hit]":
