@@ -12,11 +12,11 @@ import typer
 
 from grammarlab.distribution import distribute
 from grammarlab.formats.treebank import read_treebank
-from grammarlab.games.paper.lesson import PaperLesson, Play
-from grammarlab.games.paper.player import Player, draw_games
 from grammarlab.induction import induce
 from grammarlab.kernels.game import LESSONS, forest_at
 from grammarlab.kernels.substructure import COVERING, brackets, wrong_nodes
+from grammarlab.paper.games.lesson import PaperLesson, Play
+from grammarlab.paper.games.player import Player, draw_games
 from grammarlab.scoring import Counts
 from grammarlab.workers import Workers
 

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from grammarlab.base.frozen import counted
 from grammarlab.cli import console
 from grammarlab.cli.stages import read_trees
 from grammarlab.errors import GrammarlabError
 from grammarlab.formats import files
 from grammarlab.formats.text import visible
-from grammarlab.frozen import counted
 
 if TYPE_CHECKING:
     from grammarlab.grammar import Grammar

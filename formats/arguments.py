@@ -15,13 +15,13 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Unpack
 
+from grammarlab.base.frozen import abridged
 from grammarlab.errors import GrammarlabError
 from grammarlab.formats.load import load, only_grammar
 from grammarlab.formats.treebank import stream_treebank
 from grammarlab.formats.treebank.cleanup import clean_trees
 from grammarlab.formats.treebank.parses import read_parses, stream_parses
 from grammarlab.formats.treebank.reading import NO_BREAK_SPACE, Options, Reading
-from grammarlab.frozen import abridged
 from grammarlab.grammar import Grammar
 from grammarlab.society import Society
 from grammarlab.tree import Tree, Treebank

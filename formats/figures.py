@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Container, Sequence
 from typing import NamedTuple
 
+from grammarlab.base.frozen import counted
 from grammarlab.errors import GrammarlabError
-from grammarlab.frozen import counted
 from grammarlab.tree import Tree
 from grammarlab.tree.spans import unmatched
 

@@ -8,13 +8,13 @@ from collections.abc import Hashable
 import networkx as nx
 import nltk
 
+from grammarlab.base.limits import MAX_DEPTH
 from grammarlab.errors import GrammarlabError, LimitError
 from grammarlab.formats.exchange.nltk_text import has_weights
-from grammarlab.grammar import Grammar, Settings
+from grammarlab.grammar import Directives, Grammar
 from grammarlab.grammar.normalization import probabilities, require_plain
 from grammarlab.grammar.rules import Child, Node, Rule
 from grammarlab.grammar.table import RuleTable
-from grammarlab.limits import MAX_DEPTH
 from grammarlab.tree import ROOT, Tree
 
 
@@ -73,7 +73,7 @@ def from_nltk_grammar(grammar: nltk.CFG) -> Grammar:
         rule = Rule(_label(production.lhs()), tuple(map(_child, production.rhs())))
         counts[rule] = counts[rule] + production.prob() if weighted else 1.0
     table = RuleTable.of(counts, [*counts.values()])
-    settings = Settings(weights="probabilities" if weighted else "none")
+    settings = Directives(weights="probabilities" if weighted else "none")
     return Grammar(table, _label(grammar.start()), settings=settings)
 
 

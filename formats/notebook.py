@@ -9,15 +9,15 @@ from typing import Any
 
 from rich.console import Console, RenderableType
 
+from grammarlab.base.frozen import abridged, counted
+from grammarlab.base.limits import MAX_DEPTH
 from grammarlab.formats.drawing import draw_svg
 from grammarlab.formats.figures import Figure
 from grammarlab.formats.views import inspect_text, score_report
 from grammarlab.formats.views.diff_text import diff_lines
 from grammarlab.formats.views.display import line
 from grammarlab.formats.views.explain_text import explanation_lines
-from grammarlab.frozen import abridged, counted
 from grammarlab.grammar import Grammar
-from grammarlab.limits import MAX_DEPTH
 from grammarlab.scoring import DEFAULT, Scores
 from grammarlab.tree import Tree, Treebank
 from grammarlab.workbench.diff import GrammarDiff

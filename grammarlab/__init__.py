@@ -5,7 +5,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from grammarlab import display, loading
+from grammarlab.base import display, loading
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator

@@ -10,13 +10,13 @@ from functools import lru_cache
 import networkx as nx
 import numpy as np
 
+from grammarlab.base.limits import MAX_CHART_BYTES
 from grammarlab.engine.chart import ChartGrammar
 from grammarlab.engine.determinization import COMPLETE, Determinizer, Variant
 from grammarlab.engine.voice import TaggedSentence, VoiceParser
 from grammarlab.errors import LimitError
 from grammarlab.kernels.cky import Guards
 from grammarlab.kernels.counting import MODULUS_BITS, Steps, count_trees
-from grammarlab.limits import MAX_CHART_BYTES
 from grammarlab.parser import Input, Parser
 from grammarlab.parser.analyser import has_stand_ins
 

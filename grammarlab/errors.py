@@ -38,4 +38,4 @@ class InputError(GrammarlabError):
 
 
 class LimitError(GrammarlabError):
-    """The input is past one of the limits in `grammarlab.limits`."""
+    """The input is past one of the limits in `grammarlab.base.limits`."""

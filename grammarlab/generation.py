@@ -12,19 +12,19 @@ from itertools import islice
 
 import numpy as np
 
+from grammarlab.base.frozen import counted
+from grammarlab.base.limits import MAX_GENERATED_WORDS
 from grammarlab.engine.compiled import Engine
 from grammarlab.engine.encoding import encode
 from grammarlab.engine.productions import productions_of, shortest, through
 from grammarlab.engine.sampling import Sampler
 from grammarlab.engine.tagging import lexicon_of, usual_tags
 from grammarlab.errors import GrammarlabError
-from grammarlab.frozen import counted
 from grammarlab.grammar import Grammar
 from grammarlab.grammar.attributes import Source
 from grammarlab.grammar.automaton import Shape
 from grammarlab.grammar.matching import Matcher
 from grammarlab.grammar.rules import Node, Rule, open_node, spell_label
-from grammarlab.limits import MAX_GENERATED_WORDS
 from grammarlab.tree import Tree
 
 LONGEST = 40

@@ -8,7 +8,7 @@ from dataclasses import replace
 from grammarlab.engine.memory import stored_fragments
 from grammarlab.engine.mining import read_off
 from grammarlab.errors import GrammarlabError
-from grammarlab.grammar import Backbone, Grammar, Provenance, Settings, Voice
+from grammarlab.grammar import Backbone, Directives, Grammar, Provenance, Voice
 from grammarlab.grammar.ledger import Ledger
 from grammarlab.grammar.models import MODELS, ModelName
 from grammarlab.grammar.table import RuleTable
@@ -58,9 +58,9 @@ def induce(
     is_whole = kind.learns_patterns or horizontal is None
     backbone = Backbone("left" if is_whole else "right", horizontal, vertical)
     counts, options = read_off(trees, backbone, kind.learns_patterns), [f"induce --model {model}"]
-    settings = Settings(model=model, unknown=0)
+    settings = Directives(model=model, unknown=0)
     if kind.learns_patterns:
-        settings = Settings(model=model, recombine=True, unknown=RARE_WORD, backoff=True)
+        settings = Directives(model=model, recombine=True, unknown=RARE_WORD, backoff=True)
     if kind.has_fragments:
         counts.update(stored_fragments(trees))
         settings = replace(settings, memory=memory, frequency=round(1 - memory, 12))

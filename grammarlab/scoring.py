@@ -18,9 +18,9 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from grammarlab.display import shown
+from grammarlab.base.display import shown
+from grammarlab.base.frozen import abridged, read_only
 from grammarlab.errors import GrammarlabError
-from grammarlab.frozen import abridged, read_only
 from grammarlab.tree import Tree
 from grammarlab.tree.cleaning import under_root
 from grammarlab.tree.labels import category, without_indices

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from grammarlab.base.frozen import counted, freeze
+from grammarlab.base.spool import Spool
 from grammarlab.errors import GrammarlabError
-from grammarlab.frozen import counted, freeze
 from grammarlab.grammar import Backbone, Grammar, Provenance, Voice
 from grammarlab.grammar.table import RuleTable
-from grammarlab.spool import Spool
 from grammarlab.tree import Tree
 
 

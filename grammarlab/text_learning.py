@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from grammarlab.base.frozen import counted
+from grammarlab.base.spool import Spool
 from grammarlab.errors import GrammarlabError
 from grammarlab.evolution import evolve
-from grammarlab.frozen import counted
 from grammarlab.games.contrastive.procreation import VOICES
 from grammarlab.games.counting import Counting
 from grammarlab.games.dealing import as_society
@@ -25,7 +26,6 @@ from grammarlab.parser import Input
 from grammarlab.running import Checkpoints, Notice, Run, log_notice
 from grammarlab.selection import for_trial, select
 from grammarlab.society import Society
-from grammarlab.spool import Spool
 from grammarlab.teacher import Teacher
 from grammarlab.tree import Tree
 from grammarlab.workers import cores

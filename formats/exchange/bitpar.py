@@ -16,13 +16,13 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from grammarlab.base.limits import MAX_CHILDREN
 from grammarlab.errors import GrammarlabError, InputError
 from grammarlab.formats.exchange.nltk_text import plain_number
 from grammarlab.grammar import Grammar
 from grammarlab.grammar.normalization import probabilities, require_plain
 from grammarlab.grammar.rules import Kind, Node, Rule, spell_label
 from grammarlab.grammar.table import RuleTable
-from grammarlab.limits import MAX_CHILDREN
 
 # A parent, its children, and the frequency.
 _Production = tuple[str, tuple[str, ...], float]

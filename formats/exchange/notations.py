@@ -14,13 +14,13 @@ from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
 
+from grammarlab.base.frozen import abridged
+from grammarlab.base.limits import MAX_CHILDREN
 from grammarlab.errors import InputError
 from grammarlab.formats.exchange.bitpar import counted_grammar, read_frequency
 from grammarlab.formats.kinds import BNF, NUMBER
-from grammarlab.frozen import abridged
-from grammarlab.grammar import Grammar, Settings
+from grammarlab.grammar import Directives, Grammar
 from grammarlab.grammar.rules import Node, Rule
-from grammarlab.limits import MAX_CHILDREN
 
 _QUOTED = re.compile(r"""'[^'\n]+'|"[^"\n]+\"""")
 # Outside BNF only white space parts symbols, since labels such as NP|<,-''> may hold anything.
@@ -70,7 +70,7 @@ def read_notation(text: str, source: str, warn: Callable[[str], None]) -> Gramma
     if is_weighted:
         return counted_grammar(entries, source, start)
     grammar = counted_grammar(dict(entries).items(), source, start)
-    return replace(grammar, settings=Settings(weights="none"))
+    return replace(grammar, settings=Directives(weights="none"))
 
 
 def _label(symbol: str) -> str:

@@ -9,6 +9,7 @@ from typing import Any, get_type_hints
 import numpy as np
 import pyarrow as pa
 
+from grammarlab.base.spool import Spool
 from grammarlab.errors import InputError
 from grammarlab.formats.parquet.container import Tables
 from grammarlab.formats.parquet.fields import from_rows, plain_type
@@ -17,12 +18,11 @@ from grammarlab.formats.rulefile.header import mutations_in
 from grammarlab.formats.rulefile.meaning import Fault
 from grammarlab.formats.treebank.brackets import read_tree
 from grammarlab.formats.upgrading import USUAL_TAGS_SINCE, upgraded_grammar, upgraded_society
-from grammarlab.grammar import Backbone, Grammar, Provenance, Settings, Voice
+from grammarlab.grammar import Backbone, Directives, Grammar, Provenance, Voice
 from grammarlab.grammar.ledger import Ledger
 from grammarlab.grammar.rules import Gap, Rule
 from grammarlab.grammar.table import Comment, RuleTable
 from grammarlab.society import METHODS, Agent, GameRecord, Genes, Record, Society
-from grammarlab.spool import Spool
 
 # The columns of the file that hold those of a rule table.
 _NUMBERS = {"count": "counts", "factor": "factors", "usage": "usage", "uses": "uses"}
@@ -66,14 +66,14 @@ class _Reader:
         )
         settings: dict[str, Any] = {
             name: text == "True" if plain_type(hint) is bool else plain_type(hint)(text)
-            for name, hint in get_type_hints(Settings).items()
+            for name, hint in get_type_hints(Directives).items()
             if (text := self.settings.get(name))
         }
         return Grammar(
             table,
             self.settings["start"],
             voices,
-            Settings(**settings),
+            Directives(**settings),
             tuple(read_spelled(tables.values("forbid", "text"))),
             tuple(sorted(item for item in comments.items() if item[0][:1] in ("", "%"))),
             self._provenance(""),

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from grammarlab.frozen import counted
+from grammarlab.base.frozen import counted
 from grammarlab.grammar import Grammar
 from grammarlab.grammar.table import Comment
 

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, get_args
 
+from grammarlab.base.limits import MAX_AGENTS, MAX_CHILDREN, MAX_DEPTH
 from grammarlab.formats.rulefile.meaning import Dialect, Fault
 from grammarlab.grammar import Backbone, Direction, Grammar, Voice
 from grammarlab.grammar.models import ModelName
 from grammarlab.grammar.rules import Gap
-from grammarlab.limits import MAX_AGENTS, MAX_CHILDREN, MAX_DEPTH
 
 FORMAT = 3
 

@@ -10,6 +10,7 @@ import math
 import re
 from functools import cache
 
+from grammarlab.base.limits import MAX_CHILDREN, MAX_DEPTH
 from grammarlab.formats.rulefile.comments import Notes, read_notes
 from grammarlab.formats.rulefile.meaning import (
     BETWEEN,
@@ -25,7 +26,6 @@ from grammarlab.formats.rulefile.meaning import (
 )
 from grammarlab.grammar.attributes import ATTRIBUTES, PLACES
 from grammarlab.grammar.rules import PHRASE, Child, Gap, Node, Rule, Test, in_order, open_node
-from grammarlab.limits import MAX_CHILDREN, MAX_DEPTH
 
 # For each voice in turn a count and a factor, and last whether the line is pinned.
 Weight = tuple[float, ...]

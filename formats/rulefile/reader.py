@@ -23,7 +23,7 @@ from grammarlab.formats.rulefile.lines import Entry, LineReader, Weight
 from grammarlab.formats.rulefile.meaning import Fault
 from grammarlab.formats.rulefile.weights import Report, Weigher, check_sums, infer_weights
 from grammarlab.formats.upgrading import USUAL_TAGS_SINCE, upgraded_grammar
-from grammarlab.grammar import Grammar, Provenance, Settings
+from grammarlab.grammar import Directives, Grammar, Provenance
 from grammarlab.grammar.rules import Gap, Rule
 from grammarlab.grammar.table import Comment, RuleTable
 from grammarlab.tree import ROOT, Tree
@@ -276,7 +276,7 @@ class _Reader:
             table,
             given.get("start") or (table[int(table.is_pattern.argmin())].label if table else ROOT),
             self.header.voices,
-            Settings(**{f.name: given[f.name] for f in fields(Settings) if f.name in given}),
+            Directives(**{f.name: given[f.name] for f in fields(Directives) if f.name in given}),
             tuple(dict.fromkeys(self.forbidden)),
             tuple(sorted(item for item in self.comments.items() if item[1])),
             Provenance(log, given.get("cleaning", ()), mutations),

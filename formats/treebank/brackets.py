@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from sys import intern
 
+from grammarlab.base.limits import MAX_DEPTH
 from grammarlab.errors import InputError
-from grammarlab.limits import MAX_DEPTH
 from grammarlab.tree import Tree
 
 # Only ASCII white space separates: a no-break space is part of its word.

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from grammarlab.base.limits import MAX_CHILDREN, MAX_DEPTH, MAX_WORDS
 from grammarlab.errors import GrammarlabError, InputError, LimitError
 from grammarlab.formats.treebank.detection import read_raw
 from grammarlab.formats.treebank.reading import Raw, Reading
-from grammarlab.limits import MAX_CHILDREN, MAX_DEPTH, MAX_WORDS
 from grammarlab.tree import ROOT, Tree
 from grammarlab.tree.cleaning import map_words, under_root, without_lemma
 

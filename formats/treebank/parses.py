@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Unpack
 
+from grammarlab.base.frozen import counted
 from grammarlab.errors import InputError
 from grammarlab.formats.files import source_name
 from grammarlab.formats.kinds import EMPTY
@@ -13,7 +14,6 @@ from grammarlab.formats.treebank.cleanup import cleaned, excess
 from grammarlab.formats.treebank.detection import read_raw
 from grammarlab.formats.treebank.reading import Options, Reading
 from grammarlab.formats.treebank.sources import treebank_files
-from grammarlab.frozen import counted
 from grammarlab.tree import Tree
 
 

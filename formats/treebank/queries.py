@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
+from grammarlab.base.frozen import abridged
 from grammarlab.errors import GrammarlabError
 from grammarlab.formats.kinds import refusal
 from grammarlab.formats.treebank import Located, Notice
-from grammarlab.frozen import abridged
 from grammarlab.grammar.rules import Rule
 from grammarlab.tree import Tree
 from grammarlab.tree.labels import category

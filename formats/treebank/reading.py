@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, TypedDict
 
+from grammarlab.base.frozen import counted
 from grammarlab.errors import GrammarlabError, InputError
-from grammarlab.frozen import counted
 from grammarlab.tree import Tree
 from grammarlab.tree.cleaning import Cleaner
 

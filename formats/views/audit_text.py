@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from rich.text import Text
 
+from grammarlab.base.frozen import counted
 from grammarlab.formats.views.display import doubt_text, doubts, line, span_text
 from grammarlab.formats.views.mistake_text import contrast_lines
-from grammarlab.frozen import counted
 from grammarlab.tree.spans import Span
 
 if TYPE_CHECKING:

@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
+from grammarlab.base.frozen import counted
 from grammarlab.errors import InputError
 from grammarlab.formats.views.display import size_text
-from grammarlab.frozen import counted
 from grammarlab.grammar import Grammar
 
 if TYPE_CHECKING:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from rich.cells import cell_len
 from rich.text import Text
 
+from grammarlab.base.frozen import counted
 from grammarlab.formats.views.display import (
     backbone_text,
     line,
@@ -19,7 +20,6 @@ from grammarlab.formats.views.display import (
     weight_text,
 )
 from grammarlab.formats.views.wording import ban_wording, change_wording, recombine_wording
-from grammarlab.frozen import counted
 from grammarlab.grammar import Backbone
 from grammarlab.grammar.rules import Kind, spell_label
 from grammarlab.tree import Tree

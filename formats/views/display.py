@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 
 from rich.text import Text
 
+from grammarlab.base.frozen import counted
 from grammarlab.formats.text import visible
-from grammarlab.frozen import counted
 from grammarlab.grammar import Backbone
 from grammarlab.grammar.rules import Kind, Rule
 from grammarlab.tree.spans import Span

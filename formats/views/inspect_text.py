@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from rich.cells import cell_len
 from rich.text import Text
 
+from grammarlab.base.frozen import counted
 from grammarlab.formats.text import visible
 from grammarlab.formats.views.display import (
     backbone_text,
@@ -19,7 +20,6 @@ from grammarlab.formats.views.display import (
     weight_text,
 )
 from grammarlab.formats.views.wording import line_wording
-from grammarlab.frozen import counted
 from grammarlab.grammar.rules import Kind
 
 if TYPE_CHECKING:

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
+from grammarlab.base.frozen import counted
 from grammarlab.formats.views.display import line
 from grammarlab.formats.views.mistake_text import contrast_lines
 from grammarlab.formats.views.wording import line_wording
-from grammarlab.frozen import counted
 from grammarlab.grammar.rules import Kind
 
 if TYPE_CHECKING:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from grammarlab.base.limits import MAX_CHART_BYTES
 from grammarlab.engine.binarization import Symbols
 from grammarlab.engine.encoding import distinct
 from grammarlab.errors import LimitError
@@ -24,7 +25,6 @@ from grammarlab.kernels.cky import (
 from grammarlab.kernels.forest import Forest, Gold, prune
 from grammarlab.kernels.simd import LANES
 from grammarlab.kernels.trim import Rules
-from grammarlab.limits import MAX_CHART_BYTES
 
 _NONE = np.zeros(0, np.int32)
 NO_GOLD = Gold(Nodes(_NONE, _NONE, _NONE, _NONE), _NONE, _NONE)

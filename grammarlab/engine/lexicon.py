@@ -50,7 +50,7 @@ def gather(entries: Sequence[tuple[np.ndarray, np.ndarray]]) -> Choices:
 
 
 class Lexicon:
-    """Lexical rules as columns. `rare` is `Settings.unknown`. No word gets a banned tag."""
+    """Lexical rules as columns. `rare` is `Directives.unknown`. No word gets a banned tag."""
 
     def __init__(
         self,

@@ -8,9 +8,9 @@ from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
 
+from grammarlab.base.limits import MAX_WAYS
 from grammarlab.grammar.automaton import Automaton, Item, Shape
 from grammarlab.grammar.rules import Child, Node, Test
-from grammarlab.limits import MAX_WAYS
 
 # The groups of tests that hold for a span.
 Holding = frozenset[tuple[Test, ...]]

@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from grammarlab.base.limits import MAX_REFINED_STEPS
 from grammarlab.engine.chart import ChartGrammar
 from grammarlab.engine.compiled import Engine
 from grammarlab.engine.reading import Holding, Letter, Reader, Run, Weighted
@@ -24,7 +25,6 @@ from grammarlab.errors import LimitError
 from grammarlab.grammar.automaton import Shape
 from grammarlab.grammar.rules import Child, Gap, Node
 from grammarlab.grammar.table import STRONG
-from grammarlab.limits import MAX_REFINED_STEPS
 
 NOTHING: Holding = frozenset()
 _NO_LABELS: frozenset[str] = frozenset()

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from grammarlab.base.frozen import abridged
 from grammarlab.engine.analysis import Analysis
 from grammarlab.engine.encoding import Encoding
 from grammarlab.engine.features import FeatureIndex
 from grammarlab.engine.tagging import Tagger
 from grammarlab.engine.tracing import Tracer, rooted
 from grammarlab.engine.voice import TaggedSentence, VoiceParser
-from grammarlab.frozen import abridged
 from grammarlab.grammar import Grammar
 from grammarlab.grammar.matching import Matcher
 from grammarlab.grammar.rules import Kind, Rule

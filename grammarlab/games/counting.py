@@ -9,10 +9,10 @@ from typing import Literal
 
 import numpy as np
 
+from grammarlab.base.frozen import counted
 from grammarlab.engine.mining import read_off
 from grammarlab.engine.tracing import rooted
 from grammarlab.errors import GrammarlabError
-from grammarlab.frozen import counted
 from grammarlab.games.occurrences import occurrences
 from grammarlab.grammar import Grammar
 from grammarlab.grammar.ledger import EARLIER, Ledger, digest

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from grammarlab.base.limits import MAX_AGENTS
 from grammarlab.engine.tracing import rooted
 from grammarlab.errors import GrammarlabError, LimitError
 from grammarlab.games.counting import Counting, count_in
@@ -15,7 +16,6 @@ from grammarlab.games.occurrences import count_rules
 from grammarlab.grammar import Grammar
 from grammarlab.grammar.matching import Matcher
 from grammarlab.grammar.table import RuleTable
-from grammarlab.limits import MAX_AGENTS
 from grammarlab.running import Notice, log_notice
 from grammarlab.society import Agent, Society, genes_by_voice
 from grammarlab.tree import Tree

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from grammarlab.base.frozen import abridged
+from grammarlab.base.spool import Spool
 from grammarlab.engine.analysis import by_brackets, posteriors
-from grammarlab.frozen import abridged
 from grammarlab.games.counting import addable, lowered
 from grammarlab.games.text import Text
 from grammarlab.grammar import Grammar
@@ -16,7 +17,6 @@ from grammarlab.grammar.rules import Kind, Rule
 from grammarlab.grammar.table import RuleTable
 from grammarlab.parser import Parser
 from grammarlab.running import Notice, Run
-from grammarlab.spool import Spool
 from grammarlab.tree import Sentence, Tree
 
 # What a word or a rule counts when it comes from a parser, and not from the treebank.

@@ -11,12 +11,12 @@ from os import PathLike
 
 import numpy as np
 
+from grammarlab.base.spool import Spool
 from grammarlab.engine.tracing import rooted
 from grammarlab.errors import GrammarlabError
 from grammarlab.grammar import Grammar
 from grammarlab.grammar.rules import Kind
 from grammarlab.parser import Input, as_sentence
-from grammarlab.spool import Spool
 from grammarlab.tokenization import Tokenizer
 from grammarlab.tree import Sentence, Tree
 from grammarlab.tree.constraints import constraints_of

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grammarlab.frozen import counted
+from grammarlab.base.frozen import counted
 from grammarlab.grammar.rules import Rule
 from grammarlab.scoring import Counts
 from grammarlab.society import Agent, GameRecord, Society

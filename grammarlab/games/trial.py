@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from grammarlab.frozen import counted
+from grammarlab.base.frozen import counted
 from grammarlab.grammar import Grammar
 from grammarlab.parser import Parser
 from grammarlab.running import Notice, Run

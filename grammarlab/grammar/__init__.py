@@ -10,8 +10,8 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from grammarlab.display import shown
-from grammarlab.frozen import abridged, counted
+from grammarlab.base.display import shown
+from grammarlab.base.frozen import abridged, counted
 from grammarlab.grammar.ledger import Ledger
 from grammarlab.grammar.models import MODELS, Model, ModelName
 from grammarlab.grammar.rules import Kind, Node, Rule
@@ -45,7 +45,7 @@ class Voice:
 
 
 @dataclass(frozen=True)
-class Settings:
+class Directives:
     """How the rules are to be read. Each is a directive of the rule file."""
 
     # "probabilities" are used as they stand. With "none", every count is 1.
@@ -91,7 +91,7 @@ class Grammar:
     rules: RuleTable
     start: str = ROOT
     voices: tuple[Voice, ...] = (Voice(),)
-    settings: Settings = Settings()
+    settings: Directives = Directives()
     # The patterns of the %forbid lines.
     forbidden: tuple[Rule, ...] = ()
     # The comments of the directives, by the start of their line. "" is the top of the file.

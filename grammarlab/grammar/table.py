@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from grammarlab.frozen import counted, freeze, read_only
+from grammarlab.base.frozen import counted, freeze, read_only
 from grammarlab.grammar.rules import Kind, Rule
 
 # A pattern with a factor above this, or under its inverse, acts before the beam.

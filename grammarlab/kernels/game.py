@@ -50,7 +50,7 @@ class RuleArrays(NamedTuple):
     stores_parse: bool
 
 
-class Weights(NamedTuple):
+class Memory(NamedTuple):
     """One agent, by fragment. `logs` holds log(count * factor), `log_totals` goes by left side."""
 
     counts: np.ndarray
@@ -78,7 +78,7 @@ def forest_at(packed: PackedForests, i: int) -> Forest:
 
 
 @kernel
-def _inside(rules: RuleArrays, weights: Weights, forest: Forest, matches: Matches) -> tuple:
+def _inside(rules: RuleArrays, weights: Memory, forest: Forest, matches: Matches) -> tuple:
     """Each item's best score, and at each node the item whose rule is the best."""
     first_item, fragment, first_link, item, left, right = matches
     logs, log_totals, side, has_memory = (
@@ -135,7 +135,7 @@ def _best_link(forest: Forest, matches: Matches, best: np.ndarray, node: int, i:
 
 @kernel
 def best_parse(
-    rules: RuleArrays, weights: Weights, forest: Forest, matches: Matches
+    rules: RuleArrays, weights: Memory, forest: Forest, matches: Matches
 ) -> tuple[Forest, np.ndarray]:
     """The best derivation's tree, empty if there is none, and the fragments that it is made of."""
     best, whole = _inside(rules, weights, forest, matches)
@@ -172,7 +172,7 @@ def best_parse(
 
 
 @kernel
-def _unknown_nodes(rules: RuleArrays, weights: Weights, told: Forest) -> np.ndarray:
+def _unknown_nodes(rules: RuleArrays, weights: Memory, told: Forest) -> np.ndarray:
     """Where the hearer has no rule for the speaker's tree."""
     found = match(rules.fragments, told)
     unknown = np.zeros(len(told.step), np.bool_)
@@ -185,7 +185,7 @@ def _unknown_nodes(rules: RuleArrays, weights: Weights, told: Forest) -> np.ndar
 
 
 @kernel
-def _store(rules: RuleArrays, weights: Weights, told: Forest, lesson: np.ndarray) -> None:
+def _store(rules: RuleArrays, weights: Memory, told: Forest, lesson: np.ndarray) -> None:
     step = told.step.copy()
     for node in range(len(step)):
         if not lesson[node]:
@@ -206,7 +206,7 @@ def _store(rules: RuleArrays, weights: Weights, told: Forest, lesson: np.ndarray
 @kernel
 def attempt(
     rules: RuleArrays,
-    weights: Weights,
+    weights: Memory,
     told: Forest,
     forest: Forest,
     matches: Matches,
@@ -249,7 +249,7 @@ def attempt(
 @kernel
 def play(
     rules: RuleArrays,
-    weights: Weights,
+    weights: Memory,
     trees: PackedForests,
     forests: PackedForests,
     sentences: np.ndarray,

@@ -17,7 +17,7 @@ from grammarlab.grammar import Grammar
 from grammarlab.grammar.matching import Matcher
 from grammarlab.grammar.rules import Kind, Node, Rule, open_node
 from grammarlab.grammar.table import RuleTable, significant
-from grammarlab.mutation.channel import Channel, Flat
+from grammarlab.mutation.channel import Flat, LearnedChannel
 from grammarlab.running import Run
 from grammarlab.society import Society
 from grammarlab.tree import Tree
@@ -98,7 +98,9 @@ def _draw(society: Society, rounds: Sequence[int], heard: np.ndarray) -> RuleTab
     shares = [_phrase_rules(grammar.trees[i] for i in fold) for fold in folds]
     from_trees = _phrase_rules(grammar.trees)
     plain = map(_flat, table.take((table.kinds == Kind.PLAIN) & ~table.is_mutant))
-    channel = Channel(shares, {rule: 1.0 for rule in plain if rule and rule not in from_trees})
+    channel = LearnedChannel(
+        shares, {rule: 1.0 for rule in plain if rule and rule not in from_trees}
+    )
     allows = Matcher(grammar.bans).allows
     is_deleted = holds_deleted_step(grammar)
     rules = table.take(~table.is_pattern)

@@ -52,7 +52,7 @@ class Site(NamedTuple):
         return [self, *wider[1:], *(wider[0].all_wider() if wider else ())]
 
 
-class Mutant(NamedTuple):
+class Promising(NamedTuple):
     rule: Flat
     promise: float
     source: Flat
@@ -105,7 +105,7 @@ class _Fluency:
         )
 
 
-class Channel:
+class LearnedChannel:
     """`shares` holds each speaker's rules with their counts; `others` are rules that all know."""
 
     def __init__(self, shares: Sequence[Counter[Flat]], others: Mapping[Flat, float]) -> None:
@@ -160,7 +160,7 @@ class Channel:
             hits[new] += share
         return hits / (self._trials[site] + doubt)
 
-    def mutants(self, wanted: int) -> Iterator[Mutant]:
+    def mutants(self, wanted: int) -> Iterator[Promising]:
         """New rules, the most promising first; enough of them to choose `wanted` from."""
         tries = int(np.clip(10 * wanted // max(len(self._weight), 1), 4, 30))
 
@@ -185,4 +185,4 @@ class Channel:
             promise[rule] = rate**_EDIT_POWER * fluency.of(rule) ** _FLUENCY_POWER
         for rule in sorted(promise, key=lambda rule: (-promise[rule], rule)):
             _, source, site, new = best[rule]
-            yield Mutant(rule, promise[rule], source, _describe(site, new))
+            yield Promising(rule, promise[rule], source, _describe(site, new))

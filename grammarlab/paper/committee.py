@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from grammarlab.base.frozen import counted
 from grammarlab.errors import GrammarlabError
-from grammarlab.frozen import counted
 from grammarlab.grammar import Grammar
 from grammarlab.grammar.models import ModelName
 from grammarlab.induction import induce

@@ -14,12 +14,12 @@ from grammarlab.games.generations import (
     play_generations,
     weighted_fitness,
 )
-from grammarlab.games.paper.channel import NoisyChannel
-from grammarlab.games.paper.knowledge import write_up
-from grammarlab.games.paper.lesson import PaperLesson, Play
-from grammarlab.games.paper.procreation import Replacement
 from grammarlab.games.trace import Audience, Trace
 from grammarlab.grammar import Grammar
+from grammarlab.paper.games.channel import NoisyChannel
+from grammarlab.paper.games.knowledge import write_up
+from grammarlab.paper.games.lesson import PaperLesson, Play
+from grammarlab.paper.games.procreation import Replacement
 from grammarlab.paper.settings import Settings, Substructure
 from grammarlab.running import Run
 from grammarlab.society import Society

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from grammarlab.base.frozen import counted
+from grammarlab.base.limits import MAX_AGENTS
 from grammarlab.errors import GrammarlabError
-from grammarlab.frozen import counted
-from grammarlab.limits import MAX_AGENTS
 from grammarlab.paper.settings import Settings
 from grammarlab.paper.systems import SYSTEMS, Cell, Result, Split, run_cell
 from grammarlab.running import Run

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Literal
 
-from grammarlab import loading
+from grammarlab.base import loading
 from grammarlab.engine.analysis import Analysis, by_brackets, by_viterbi
 from grammarlab.engine.compiled import UNLISTED
 from grammarlab.engine.weighing import Scored

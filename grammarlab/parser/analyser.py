@@ -8,6 +8,7 @@ from itertools import repeat
 
 import numpy as np
 
+from grammarlab.base.limits import MAX_WORDS
 from grammarlab.engine.analysis import Analysis
 from grammarlab.engine.backoff import loosen
 from grammarlab.engine.encoding import encode
@@ -19,7 +20,6 @@ from grammarlab.engine.weighing import TreeScorer
 from grammarlab.errors import LimitError
 from grammarlab.grammar import Grammar
 from grammarlab.grammar.rules import open_node
-from grammarlab.limits import MAX_WORDS
 from grammarlab.parser.compiling import compile_grammar, usable_names
 from grammarlab.tree import Sentence, Tree
 from grammarlab.tree.constraints import constraints_of

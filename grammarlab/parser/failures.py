@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from grammarlab.frozen import abridged
+from grammarlab.base.frozen import abridged
 from grammarlab.grammar.attributes import tag_class
 from grammarlab.grammar.rules import open_node
 from grammarlab.parser.analyser import EXACT_BEAM, Analyser

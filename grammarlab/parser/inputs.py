@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from grammarlab.base.frozen import abridged, counted
 from grammarlab.errors import GrammarlabError
-from grammarlab.frozen import abridged, counted
 from grammarlab.grammar import Grammar
 from grammarlab.tokenization import Tokenizer
 from grammarlab.tree import Sentence

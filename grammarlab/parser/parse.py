@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from grammarlab.display import shown
-from grammarlab.frozen import abridged
+from grammarlab.base.display import shown
+from grammarlab.base.frozen import abridged
 from grammarlab.tree import Tree
 
 

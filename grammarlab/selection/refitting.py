@@ -7,8 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from grammarlab.games.contrastive.patterns.forests import parts_of, prepare
-from grammarlab.games.contrastive.patterns.shrinking import shrink
+from grammarlab.games.contrastive.forests import parts_of, prepare
+from grammarlab.games.contrastive.shrinking import shrink
 from grammarlab.society import Agent, Society
 from grammarlab.workers import Workers
 

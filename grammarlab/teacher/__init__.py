@@ -11,15 +11,15 @@ from os import PathLike
 
 import numpy as np
 
+from grammarlab.base.frozen import counted
+from grammarlab.base.spool import Spool
 from grammarlab.errors import GrammarlabError
-from grammarlab.frozen import counted
 from grammarlab.games.teaching import LONGEST
 from grammarlab.games.text import Text
 from grammarlab.grammar import Grammar
 from grammarlab.running import Notice, Run
 from grammarlab.scoring import score
 from grammarlab.society import Society
-from grammarlab.spool import Spool
 from grammarlab.tree import Sentence, Tree
 from grammarlab.workers import cores
 

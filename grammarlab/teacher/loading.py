@@ -16,8 +16,8 @@ import torch
 import transformers
 from llvmlite.binding import get_host_cpu_features
 
+from grammarlab.base.frozen import abridged
 from grammarlab.errors import GrammarlabError
-from grammarlab.frozen import abridged
 
 # With these instructions bfloat16 is several times faster than float32; without them, slower.
 HAS_BFLOAT16 = False

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from grammarlab.display import shown
-from grammarlab.frozen import abridged, counted
+from grammarlab.base.display import shown
+from grammarlab.base.frozen import abridged, counted
 
 ROOT = "TOP"
 

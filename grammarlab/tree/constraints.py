@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
+from grammarlab.base.frozen import abridged, counted
 from grammarlab.errors import GrammarlabError
-from grammarlab.frozen import abridged, counted
 from grammarlab.tree import Sentence, Tree
 from grammarlab.tree.labels import category
 from grammarlab.tree.spans import Span

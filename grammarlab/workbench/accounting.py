@@ -10,10 +10,10 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from grammarlab.base.limits import MAX_WORDS
 from grammarlab.coverage import missing_nodes
 from grammarlab.grammar.matching import Matcher
 from grammarlab.grammar.rules import Kind, Node, Rule
-from grammarlab.limits import MAX_WORDS
 from grammarlab.parser import Parser
 from grammarlab.tree import Sentence, Tree
 from grammarlab.tree.constraints import constraints_of

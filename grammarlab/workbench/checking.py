@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 import networkx as nx
 import numpy as np
 
-from grammarlab.frozen import counted
+from grammarlab.base.frozen import counted
 from grammarlab.grammar import Grammar
 from grammarlab.grammar.rules import Gap, Kind, Node, Rule, spell_children, spell_label
 from grammarlab.grammar.symbols import undefined_symbols

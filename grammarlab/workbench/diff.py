@@ -15,8 +15,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from grammarlab.display import shown
-from grammarlab.frozen import counted, read_only
+from grammarlab.base.display import shown
+from grammarlab.base.frozen import counted, read_only
 from grammarlab.grammar import Backbone, Grammar, Voice
 from grammarlab.grammar.rules import Rule
 from grammarlab.tree import Tree

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from grammarlab.display import shown
+from grammarlab.base.display import shown
+from grammarlab.base.frozen import abridged, counted
 from grammarlab.engine.tracing import rooted
 from grammarlab.engine.weighing import Scored
 from grammarlab.errors import GrammarlabError
-from grammarlab.frozen import abridged, counted
 from grammarlab.grammar import Grammar
 from grammarlab.grammar.matching import Matcher
 from grammarlab.grammar.rules import Kind, Rule

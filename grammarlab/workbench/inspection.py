@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from grammarlab.frozen import counted
+from grammarlab.base.frozen import counted
 from grammarlab.grammar import Backbone, Grammar
 from grammarlab.grammar.rules import Kind, Rule
 from grammarlab.grammar.table import log_of

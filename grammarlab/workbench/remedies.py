@@ -11,12 +11,12 @@ from itertools import islice
 
 import numpy as np
 
+from grammarlab.base.limits import MAX_WORDS
 from grammarlab.engine.tracing import rooted
 from grammarlab.engine.voice import TaggedSentence
 from grammarlab.grammar import Grammar
 from grammarlab.grammar.rules import Kind, Rule
 from grammarlab.grammar.table import STRONG
-from grammarlab.limits import MAX_WORDS
 from grammarlab.parser import Parser
 from grammarlab.tree import Sentence, Tree
 from grammarlab.workbench.accounting import Accountant

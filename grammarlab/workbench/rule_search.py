@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from grammarlab.base.frozen import counted
 from grammarlab.errors import GrammarlabError
-from grammarlab.frozen import counted
 from grammarlab.grammar import Grammar
 from grammarlab.grammar.attributes import ATTRIBUTES, LENGTH, PARENT
 from grammarlab.grammar.rules import Kind, Node, Rule

@@ -6,9 +6,9 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from grammarlab.base.frozen import abridged
 from grammarlab.errors import GrammarlabError
-from grammarlab.frozen import abridged
-from grammarlab.grammar import Grammar, Settings
+from grammarlab.grammar import Directives, Grammar
 from grammarlab.grammar.attributes import PARENT, REACH, Source
 from grammarlab.grammar.matching import Match, Matcher
 from grammarlab.grammar.rules import Rule, Test, in_order
@@ -73,7 +73,7 @@ class Query:
         counts = Counter(Rule.at(node) for tree in trees for node in tree.subtrees() if node.is_tag)
         if counts:
             lexicon = RuleTable.of(counts, list(counts.values()))
-            grammar = Grammar(lexicon, lexicon[0].label, settings=Settings(unknown=RARE_WORD))
+            grammar = Grammar(lexicon, lexicon[0].label, settings=Directives(unknown=RARE_WORD))
             self._usual = _usual_tags(self._matcher.patterns, grammar)
 
     def fitted(self, tree: Tree) -> Tree:

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from grammarlab.base.limits import MAX_WORDS
 from grammarlab.engine.tracing import rooted
 from grammarlab.grammar import Grammar
 from grammarlab.grammar.rules import Kind, Rule
 from grammarlab.grammar.table import RuleTable
-from grammarlab.limits import MAX_WORDS
 from grammarlab.parser import Parse, Parser
 from grammarlab.tree import Sentence, Tree
 from grammarlab.tree.spans import unmatched

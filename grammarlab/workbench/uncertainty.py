@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from grammarlab.frozen import abridged
+from grammarlab.base.frozen import abridged
+from grammarlab.base.limits import MAX_WORDS
 from grammarlab.grammar import Grammar
-from grammarlab.limits import MAX_WORDS
 from grammarlab.parser import Input, Parse, Parser
 from grammarlab.parser.inputs import several
 from grammarlab.ranking import Ranking

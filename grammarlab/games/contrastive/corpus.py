@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from grammarlab.base.spool import Spool
 from grammarlab.engine.analysis import Analysis, by_brackets
 from grammarlab.engine.features import FeatureIndex
 from grammarlab.engine.subjects import Wanted, kind_of
@@ -17,7 +18,6 @@ from grammarlab.grammar.table import RuleTable
 from grammarlab.kernels.sites import NODE
 from grammarlab.scoring import Scores, score
 from grammarlab.society import Society
-from grammarlab.spool import Spool
 from grammarlab.tree import Sentence, Tree
 
 # The kinds of pattern that games over tags may bring in.

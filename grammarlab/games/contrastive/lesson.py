@@ -8,7 +8,7 @@ from copy import copy
 
 import numpy as np
 
-from grammarlab.games.contrastive.patterns import hearer
+from grammarlab.games.contrastive import hearer
 from grammarlab.games.contrastive.procreation import found
 from grammarlab.games.contrastive.tags import learn_tags
 from grammarlab.games.contrastive.weights import Weights

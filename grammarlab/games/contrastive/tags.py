@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from grammarlab.base.spool import Spool
 from grammarlab.engine.encoding import encode
 from grammarlab.engine.features import FeatureIndex
 from grammarlab.engine.layout import templates_for
@@ -31,7 +32,6 @@ from grammarlab.grammar.table import RuleTable
 from grammarlab.kernels.lesson import Learning, play_tags
 from grammarlab.kernels.sites import pattern_keys, tag_sites
 from grammarlab.kernels.table import index_table, tally
-from grammarlab.spool import Spool
 from grammarlab.tree import Sentence
 
 # The default's patterns on phrases are learned over the right tags, and sway a tagger that is not

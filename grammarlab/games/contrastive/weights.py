@@ -24,7 +24,7 @@ from grammarlab.kernels.table import index_table, new_table
 from grammarlab.workers.memory import give_back_memory
 
 # The hearer plays with a handicap: wrong brackets gain this many nats, and right ones lose them.
-MARGIN = 0.75
+HANDICAP = 0.75
 SURPRISE = 0.3  # the error in an expected count at which a lesson proposes patterns
 # AdaGrad's sum of squares before any lesson: it keeps a faint first gradient from a full move.
 _CAUTION = 1.0

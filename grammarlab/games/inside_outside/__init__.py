@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from grammarlab.base.frozen import counted
 from grammarlab.errors import GrammarlabError
-from grammarlab.frozen import counted
 from grammarlab.games.inside_outside.expectation import (
     count_parses,
     expected_counts,

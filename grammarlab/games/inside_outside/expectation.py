@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from grammarlab.base.frozen import abridged, counted
+from grammarlab.base.spool import Spool
 from grammarlab.coverage import missing_rules
 from grammarlab.errors import GrammarlabError, LimitError
-from grammarlab.frozen import abridged, counted
 from grammarlab.games.occurrences import occurrences
 from grammarlab.games.text import Text
 from grammarlab.grammar import Grammar
@@ -17,7 +18,6 @@ from grammarlab.grammar.table import log_of
 from grammarlab.parser import Parser
 from grammarlab.parser.failures import why_not
 from grammarlab.running import Notice, Run
-from grammarlab.spool import Spool
 from grammarlab.tree import Sentence
 
 _BEAM = 40.0, 8.0  # in nats, for a hand-written grammar and for a treebank's

@@ -13,9 +13,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from grammarlab.base.frozen import counted
 from grammarlab.engine.analysis import by_brackets
 from grammarlab.errors import GrammarlabError
-from grammarlab.frozen import counted
 from grammarlab.ranking import expected_counts
 from grammarlab.running import Notice, Run, log_notice
 from grammarlab.tree import Tree

@@ -16,7 +16,7 @@ from grammarlab.engine.encoding import Encoding
 from grammarlab.engine.forest_patterns import ForestPatterns, in_gold
 from grammarlab.engine.tracing import Tracer
 from grammarlab.games.contrastive.corpus import Corpus
-from grammarlab.games.contrastive.patterns.hearer import Forests, learn, prepare
+from grammarlab.games.contrastive.hearer import Forests, learn, prepare
 from grammarlab.games.dealing import deal
 from grammarlab.induction import induce
 from grammarlab.kernels.forest import Forest

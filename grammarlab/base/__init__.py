@@ -1,0 +1,1 @@
+"""What all layers use, and which knows nothing of grammars."""

@@ -1,1 +1,0 @@
-"""The games of the default model, in which whole rules keep their counts and patterns learn."""
