@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from grammarlab.workbench.audit import audit as audit
     from grammarlab.workbench.checking import check as check
     from grammarlab.workbench.diff import diff_grammars
+    from grammarlab.workbench.explanation import explain as explain
     from grammarlab.workbench.remedies import propose as propose
     from grammarlab.workbench.search import Hit
     from grammarlab.workbench.survey import survey_errors as survey_errors
@@ -56,6 +57,7 @@ _PUBLIC = {
     "check": "workbench.checking.check",
     "audit": "workbench.audit.audit",
     "worth_annotating": "workbench.uncertainty.worth_annotating",
+    "explain": "workbench.explanation.explain",
     "propose": "workbench.remedies.propose",
     "survey_errors": "workbench.survey.survey_errors",
 }

@@ -3,10 +3,10 @@ from xml.etree.ElementTree import fromstring
 import owls
 import pytest
 
+from grammarlab import explain
 from grammarlab.formats.rulefile import read_rules
 from grammarlab.formats.treebank.brackets import read_tree
 from grammarlab.parser import Parser
-from grammarlab.workbench.explanation import explain
 
 RULES = """%weights counts
 S -> NP VP [1]
