@@ -10,26 +10,15 @@ import numpy as np
 from grammarlab.base.spool import Spool
 from grammarlab.engine.analysis import Analysis, by_brackets
 from grammarlab.engine.features import FeatureIndex
-from grammarlab.engine.subjects import Wanted, kind_of
+from grammarlab.engine.subjects import Wanted
 from grammarlab.games.contrastive.weights import tunable
 from grammarlab.grammar import Grammar
 from grammarlab.grammar.rules import Kind, Rule
 from grammarlab.grammar.table import RuleTable
-from grammarlab.kernels.sites import NODE
 from grammarlab.scoring import Scores, score
 from grammarlab.society import Society
 from grammarlab.tree import Sentence, Tree
 
-# The kinds of pattern that games over tags may bring in.
-_ON_TAGS = (
-    *("first", "first.shape", "first.prefix", "first.suffix1", "first.suffix2", "first.suffix3"),
-    *("before", "after", "before2", "after2", "before first", "first after"),
-    *("before.usual_tag", "after.usual_tag"),
-    *("before2.usual_tag before.usual_tag", "after.usual_tag after2.usual_tag"),
-    *("before.usual_tag after.usual_tag", "before.shape first.shape", "first.shape after.shape"),
-    *("before.usual_tag first.usual_tag", "first.usual_tag after.usual_tag"),
-)
-ON_TAGS = {kind_of(NODE): _ON_TAGS}
 # Of the room for patterns: those on tags, and the least that new ones on tags get.
 _TAG_SHARE, _NEW_TAG_SHARE = 0.15, 0.03
 FOLDS = 10
@@ -123,7 +112,7 @@ def _adopts(society: Society) -> bool:
 
 
 def read_corpus(society: Society, wanted: Sequence[Wanted]) -> Corpus:
-    """`wanted` are the kinds of pattern that the lesson may bring in, beside those on tags."""
+    """`wanted` are the kinds of pattern that the lesson may bring in."""
     told, grammar = society.grammar.trees, replace(society.with_mutants(), trees=())
     switched_off = (grammar.rules.factors == 0).any(axis=0)
     grammar = grammar.with_columns(pinned=grammar.rules.pinned | switched_off)
@@ -139,7 +128,7 @@ def read_corpus(society: Society, wanted: Sequence[Wanted]) -> Corpus:
     # All is numbered now, so that every worker's copy of the index has it alike.
     index = FeatureIndex()
     tags = sorted({tag for sentence in sentences[: len(told)] for tag in sentence.tags or ()})
-    index.number_templates((*wanted, ON_TAGS))
+    index.number_templates(wanted)
     index.number_subjects(map(Rule, tags))
     for table in grammar.rules, *(agent.knowledge for agent in society.agents):
         index.encode(table.take(table.is_pattern).rows)

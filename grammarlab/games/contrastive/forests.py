@@ -30,6 +30,7 @@ from grammarlab.games.contrastive.growing import (
     grow_lesson,
     with_nearest_tree,
 )
+from grammarlab.games.contrastive.tags import ON_TAGS
 from grammarlab.games.contrastive.templates import recurring_subjects, templates
 from grammarlab.games.contrastive.weights import HANDICAP, SURPRISE, Learner, Weights
 from grammarlab.games.contrastive.witness import Played, Witness
@@ -112,7 +113,7 @@ def parts_of(society: Society) -> int:
 
 
 def prepare(society: Society, adopts: bool = True) -> tuple[Corpus, Source]:
-    corpus = read_corpus(society, [templates("left", True), templates("right", True)])
+    corpus = read_corpus(society, [templates("left", True), templates("right", True), ON_TAGS])
     grammar, genes = society.grammar, genes_by_voice(society.grammar)
     table, subjects = grammar.rules, []
     if corpus.adopts and adopts:

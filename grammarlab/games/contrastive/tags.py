@@ -14,8 +14,9 @@ from grammarlab.engine.encoding import encode
 from grammarlab.engine.features import FeatureIndex
 from grammarlab.engine.layout import templates_for
 from grammarlab.engine.lexicon import gather
+from grammarlab.engine.subjects import kind_of
 from grammarlab.engine.tagging import LexicalRules, lexicon_of, likeliest_tags, usual_tags
-from grammarlab.games.contrastive.corpus import FOLDS, ON_TAGS, Corpus
+from grammarlab.games.contrastive.corpus import FOLDS, Corpus
 from grammarlab.games.contrastive.weights import (
     Learner,
     Weights,
@@ -30,10 +31,20 @@ from grammarlab.grammar.attributes import Source
 from grammarlab.grammar.rules import Rule
 from grammarlab.grammar.table import RuleTable
 from grammarlab.kernels.lesson import Learning, play_tags
-from grammarlab.kernels.sites import pattern_keys, tag_sites
+from grammarlab.kernels.sites import NODE, pattern_keys, tag_sites
 from grammarlab.kernels.table import index_table, tally
 from grammarlab.tree import Sentence
 
+# The kinds of pattern that games over tags may bring in.
+_ON_TAGS = (
+    *("first", "first.shape", "first.prefix", "first.suffix1", "first.suffix2", "first.suffix3"),
+    *("before", "after", "before2", "after2", "before first", "first after"),
+    *("before.usual_tag", "after.usual_tag"),
+    *("before2.usual_tag before.usual_tag", "after.usual_tag after2.usual_tag"),
+    *("before.usual_tag after.usual_tag", "before.shape first.shape", "first.shape after.shape"),
+    *("before.usual_tag first.usual_tag", "first.usual_tag after.usual_tag"),
+)
+ON_TAGS = {kind_of(NODE): _ON_TAGS}
 # The default's patterns on phrases are learned over the right tags, and sway a tagger that is not
 # firm. So wrong tags gain these nats in its games.
 _FIRMLY = Learning(rate=0.0, pattern_rate=0.7, margin=3.0, surprise=0.2, toll=1.0)
