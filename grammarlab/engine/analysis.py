@@ -52,7 +52,7 @@ class Analysis:
         else:
             total, _, use, _ = expect(forest, match(fragments, forest), weights, scores)
         brackets = edge_brackets(forest, symbols.shown)
-        threshold = PATTERNS_THRESHOLD if engine.model == "patterns" else THRESHOLD
+        threshold = PATTERNS_THRESHOLD if engine.model.learns_patterns else THRESHOLD
         found = cls(symbols, forest, fragments, weights, scores, total, use, brackets, threshold)
         return found if total > -np.inf else None
 

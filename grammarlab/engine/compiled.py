@@ -47,7 +47,7 @@ class Engine:
 
     def __init__(self, grammar: Grammar, voice: int = 0, encoding: Encoding | None = None) -> None:
         table, settings = grammar.rules, grammar.settings
-        self.backbone, self.model = grammar.voices[voice].backbone, settings.model
+        self.backbone, self.model = grammar.voices[voice].backbone, grammar.model
         self._recombines = settings.recombine and self.backbone.horizontal is not None
         position = np.flatnonzero(~table.is_pattern)
         encoding = encoding or encode(grammar)
@@ -142,9 +142,9 @@ class Engine:
         return np.where(self._keys[found] == keys, found, missing)
 
     def left_to_tagger(self) -> list[str]:
-        """The tags whose bare patterns act on no phrase. With fragments, that is all tags."""
+        """The tags whose bare patterns act on no phrase."""
         tags = np.unique(self.parent[self.is_lexical])
-        if self.model != "fragments":
+        if not self.model.keeps_tags_apart:
             tags = np.setdiff1d(tags, self.phrasal_steps[:, 0])
         return [self.symbols.bracket_labels[tag] for tag in tags.tolist()]
 

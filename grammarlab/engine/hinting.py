@@ -27,7 +27,7 @@ class PhrasePatterns:
 
     def __init__(self, engine: Engine, weak: ForestPatterns) -> None:
         index, labels = weak.index, engine.symbols.bracket_labels
-        phrases = np.unique(engine.phrasal_steps[:, 0]).tolist() * (engine.model == "patterns")
+        phrases = np.unique(engine.phrasal_steps[:, 0]).tolist() * engine.model.learns_patterns
         subject = np.full(len(labels), -1)
         subject[phrases] = [index.subjects.get(Rule(labels[symbol]), -1) for symbol in phrases]
         own = np.isin(subject_of(weak.keys), subject)

@@ -16,6 +16,8 @@ class Model(NamedTuple):
     learns_patterns: bool = False
     # It has many ways to one tree.
     has_fragments: bool = False
+    # A pattern on a tag alone never acts on a phrase with the same label.
+    keeps_tags_apart: bool = False
     # Its files open and parse, but no such grammar is made or trained any more.
     is_retired: bool = False
 
@@ -34,5 +36,5 @@ MODELS: dict[ModelName | None, Model] = {
     "patterns": Model(learns_patterns=True),
     "pcfg": Model(),
     "pmpg": Model(has_fragments=True),
-    "fragments": Model(has_fragments=True, is_retired=True),
+    "fragments": Model(has_fragments=True, keeps_tags_apart=True, is_retired=True),
 }
