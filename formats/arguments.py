@@ -18,13 +18,15 @@ from typing import Any, Unpack
 from grammarlab.base.frozen import abridged
 from grammarlab.errors import GrammarlabError
 from grammarlab.formats.load import load, only_grammar
-from grammarlab.formats.treebank import stream_treebank
+from grammarlab.formats.suite import parse_suite, read_suite
+from grammarlab.formats.treebank import Notice, log_notice, stream_treebank
 from grammarlab.formats.treebank.cleanup import clean_trees
 from grammarlab.formats.treebank.parses import read_parses, stream_parses
 from grammarlab.formats.treebank.reading import NO_BREAK_SPACE, Options, Reading
 from grammarlab.grammar import Grammar
 from grammarlab.society import Society
 from grammarlab.tree import Tree, Treebank
+from grammarlab.tree.cases import Case, Suite
 from grammarlab.tree.cleaning import map_words
 
 # Scoring strips function tags itself, unless they are to count.
@@ -58,6 +60,8 @@ def accepting(function: Callable[..., Any]) -> Callable[..., Any]:
                     given[name] = _treebank(value, options)
                 case "intended" if value is not None:
                     given[name] = _one_tree(value, options)
+                case "suite" if value is not None:
+                    given[name] = as_suite(value, grammar, given.get("notice", log_notice))
                 case "gold":
                     options |= _FOR_SCORING
                     given[name] = _treebank(value, options)
@@ -82,6 +86,21 @@ def as_grammar(given: object, or_society: bool = False) -> Any:
     if not isinstance(given, Grammar | Society):
         raise _unexpected("a grammar or its path", given, "induce(trees) makes a grammar")
     return given if or_society else only_grammar(given)
+
+
+def as_suite(given: Any, grammar: Grammar, notice: Notice = log_notice) -> Suite:
+    """From a path, or from a list of a suite's lines or of cases."""
+    if isinstance(given, Suite):
+        return given
+    if isinstance(given, str | PathLike):
+        with _on_disk(given):
+            return read_suite(Path(given), grammar, notice=notice)
+    items = list(given) if isinstance(given, Iterable) and not isinstance(given, Tree) else [given]
+    if items and all(isinstance(item, Case) for item in items):
+        return Suite(items)
+    if not all(isinstance(item, str | Tree) for item in items):
+        raise _unexpected("a suite", given, "give its path, or a list of its lines")
+    return parse_suite(map(str, items), grammar, notice=notice)
 
 
 def as_trees(given: Any, **options: Unpack[Options]) -> Iterator[Tree]:

@@ -40,7 +40,7 @@ class AnnotationReader:
         return {node for rule in compress(table, ~table.is_pattern) for node in rule.nodes()}
 
     @cached_property
-    def _labels(self) -> set[str]:
+    def labels(self) -> set[str]:
         labels = {node.label for node in self._nodes}
         return {ANY_LABEL, *labels, *(map(category, labels) if self._functions else ())}
 
@@ -58,7 +58,7 @@ class AnnotationReader:
         """
         closed = False
         for token in reversed([t for t in tokens if "[" in t or "]" in t or "/" in t]):
-            if closed and self._opens(token) and token[1:] in self._labels:
+            if closed and self._opens(token) and token[1:] in self.labels:
                 return True
             closed = closed or "]" in token
             word, tag = self._tagged(token.rstrip("]"))
@@ -71,7 +71,7 @@ class AnnotationReader:
         for token in tokens:
             if self._opens(token) and _LIKE_LABEL.fullmatch(token, 1):
                 label = token[1:]
-                why = "is not closed" if label in self._labels else "names no label of the grammar"
+                why = "is not closed" if label in self.labels else "names no label of the grammar"
                 return f"{token} {why}, so it is read as a word"
             if (tag := self._tagged(token)[1])[:1].isupper() and tag in self._tags:
                 return f"{token[:40]} is read as one word; with --input annotated, {tag} is its tag"
@@ -124,7 +124,7 @@ class AnnotationReader:
         """What is spelled like a label counts too, so that a slip in one is reported."""
         return (
             token.startswith("[")
-            and (token[1:] in self._labels or bool(_LIKE_LABEL.fullmatch(token, 1)))
+            and (token[1:] in self.labels or bool(_LIKE_LABEL.fullmatch(token, 1)))
             and token not in self._grammar.words
         )
 

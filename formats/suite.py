@@ -1,0 +1,161 @@
+"""A suite: one case a line, as docs/testing.md describes."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+from itertools import accumulate
+from pathlib import Path
+
+from grammarlab.base.limits import MAX_WORDS
+from grammarlab.engine.tracing import rooted
+from grammarlab.errors import InputError
+from grammarlab.formats.files import read_lines, source_name
+from grammarlab.formats.kinds import TAGGED, TREE, UNDERSCORED, refusal
+from grammarlab.formats.treebank import Notice, log_notice, parse_trees, read_tree
+from grammarlab.grammar import Grammar
+from grammarlab.grammar.annotation import AnnotationReader
+from grammarlab.tokenization import Tokenizer, tokens_of
+from grammarlab.tokenization.detection import is_untokenized
+from grammarlab.tree import Tree
+from grammarlab.tree.cases import Case, Suite
+from grammarlab.tree.constraints import Constraints, constraints_of
+from grammarlab.tree.spans import Span, spans
+
+KNOWN = "TODO"
+
+# After one space, # before a number is the Penn Treebank's pound sign, and #owls is a word.
+_COMMENT = re.compile(r"(?:\A\s?|\s\s|\t)#|\s#(?!\S|\s+\d)")
+_JUDGEMENT = re.compile(rf"\s*(?P<known>{KNOWN}(?::\s*|\s+))?(?P<star>[*∗＊]\s*)?")
+_OTHER_JUDGEMENT = re.compile(r"\?+[^\s?]|\?+\s+\w|[*∗＊]|%[A-Z]")
+_ESCAPE = re.compile(rf"\\(?=#)|\A\\(?=[*∗＊?%]|{KNOWN})")
+_STOP_AFTER_MARK = re.compile(r"((?<!\\)\]|/[A-Z][A-Z$]+)(?=[.,?!;:]+\]*(?:\s|\Z))")
+
+
+def read_suite(
+    path: Path | None, grammar: Grammar, encoding: str | None = None, notice: Notice = log_notice
+) -> Suite:
+    """The grammar's labels and words decide what is a mark, and how a sentence is tokenized."""
+    return parse_suite(read_lines(path, encoding), grammar, source_name(path), notice)
+
+
+def parse_suite(
+    lines: Iterable[str], grammar: Grammar, source: str = "the suite", notice: Notice = log_notice
+) -> Suite:
+    reader, suite = CaseReader(grammar), Suite(source=source)
+    for number, line in enumerate(lines, 1):
+        if not (text := without_comment(line)).strip():
+            continue
+        try:
+            if not suite and not TREE.signature(text):
+                _check_kind(text)
+            suite.append(replace(reader.read(text), line=number))
+        except InputError as error:
+            raise InputError(error.message, source, number) from None
+        for label in reader.strange_labels(suite[-1]):
+            notice(f"{source}, line {number}: the grammar has no label {label}; check its spelling")
+    if not suite:
+        raise InputError("there is no case in it; write one sentence a line", source)
+    return suite
+
+
+def without_comment(line: str) -> str:
+    return _COMMENT.split(line, maxsplit=1)[0].rstrip()
+
+
+def _check_kind(text: str) -> None:
+    if mistake := refusal(text, "sentences", TAGGED, UNDERSCORED):
+        finding = mistake.partition(";")[0]
+        raise InputError(f"{finding}; name the grammar first, then a suite with a sentence a line")
+
+
+class CaseReader:
+    def __init__(self, grammar: Grammar) -> None:
+        self._grammar, self._marks = grammar, AnnotationReader(grammar)
+        self._tokenizer = Tokenizer(lambda: grammar.words)
+
+    def read(self, text: str) -> Case:
+        judgement = _JUDGEMENT.match(text)
+        assert judgement is not None
+        if not (text := text[judgement.end() :]):
+            raise InputError(f"{judgement[0].strip()} stands alone; put its sentence after it")
+        if _OTHER_JUDGEMENT.match(text):
+            raise InputError(
+                "a case is good, or has one star before it; put # before a doubtful one, "
+                f"or \\ if {text[0]} is part of the sentence"
+            )
+        case = self._whole(text) if self.is_tree(text) else self._partial(_ESCAPE.sub("", text))
+        if len(case.words) > MAX_WORDS:
+            raise InputError(
+                f"{len(case.words):,} words are over the limit of {MAX_WORDS:,}; "
+                "write one sentence a line"
+            )
+        return replace(case, starred=bool(judgement["star"]), known=bool(judgement["known"]))
+
+    def is_tree(self, text: str) -> bool:
+        opening = re.match(r"\s*\(([^\s()]+)\s", text)
+        return bool(TREE.signature(text) or (opening and opening[1] in self._marks.labels))
+
+    def strange_labels(self, case: Case) -> list[str]:
+        used = [span.label for span in case.marks.brackets] + [tag for _, tag in case.marks.tags]
+        return sorted(set(used) - self._marks.labels)
+
+    def _whole(self, text: str) -> Case:
+        if text.count("(") > text.count(")"):
+            raise InputError("this tree is not closed; write a whole tree on one line")
+        tree = self._tree(text)
+        nodes = list(zip(tree.subtrees(), spans(tree), strict=True))
+        brackets = tuple(span for node, span in nodes[1:] if not node.is_tag)
+        tags = tuple((span.start, span.label) for node, span in nodes if node.is_tag)
+        return Case(tree.sentence().words, Constraints(brackets or (nodes[0][1],), tags), tree)
+
+    def _tree(self, text: str) -> Tree:
+        """As it stands if the grammar knows its labels, and else cleaned as a treebank's is."""
+        grammar, tree = self._grammar, None
+        with suppress(InputError):
+            tree = read_tree(text)
+        if tree is None or any(node.label not in self._marks.labels for node in tree.subtrees()):
+            trees = parse_trees(text, cleaning=grammar.cleaning, bare_words=True, notice=_ignore)
+            if len(trees) != 1:
+                raise InputError(f"found {len(trees)} trees with words; write one on each line")
+            tree = trees[0]
+        return rooted(tree, grammar.start)
+
+    def _partial(self, text: str) -> Case:
+        text, stops = _STOP_AFTER_MARK.subn(r"\1 ", text)
+        tokens = tokens_of(text)
+        sentence = self._marks.read(tokens)
+        for word in sentence.words:
+            is_stray = word.startswith("[") and word not in self._grammar.words
+            if is_stray and not any(token.startswith("\\" + word[:2]) for token in tokens):
+                raise InputError(
+                    f"{word[:40]} names no label; write [NP the owl], or [? the owl] for any "
+                    "label, and a [ that is part of a word as \\["
+                )
+        if stops or is_untokenized(" ".join(sentence.words), self._tokenizer.knows):
+            return self._tokenized(sentence.words, constraints_of(sentence))
+        return Case(sentence.words, constraints_of(sentence))
+
+    def _tokenized(self, typed: tuple[str, ...], marks: Constraints) -> Case:
+        """Where a typed word is split, a bracket holds all its parts, and a tag the longest."""
+        parts = list(self._tokenizer.split(" ".join(typed)))
+        words = tuple(word for part in parts for word in part.words)
+        starts = [start for part in parts for start, _ in part.offsets]
+        offsets = accumulate((len(word) + 1 for word in typed), initial=0)
+        first = [bisect_left(starts, offset) for offset in offsets]
+        marked = [*(span[1:] for span in marks.brackets), *((i, i + 1) for i, _ in marks.tags)]
+        if any(first[i] == first[j] for i, j in marked):
+            raise InputError("a mark lies inside a word; put spaces around the punctuation")
+        brackets = tuple(Span(label, first[i], first[j]) for label, i, j in marks.brackets)
+        tags = tuple(
+            (max(range(first[i], first[i + 1]), key=lambda k: len(words[k])), tag)
+            for i, tag in marks.tags
+        )
+        return Case(words, marks._replace(brackets=brackets, tags=tags))
+
+
+def _ignore(message: str) -> None:
+    """What cleaning takes from one tree is not worth a note."""
