@@ -187,6 +187,7 @@ def listing_json(listing: Listing) -> dict[str, Any]:
             "voices": {voice: value._asdict() for voice, value in entry.voices.items()},
             **{key: getattr(entry, key) for key in ("pinned", "origin", "comment", "uses")},
             "line": entry.line or None,
+            **({"file": entry.file} if entry.file else {}),
             "wording": _wording(entry),
             "examples": [example._asdict() for example in entry.examples],
         }

@@ -35,6 +35,7 @@ _BLANK: dict[str, Any] = {
     "pinned": False,
     "uses": -1,
     "lines": 0,
+    "files": "",
     "comments": Comment(),
     "origins": "",
 }
@@ -57,6 +58,8 @@ class RuleTable:
     uses: np.ndarray
     # Where the rule file that was read has the line, from 1; otherwise 0.
     lines: np.ndarray
+    # Which file that is, where one includes others; otherwise "".
+    files: tuple[str, ...]
     comments: tuple[Comment, ...]
     # For a mutant, in words, the rule and the edit that it came from; otherwise "".
     origins: tuple[str, ...]
@@ -113,6 +116,11 @@ class RuleTable:
     def positions(self, rules: Iterable[Rule]) -> np.ndarray:
         find = self._positions.get
         return np.array([find(rule, -1) for rule in rules], np.int64)
+
+    def place(self, rule: Rule) -> str:
+        """Where the rule was read: "line 12", "mine.rules:12" among several files, or ""."""
+        row = self.position(rule)
+        return spell_place(int(self.lines[row]), self.files[row]) if row >= 0 else ""
 
     def among(self, rules: Iterable[Rule]) -> np.ndarray:
         """Which rows hold one of these rules."""
@@ -215,6 +223,10 @@ class RuleTable:
         summed = counts[:, places[shared]] + other.counts[:, shared]
         counts[:, places[shared]] = significant(summed, 12)
         return self.with_columns(counts=counts).followed_by(other.take(~shared))
+
+
+def spell_place(line: int, file: str) -> str:
+    return f"{file}:{line}" if file else f"line {line}" * bool(line)
 
 
 def significant(values: np.ndarray, digits: int) -> np.ndarray:

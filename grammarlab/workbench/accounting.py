@@ -14,6 +14,7 @@ from grammarlab.base.limits import MAX_WORDS
 from grammarlab.coverage import missing_nodes
 from grammarlab.grammar.matching import Matcher
 from grammarlab.grammar.rules import Kind, Node, Rule
+from grammarlab.grammar.table import spell_place
 from grammarlab.parser import Parser
 from grammarlab.tree import Sentence, Tree
 from grammarlab.tree.constraints import constraints_of
@@ -37,6 +38,12 @@ class Use(NamedTuple):
     line: int = 0
     # A tag for a word that has no such rule.
     guessed: bool = False
+    # The file that has the line, where one includes others.
+    file: str = ""
+
+    @property
+    def place(self) -> str:
+        return spell_place(self.line, self.file)
 
     @property
     def rule(self) -> str:
@@ -74,7 +81,8 @@ class Accountant:
         table = self.grammar.rules
         if (row := table.position(rule)) < 0:
             return Use(rule, times, None)
-        return Use(rule, times, float(self._weights[row]) or None, int(table.lines[row]))
+        weight = float(self._weights[row]) or None
+        return Use(rule, times, weight, int(table.lines[row]), file=table.files[row])
 
     def phrases(self, tree: Tree, sentence: Sentence) -> list[Phrase]:
         """Parents first, left to right."""

@@ -165,8 +165,8 @@ class _Judge:
                     continue
                 table, name = self.grammar.rules, f"%forbid {ban}"
                 if ban not in self.grammar.forbidden:
-                    line = table.lines[table.position(ban)]
-                    name = f"the weight 0 of {ban}" + f" on line {line}" * bool(line)
+                    place = table.place(ban)
+                    name = f"the weight 0 of {ban}" + f" on {place}" * bool(place)
                 is_long = rule.kind is Kind.PLAIN and len(rule.children) > 2
                 if self.grammar.settings.recombine and is_long:
                     effect = "so it only lends its count to recombined rules"

@@ -42,6 +42,7 @@ class Entry:
     comment: str | None
     uses: int | None
     line: int
+    file: str  # "" unless one file includes others
     tags: frozenset[str]  # all that the grammar has
     examples: tuple[Example, ...]
 
@@ -108,6 +109,7 @@ def find_rules(
             comment=chosen.comments[row].beside or None,
             uses=int(chosen.uses[row]) if chosen.is_learned[row] else None,
             line=int(chosen.lines[row]),
+            file=chosen.files[row],
             tags=tags,
             examples=tuple(found.get(one, ())),
         )
