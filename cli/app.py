@@ -22,6 +22,7 @@ from grammarlab.formats import files
 TASKS: dict[str, list[str]] = {
     "To begin": ["example"],
     "The stages": ["induce", "distribute", "mutate", "evolve", "select", "parse", "evaluate"],
+    "Keeping a grammar": ["test"],
     "Studying a grammar": ["explain", "diff", "inspect", "search", "generate", "check", "report"],
     "Trees": ["trees", "draw", "audit"],
     "Other tools and the paper": ["convert", "experiment"],

@@ -41,6 +41,9 @@ def command(
         Path | None,
         typer.Option(metavar="FILE", help="Parse these trees or sentences; rank by the effect."),
     ] = None,
+    suite: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Say which of these cases changed.")
+    ] = None,
     kind: Annotated[
         Input, typer.Option("--input", help="What --on holds, as for parse.")
     ] = Input.auto,
@@ -68,19 +71,27 @@ def command(
     Example:
       grammarlab diff before.rules after.rules --word with
       grammarlab diff before.rules after.rules --on dev.mrg
+      grammarlab diff before.rules after.rules --suite my.suite
       grammarlab diff run.parquet --agents 3 7
     """
     from grammarlab.formats import files
+    from grammarlab.formats.suite import read_suite
     from grammarlab.formats.views.diff_json import diff_json, parse_diff_json
     from grammarlab.formats.views.diff_text import diff_lines, parse_diff_lines
     from grammarlab.formats.views.display import line
+    from grammarlab.formats.views.suite_text import suite_diff_json, suite_diff_lines
     from grammarlab.workbench.diff import KINDS, diff_grammars
 
-    files.check_one_standard(first, second, on)
+    files.check_one_standard(first, second, on, suite)
     with files.output(output) as stream:
         names, (before, after) = _sides(first, second, agents, encoding, jobs, not (on or estimate))
         diff = diff_grammars(before, after)
-        parses = sample = None
+        parses = sample = cases = None
+        if suite:
+            from grammarlab.workbench.suite_diff import diff_cases
+
+            asked = read_suite(suite, after, encoding, console.warning)
+            cases = diff_cases(before, after, asked, diff, jobs)
         if on:
             from grammarlab.workbench.parse_diff import diff_parses
 
@@ -98,18 +109,21 @@ def command(
         )
         if as_json:
             on_treebank = {"on": parse_diff_json(parses, top)} if parses else {}
-            write_json(stream, diff_json(diff, names, top, matching) | on_treebank)
+            on_suite = {"suite": suite_diff_json(cases)} if cases else {}
+            write_json(stream, diff_json(diff, names, top, matching) | on_treebank | on_suite)
         else:
             most, words_too = limit(top, everything, _RULES), _WORDS * (top is None and not words)
             write_listing(stream, diff_lines(diff, names, most, matching, words_too))
             if sample:
                 note = f"Moves were counted on {sample.size} of the grammar's own sentences."
                 write_listing(stream, [line(note, "dim")])
+            several, most = len(diff.compared_voices) > 1, limit(top, everything, _SENTENCES)
             if parses:
-                several, most = len(diff.compared_voices) > 1, limit(top, everything, _SENTENCES)
                 write_listing(
                     stream, parse_diff_lines(parses, files.source_name(on), several, most)
                 )
+            if cases:
+                write_listing(stream, suite_diff_lines(cases, several, most))
     if not diff.same:
         raise typer.Exit(DIFFERENT)
 

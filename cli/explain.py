@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -25,9 +25,13 @@ from grammarlab.errors import GrammarlabError, InputError
 from grammarlab.formats import files
 
 if TYPE_CHECKING:
+    from rich.text import Text
+
+    from grammarlab.formats.treebank import Located
     from grammarlab.grammar import Grammar
     from grammarlab.parser import Parser
     from grammarlab.tree import Sentence, Tree
+    from grammarlab.tree.cases import Case, Suite
 
 
 def command(
@@ -35,11 +39,16 @@ def command(
     sentence: Annotated[
         str | None,
         typer.Argument(
-            metavar="SENTENCE", help="The words in quotes, or the intended tree in brackets."
+            metavar="SENTENCE",
+            help="The words in quotes, with any [NP brackets] or word/TAG that the parse should "
+            "have; or the intended tree.",
         ),
     ] = None,
     intended: Annotated[
-        str | None, typer.Option(metavar="TREE", help="The tree that should have won, in brackets.")
+        str | None,
+        typer.Option(
+            metavar="TREE", help="The tree that should have won, or some of its brackets."
+        ),
     ] = None,
     treebank: Annotated[
         Path | None,
@@ -47,11 +56,20 @@ def command(
             metavar="FILE", help="Try the proposals on these trees. Alone: list their errors."
         ),
     ] = None,
+    suite: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Try the proposals on these cases. Alone: mend its failures."
+        ),
+    ] = None,
     proposals: Annotated[
         int, typer.Option(min=0, metavar="N", help="How many fixes to propose.")
     ] = 3,
     examples: Annotated[
-        int, typer.Option(min=0, metavar="N", help="How many errors of each kind to show.")
+        int,
+        typer.Option(
+            min=0, metavar="N", help="How many failures, or errors of each kind, to show."
+        ),
     ] = 3,
     kind: Annotated[Input, typer.Option("--input", help=INPUT_HELP)] = Input.auto,
     language: Language = "en",
@@ -72,77 +90,107 @@ def command(
 ) -> None:
     """Show a sentence's best parses and the grammar's lines behind them.
 
-    Given the intended tree, say why it lost, and propose lines that make it win. Given only a
-    treebank, list the commonest kinds of error on it, each with its best proposal.
+    Given the intended tree or some of its brackets, say why it lost, and propose lines that make it
+    win. Given only a treebank, list its commonest kinds of error, each with its best proposal.
 
     Example:
       grammarlab explain best.rules "The cook stirred the sauce with a fork ."
+      grammarlab explain best.rules "She ate [NP soup with noodles] ." --suite my.suite
       grammarlab explain best.rules "$(sed -n 7p test.mrg)" --treebank dev.mrg
       grammarlab explain best.rules --treebank dev.mrg
     """
+    from grammarlab.formats.suite import read_suite
     from grammarlab.formats.views.explain_text import explanation_lines
     from grammarlab.formats.views.remedy_text import survey_lines
     from grammarlab.parser import Parser
     from grammarlab.workbench.explanation import explain
     from grammarlab.workbench.survey import survey_errors
 
-    words, brackets = _words_and_brackets(sentence, intended, kind)
-    _check_request(grammar, words, brackets, treebank)
+    if " " in str(grammar) and not grammar.exists():
+        raise GrammarlabError(f"there is no file {grammar}; name the grammar first, then the words")
+    if sentence is None and intended is None and treebank is None and suite is None:
+        raise GrammarlabError(
+            "give a sentence to explain, or --treebank FILE or --suite FILE to list its errors"
+        )
+    files.check_one_standard(grammar, treebank, suite)
     tagged = kind in (Input.tagged, Input.trees)
     with files.output(output) as stream:
         loaded = read_grammar(grammar, encoding, jobs)
         parser = Parser(loaded, decode.value, beam or None)
-        located = read_located(treebank, encoding, loaded)
-        trees = [one.tree for one in located]
+        words, brackets = _words_and_brackets(sentence, intended, kind, loaded)
+        if (treebank or suite) and words is not None and brackets is None:
+            raise GrammarlabError(
+                f"{'--suite' if suite else '--treebank'} is for trying fixes, which takes the "
+                "right tree; add --intended TREE, mark some brackets, or leave out the sentence to "
+                "list the errors there"
+            )
+        places = read_located(treebank, encoding, loaded)
+        trees = [one.tree for one in places]
+        cases = read_suite(suite, loaded, encoding, console.warning) if suite else None
         given = None if words is None else _read_sentence(words, kind, language, loaded)
-        tree = None if brackets is None else _read_tree(brackets, parser)
+        goal = None if brackets is None else _read_intended(brackets, loaded)
         with console.progress("explain"):
-            if given is None and tree is None:
-                wanted = proposals > 0
-                survey = survey_errors(parser, trees, tagged=tagged, proposals=wanted, jobs=jobs)
-                lines = survey_lines(survey, located, loaded, examples, wanted)
-            else:
+            if given is not None or goal is not None:
                 explanation = explain(
                     parser,
                     given,
-                    tree,
+                    goal,
                     rivals,
                     proposals=proposals,
                     treebank=trees,
+                    suite=cases,
                     tagged=tagged,
                     jobs=jobs,
                     notice=console.warning,
                 )
-                lines = explanation_lines(explanation, rules, patterns, located)
+                lines = explanation_lines(explanation, rules, patterns, places, cases or ())
+            elif cases:
+                lines = iter([*_failures(parser, cases, places, examples, proposals, jobs)])
+            else:
+                wanted = proposals > 0
+                survey = survey_errors(parser, trees, tagged=tagged, proposals=wanted, jobs=jobs)
+                lines = survey_lines(survey, places, loaded, examples, wanted)
         write_listing(stream, lines)
 
 
+def _failures(
+    parser: Parser, suite: Suite, places: list[Located], examples: int, most: int, jobs: int | None
+) -> Iterator[Text]:
+    """The first failures of a suite, each with its proposals."""
+    from grammarlab.formats.views.display import line
+    from grammarlab.formats.views.remedy_text import proposal_lines
+    from grammarlab.formats.views.suite_text import failure_lines
+    from grammarlab.workbench.remedies import propose
+    from grammarlab.workbench.testing import test
+
+    report, trees = test(parser, suite, jobs=jobs), [one.tree for one in places]
+    failing = [*report.failed, *report.known]
+    for outcome in failing[:examples]:
+        yield from failure_lines(report, outcome)
+        if most:
+            found = propose(parser, outcome.case, trees, suite=suite, most=most, jobs=jobs)
+            yield from proposal_lines(found, places, parser.grammar, suite, "the case pass")
+        yield line()
+    yield line(str(report) + "; --examples N shows more" * (len(failing) > examples), "bold")
+
+
 def _words_and_brackets(
-    sentence: str | None, intended: str | None, kind: Input
+    sentence: str | None, intended: str | None, kind: Input, grammar: Grammar
 ) -> tuple[str | None, str | None]:
-    """The intended tree may stand in place of the sentence."""
+    """The intended tree, or some of its brackets and tags, may stand in place of the sentence."""
     from grammarlab.formats.kinds import TREE
+    from grammarlab.tokenization import Tokenizer
 
-    if sentence is None or not (kind == Input.trees or TREE.signature(sentence)):
-        return sentence, intended
-    if intended is not None:
-        raise GrammarlabError("the sentence is a tree already; leave out --intended")
-    return None, sentence
-
-
-def _check_request(
-    grammar: Path, words: str | None, brackets: str | None, treebank: Path | None
-) -> None:
-    if " " in str(grammar) and not grammar.exists():
-        raise GrammarlabError(f"there is no file {grammar}; name the grammar first, then the words")
-    if words is None and brackets is None and treebank is None:
-        raise GrammarlabError("give a sentence to explain, or --treebank FILE to list its errors")
-    if treebank and words is not None and brackets is None:
-        raise GrammarlabError(
-            "--treebank is for trying fixes, which takes the right tree; add --intended TREE, or "
-            "leave out the sentence to list the errors on the treebank"
-        )
-    files.check_one_standard(grammar, treebank)
+    if sentence is None:
+        return None, intended
+    if kind == Input.trees or TREE.signature(sentence):
+        if intended is not None:
+            raise GrammarlabError("the sentence is a tree already; leave out --intended")
+        return None, sentence
+    is_case = kind == Input.auto and intended is None
+    if is_case and Tokenizer.of(grammar).is_annotated(sentence.removeprefix("*")):
+        return None, sentence
+    return sentence, intended
 
 
 def _read_sentence(text: str, kind: Input, language: str, grammar: Grammar) -> Sentence:
@@ -160,19 +208,14 @@ def _read_sentence(text: str, kind: Input, language: str, grammar: Grammar) -> S
     return sentence
 
 
-def _read_tree(text: str, parser: Parser) -> Tree:
-    """As it stands if the grammar knows its labels, and else cleaned as a treebank's tree is."""
-    from grammarlab.formats.treebank import parse_trees
-    from grammarlab.formats.treebank.brackets import read_tree
-    from grammarlab.grammar.rules import Node
+def _read_intended(text: str, grammar: Grammar) -> Tree | Case:
+    from grammarlab.formats.prose import located
+    from grammarlab.formats.suite import CaseReader
 
-    with suppress(InputError):
-        tree = read_tree(text)
-        if all(Node(node.label) in parser.encoding.number for node in tree.subtrees()):
-            return tree
-    with suppress(InputError):
-        cleaning = parser.grammar.cleaning
-        cleaned = parse_trees(text, "the intended tree", cleaning=cleaning, notice=console.notice)
-        if len(cleaned) == 1:
-            return cleaned[0]
-    return read_tree(text, "the intended tree")
+    reader = CaseReader(grammar)
+    with located("the intended tree", 1):
+        if (text.lstrip().startswith("(") and "[" not in text) or reader.is_tree(text):
+            return reader.tree(text, console.notice)
+        if not (case := reader.read(text)).marks:
+            raise InputError("give a tree in brackets, or mark some words, as in [NP the owl]")
+        return case

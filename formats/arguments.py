@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 import inspect
+import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -18,7 +19,7 @@ from typing import Any, Unpack
 from grammarlab.base.frozen import abridged
 from grammarlab.errors import GrammarlabError
 from grammarlab.formats.load import load, only_grammar
-from grammarlab.formats.suite import parse_suite, read_suite
+from grammarlab.formats.suite import CaseReader, parse_suite, read_suite
 from grammarlab.formats.treebank import Notice, log_notice, stream_treebank
 from grammarlab.formats.treebank.cleanup import clean_trees
 from grammarlab.formats.treebank.parses import read_parses, stream_parses
@@ -59,7 +60,7 @@ def accepting(function: Callable[..., Any]) -> Callable[..., Any]:
                 case "trees" | "treebank" | "validation" if value is not None:
                     given[name] = _treebank(value, options)
                 case "intended" if value is not None:
-                    given[name] = _one_tree(value, options)
+                    given[name] = _intended(value, grammar, options)
                 case "suite" if value is not None:
                     given[name] = as_suite(value, grammar, given.get("notice", log_notice))
                 case "gold":
@@ -114,7 +115,11 @@ def _treebank(given: Any, options: Options) -> Treebank:
     return Treebank(as_trees(given, **options), Reading(**options).cleaning)
 
 
-def _one_tree(given: Any, options: Options) -> Tree:
+def _intended(given: Any, grammar: Grammar, options: Options) -> Tree | Case:
+    if isinstance(given, str) and _is_path(given) and " " in given and not os.path.exists(given):
+        given = CaseReader(grammar).read(given)
+    if isinstance(given, Case):
+        return given
     if len(trees := _treebank(given, options)) != 1:
         raise GrammarlabError(f"expected one tree, not {len(trees)}; choose one of them")
     return trees[0]

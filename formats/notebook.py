@@ -17,6 +17,7 @@ from grammarlab.formats.views import inspect_text, score_report
 from grammarlab.formats.views.diff_text import diff_lines
 from grammarlab.formats.views.display import line
 from grammarlab.formats.views.explain_text import explanation_lines
+from grammarlab.formats.views.suite_text import report_lines
 from grammarlab.grammar import Grammar
 from grammarlab.scoring import DEFAULT, Scores
 from grammarlab.tree import Tree, Treebank
@@ -24,6 +25,7 @@ from grammarlab.workbench.diff import GrammarDiff
 from grammarlab.workbench.explanation import Explanation
 from grammarlab.workbench.inspection import describe_grammar
 from grammarlab.workbench.rule_search import find_rules
+from grammarlab.workbench.testing import Report
 
 _TREES, _RULES, _PATTERNS, _CHANGES = 5, 20, 10, 20
 # Without these classes, MathJax would typeset what stands between two dollar signs.
@@ -41,6 +43,8 @@ def view(value: Any) -> str | None:
         return _page(diff_lines(value, ("before", "after"), _CHANGES))
     if isinstance(value, Explanation):
         return _page(explanation_lines(value))
+    if isinstance(value, Report):
+        return _page(report_lines(value))
     if isinstance(value, Scores):
         return _page(score_report.tables(score_report.report(value, DEFAULT.cutoff)))
     if isinstance(value, Tree):

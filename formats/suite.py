@@ -72,6 +72,10 @@ def _check_kind(text: str) -> None:
         raise InputError(f"{finding}; name the grammar first, then a suite with a sentence a line")
 
 
+def _ignore(message: str) -> None:
+    """What cleaning takes from one tree is not worth a note."""
+
+
 class CaseReader:
     def __init__(self, grammar: Grammar) -> None:
         self._grammar, self._marks = grammar, AnnotationReader(grammar)
@@ -106,19 +110,19 @@ class CaseReader:
     def _whole(self, text: str) -> Case:
         if text.count("(") > text.count(")"):
             raise InputError("this tree is not closed; write a whole tree on one line")
-        tree = self._tree(text)
+        tree = self.tree(text.replace(" \\# ", " # "))
         nodes = list(zip(tree.subtrees(), spans(tree), strict=True))
         brackets = tuple(span for node, span in nodes[1:] if not node.is_tag)
         tags = tuple((span.start, span.label) for node, span in nodes if node.is_tag)
         return Case(tree.sentence().words, Constraints(brackets or (nodes[0][1],), tags), tree)
 
-    def _tree(self, text: str) -> Tree:
+    def tree(self, text: str, notice: Notice = _ignore) -> Tree:
         """As it stands if the grammar knows its labels, and else cleaned as a treebank's is."""
         grammar, tree = self._grammar, None
         with suppress(InputError):
             tree = read_tree(text)
         if tree is None or any(node.label not in self._marks.labels for node in tree.subtrees()):
-            trees = parse_trees(text, cleaning=grammar.cleaning, bare_words=True, notice=_ignore)
+            trees = parse_trees(text, cleaning=grammar.cleaning, bare_words=True, notice=notice)
             if len(trees) != 1:
                 raise InputError(f"found {len(trees)} trees with words; write one on each line")
             tree = trees[0]
@@ -155,7 +159,3 @@ class CaseReader:
             for i, tag in marks.tags
         )
         return Case(words, marks._replace(brackets=brackets, tags=tags))
-
-
-def _ignore(message: str) -> None:
-    """What cleaning takes from one tree is not worth a note."""

@@ -30,7 +30,9 @@ if TYPE_CHECKING:
     from grammarlab.workbench.explanation import explain as explain
     from grammarlab.workbench.remedies import propose as propose
     from grammarlab.workbench.search import Hit
+    from grammarlab.workbench.suite_diff import diff_cases as diff_cases
     from grammarlab.workbench.survey import survey_errors as survey_errors
+    from grammarlab.workbench.testing import test as test
     from grammarlab.workbench.uncertainty import worth_annotating as worth_annotating
 
     diff = diff_grammars
@@ -54,6 +56,8 @@ _PUBLIC = {
     "annotated": "tree.constraints.annotated",
     "score": "scoring.score",
     "diff": "workbench.diff.diff_grammars",
+    "test": "workbench.testing.test",
+    "diff_cases": "workbench.suite_diff.diff_cases",
     "check": "workbench.checking.check",
     "audit": "workbench.audit.audit",
     "worth_annotating": "workbench.uncertainty.worth_annotating",

@@ -209,6 +209,12 @@ def _sentence_lines(sentence: ParseChange, several_voices: bool) -> Iterator[Tex
     yield line()
     yield line(f"Sentence {sentence.number}, {outcome}{scores}", _OUTCOME_STYLES[outcome])
     yield line(f"  {' '.join(words)}")
+    yield from parse_change_lines(sentence, several_voices)
+
+
+def parse_change_lines(sentence: ParseChange, several_voices: bool) -> Iterator[Text]:
+    """The brackets that were lost and gained, and the lines that moved them."""
+    words = sentence.after.sentence().words
     for kind, brackets in (("removed", sentence.lost), ("added", sentence.gained)):
         for (label, start, end), right in brackets:
             verdict = {True: "right ", False: "wrong ", None: ""}[right]

@@ -15,11 +15,13 @@ from grammarlab.grammar.rules import Kind
 if TYPE_CHECKING:
     from grammarlab.engine.weighing import Scored
     from grammarlab.formats.treebank import Located
+    from grammarlab.tree.cases import Case
     from grammarlab.workbench.accounting import Use
-    from grammarlab.workbench.explanation import Explanation, Intended, Rival
+    from grammarlab.workbench.completion import Cause
+    from grammarlab.workbench.explanation import Explanation, Intended, Rival, Verdict
 
 _SPANS = 4
-_FINDINGS = {
+FINDINGS = {
     "forbidden": "is banned by",
     "lacking": "needs what the grammar lacks. Add these lines, each with a count:",
     "untagged": "needs tags that these words are not offered. Give the tags, or raise:",
@@ -32,11 +34,15 @@ _FINDINGS = {
 
 
 def explanation_lines(
-    explanation: Explanation, limit: int = 8, patterns: int = 3, located: Sequence[Located] = ()
+    explanation: Explanation,
+    limit: int = 8,
+    patterns: int = 3,
+    located: Sequence[Located] = (),
+    suite: Sequence[Case] = (),
 ) -> Iterator[Text]:
     """So many `patterns` are listed for each phrase, and half of `limit` lines for each side of a
     contrast. Where the lines belong to no one phrase, the parse gets `limit` of them. `located`
-    are the trees that the proposals were tried on.
+    and `suite` are what the proposals were tried on.
     """
     parse, words = explanation.parse, explanation.sentence.words
     if parse.failure:
@@ -54,7 +60,7 @@ def explanation_lines(
     if not contested and explanation.phrases:
         yield from _phrases(explanation, limit // 2, patterns)
     elif not contested:
-        yield from _uses("It rests on", explanation.uses, limit)
+        yield from use_lines("It rests on", explanation.uses, limit)
     for number, rival in enumerate(explanation.rivals, 1):
         yield line()
         yield line(f"Rival {number} ({_numbers(rival.scored)})", "bold")
@@ -65,7 +71,8 @@ def explanation_lines(
         yield line()
         yield from _intended(intended, explanation, limit)
     if explanation.proposals is not None:
-        yield from proposal_lines(explanation.proposals, located, explanation.grammar)
+        aim = "the parse as intended" if explanation.case else "the intended tree the parse"
+        yield from proposal_lines(explanation.proposals, located, explanation.grammar, suite, aim)
 
 
 def _phrases(explanation: Explanation, on_tags: int, most: int) -> Iterator[Text]:
@@ -86,28 +93,38 @@ def _phrases(explanation: Explanation, on_tags: int, most: int) -> Iterator[Text
         for use in explanation.uses
         if use.guessed or (use.is_pattern and use.subject.label not in labels)
     ]
-    yield from _uses("Behind the tags", tagging, on_tags)
+    yield from use_lines("Behind the tags", tagging, on_tags)
 
 
 def _intended(intended: Intended, explanation: Explanation, limit: int) -> Iterator[Text]:
     rival, verdict = intended.rival, intended.verdict
     if verdict == "chosen":
-        yield line("The intended tree is the parse.", "bold green")
+        finding = (
+            "The parse is as intended" if explanation.case else "The intended tree is the parse"
+        )
+        yield line(f"{finding}.", "bold green")
         return
+    if explanation.case:
+        yield line(f"The best tree for {explanation.case}", "bold")
+        yield line(f"  {rival.scored.tree}")
     if verdict == "outweighed":
         gap = (explanation.scored.logprob or 0.0) - (rival.scored.logprob or 0.0)
         finding = f"lost: the parse weighs {_times(gap)} times as much ({_numbers(rival.scored)})."
     else:
-        finding = _FINDINGS[verdict]
+        finding = FINDINGS[verdict]
     yield line(f"The intended tree {finding}", "bold")
-    for rule, number, is_forbid in intended.causes:
+    yield from cause_lines(intended.causes, verdict)
+    if explanation.parse.complete:
+        yield from _differences(rival, explanation.sentence.words)
+    yield from _contrast(rival, "the intended tree", -(-limit // 2) + 1)
+
+
+def cause_lines(causes: Sequence[Cause], verdict: Verdict) -> Iterator[Text]:
+    for rule, number, is_forbid in causes:
         text = f"%forbid {rule}" if is_forbid else str(rule)
         if verdict == "forbidden" and not is_forbid:
             text += f" [{weight_text(rule, 0, float(rule.kind is not Kind.PATTERN))}]"
         yield line(f"  {f'line {number}: ' * bool(number)}{text}", "red")
-    if explanation.parse.complete:
-        yield from _differences(rival, explanation.sentence.words)
-    yield from _contrast(rival, "the intended tree", -(-limit // 2) + 1)
 
 
 def _differences(rival: Rival, words: Sequence[str]) -> Iterator[Text]:
@@ -119,11 +136,11 @@ def _differences(rival: Rival, words: Sequence[str]) -> Iterator[Text]:
 
 
 def _contrast(rival: Rival, name: str, limit: int) -> Iterator[Text]:
-    yield from _uses(f"More in {name}", rival.own, limit)
-    yield from _uses("More in the parse", rival.of_parse, limit)
+    yield from use_lines(f"More in {name}", rival.own, limit)
+    yield from use_lines("More in the parse", rival.of_parse, limit)
 
 
-def _uses(title: str, uses: Sequence[Use], limit: int) -> Iterator[Text]:
+def use_lines(title: str, uses: Sequence[Use], limit: int) -> Iterator[Text]:
     """Patterns are ranked apart from rules, and get up to half of the lines."""
     patterns = [use for use in uses if use.is_pattern]
     rules = [use for use in uses if not use.is_pattern]

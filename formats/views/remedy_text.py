@@ -17,6 +17,7 @@ from grammarlab.grammar.rules import Kind
 if TYPE_CHECKING:
     from grammarlab.formats.treebank import Located
     from grammarlab.grammar import Grammar
+    from grammarlab.tree.cases import Case
     from grammarlab.workbench.mistakes import Mistake
     from grammarlab.workbench.remedies import Proposal
     from grammarlab.workbench.survey import Survey
@@ -26,24 +27,31 @@ _LINES = 4
 
 
 def proposal_lines(
-    proposals: Sequence[Proposal], located: Sequence[Located], grammar: Grammar
+    proposals: Sequence[Proposal],
+    located: Sequence[Located],
+    grammar: Grammar,
+    suite: Sequence[Case] = (),
+    aim: str = "the intended tree the parse",
 ) -> Iterator[Text]:
+    """`located` and `suite` are what they were tried on."""
     yield line()
     if not proposals:
-        yield line("No short edit was found that makes the intended tree the parse.", "bold")
+        yield line(f"No short edit was found that makes {aim}.", "bold")
         return
     which = "any one of these" if len(proposals) > 1 else "this"
-    yield line(f"To make the intended tree the parse, add {which} to the grammar:", "bold")
+    yield line(f"To make {aim}, add {which} to the grammar:", "bold")
     for number, proposal in enumerate(proposals, 1):
         effect = (
             f". Other sentences: {_effect(proposal.effect, located)}" if proposal.effect else ""
         )
+        if proposal.on_suite:
+            effect = f". The suite: {_on_suite(proposal.on_suite, suite)}{effect}"
         yield line()
         yield line(f"  # Proposal {number}{effect}", "cyan")
         yield from _lines(proposal, grammar)
-    if not proposals[0].effect:
+    if not proposals[0].effects:
         yield line()
-        yield line("Add --treebank FILE to see what a proposal does to other sentences.", "dim")
+        yield line("Add --treebank FILE or --suite FILE to see what else a proposal does.", "dim")
 
 
 def survey_lines(
@@ -101,6 +109,19 @@ def _effect(effect: Effect, located: Sequence[Located]) -> str:
     return ", ".join(parts)
 
 
+def _on_suite(effect: Effect, suite: Sequence[Case]) -> str:
+    def listed(numbers: Sequence[int]) -> str:
+        which = _line_numbers([suite[n].line for n in numbers]) if numbers and suite else ""
+        return f"{len(numbers):,} {which}".rstrip()
+
+    return f"fixes {listed(effect.fixed)}, breaks {listed(effect.broken)}"
+
+
+def _line_numbers(numbers: Sequence[int]) -> str:
+    listed = ", ".join(map(str, numbers[:_LINES])) + ", ..." * (len(numbers) > _LINES)
+    return f"(line{'s' * (len(numbers) > 1)} {listed})"
+
+
 def _places(numbers: Sequence[int], located: Sequence[Located]) -> str:
     """Their lines, with the files if the treebank has several. Nothing if it is from no file."""
     if not numbers or not located:
@@ -108,4 +129,4 @@ def _places(numbers: Sequence[int], located: Sequence[Located]) -> str:
     shown, more = [located[n] for n in numbers[:_LINES]], ", ..." * (len(numbers) > _LINES)
     if located[0].source != located[-1].source:
         return f"({', '.join(f'{one.source}:{one.line}' for one in shown)}{more})"
-    return f"(line{'s' * (len(shown) > 1)} {', '.join(str(one.line) for one in shown)}{more})"
+    return _line_numbers([located[n].line for n in numbers])

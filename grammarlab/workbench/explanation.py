@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from grammarlab.base.display import shown
 from grammarlab.base.frozen import abridged, counted
@@ -12,16 +12,18 @@ from grammarlab.engine.tracing import rooted
 from grammarlab.engine.weighing import Scored
 from grammarlab.errors import GrammarlabError
 from grammarlab.grammar import Grammar
-from grammarlab.grammar.matching import Matcher
-from grammarlab.grammar.rules import Kind, Rule
+from grammarlab.grammar.rules import Kind
 from grammarlab.parser import Input, Parse, Parser
+from grammarlab.parser.judging import Outcome
 from grammarlab.ranking import Ranking
 from grammarlab.running import Notice, log_notice
 from grammarlab.tree import Sentence, Tree
+from grammarlab.tree.cases import Case
 from grammarlab.tree.constraints import constraints_of
 from grammarlab.tree.labels import has_function_tags
 from grammarlab.tree.spans import Span, unmatched
-from grammarlab.workbench.accounting import Accountant, Phrase, Use, beyond, ranked
+from grammarlab.workbench.accounting import Phrase, Use, beyond, ranked
+from grammarlab.workbench.completion import Cause, Completer
 from grammarlab.workbench.remedies import Proposal, propose
 from grammarlab.workbench.trial import sentence_of
 
@@ -61,14 +63,6 @@ class Rival:
         return f"<Rival {abridged(str(self.scored.tree))}>"
 
 
-class Cause(NamedTuple):
-    """A ban, a rule or a tagged word that a verdict is about. `line` is 0 if it has none."""
-
-    subject: Rule
-    line: int
-    is_forbid: bool = False
-
-
 @dataclass(frozen=True, repr=False)
 class Intended:
     rival: Rival
@@ -84,7 +78,7 @@ class Explanation:
     """Uses come most important first. `logprob` is the sentence's, as in `Ranking`.
 
     A grammar with fragments or steps has no `phrases`, as its lines cut across them.
-    `proposals` is None where none were looked for.
+    `proposals` is None where none were looked for. The intended tree may be the best for a `case`.
     """
 
     grammar: Grammar
@@ -98,6 +92,7 @@ class Explanation:
     rivals: tuple[Rival, ...]
     intended: Intended | None
     proposals: tuple[Proposal, ...] | None
+    case: Case | None = None
 
     def __repr__(self) -> str:
         verdict = f", intended tree {self.intended.verdict}" if self.intended else ""
@@ -109,55 +104,79 @@ class Explanation:
 
 def explain(
     grammar: Grammar | Parser,
-    sentence: Input | Tree | None = None,
-    intended: Tree | None = None,
+    sentence: Input | Tree | Case | None = None,
+    intended: Tree | Case | None = None,
     rivals: int = 2,
     *,
     proposals: int = 3,
     treebank: Sequence[Tree] = (),
+    suite: Sequence[Case] | None = None,
     tagged: bool = False,
     jobs: int | None = None,
     notice: Notice = log_notice,
 ) -> Explanation:
     """The parse with what stands behind it, its heaviest rivals, and the `intended` tree's fate.
 
-    That tree may stand in place of the sentence. If it lost, `proposals` that make it win are
-    tried on the `treebank`. With `tagged`, the parser is given the tags of all trees.
+    That tree may stand in place of the sentence. A case, or a string with some brackets and tags,
+    stands for the best tree that meets it. If that lost, `proposals` that make it win are tried on
+    the `treebank` and the `suite`. With `tagged`, the parser is given the tags of all trees.
     """
     parser = grammar if isinstance(grammar, Parser) else Parser(grammar)
-    if isinstance(sentence, Tree):
-        intended = intended or sentence
-        sentence = sentence_of(sentence, tagged)
-    elif sentence is None:
-        sentence = sentence_of(intended, tagged) if intended else ()
-    sentence = parser.sentence(sentence)
-    if not sentence.words:
-        raise GrammarlabError("the sentence is empty; give its words, with spaces between them")
-    case, judged, fixes = _Case(parser, sentence), None, None
+    sentence, intended = _request(parser, sentence, intended, tagged)
+    hearing, judged, fixes = _Hearing(parser, sentence), None, None
     if intended is not None:
-        judged = case.judge(rooted(intended, parser.grammar.start))
-        if has_function_tags(case.tree) and not has_function_tags(intended):
+        tree = hearing.completed(intended) if isinstance(intended, Case) else intended
+        judged = hearing.judge(rooted(tree, parser.grammar.start))
+        if has_function_tags(hearing.tree) and not has_function_tags(tree):
             notice("the parse has function tags, but the intended tree has none")
         if proposals and judged.verdict not in ("chosen", "forbidden"):
             tagged |= sentence.tags is not None
-            found = propose(parser, intended, treebank, tagged=tagged, most=proposals, jobs=jobs)
+            found = propose(
+                parser, intended, treebank, suite=suite, tagged=tagged, most=proposals, jobs=jobs
+            )
             fixes = tuple(found)
-    others = [one.tree for one in case.ranking.kbest(rivals + 1) if str(one.tree) != str(case.tree)]
-    phrases = case.accountant.phrases(case.tree, sentence)
+    others = [
+        one.tree for one in hearing.ranking.kbest(rivals + 1) if str(one.tree) != str(hearing.tree)
+    ]
+    phrases = hearing.accountant.phrases(hearing.tree, sentence)
     return Explanation(
         parser.grammar,
         sentence,
-        case.ranking.parse,
-        case.scored,
-        case.ranking.logprob,
-        tuple(case.ranking.confidences(case.tree)),
-        tuple(sorted(ranked(case.uses.values()), key=_is_listed_word)),
+        hearing.ranking.parse,
+        hearing.scored,
+        hearing.ranking.logprob,
+        tuple(hearing.ranking.confidences(hearing.tree)),
+        tuple(sorted(ranked(hearing.uses.values()), key=_is_listed_word)),
         # No rule joins the chunks of a partial parse.
-        tuple(phrases if case.ranking.parse.complete else phrases[1:]),
-        tuple(map(case.rival, others[:rivals])),
+        tuple(phrases if hearing.ranking.parse.complete else phrases[1:]),
+        tuple(map(hearing.rival, others[:rivals])),
         judged,
         fixes,
+        intended if isinstance(intended, Case) and not intended.tree else None,
     )
+
+
+def _request(
+    parser: Parser, given: Input | Tree | Case | None, intended: Tree | Case | None, tagged: bool
+) -> tuple[Sentence, Tree | Case | None]:
+    """What the parser is shown, and what is wanted of it."""
+    if isinstance(given, str) and intended is None:
+        typed = parser.sentence(given)
+        given = Case(typed.words, marks) if (marks := constraints_of(typed)) else typed
+    if isinstance(given, Tree | Case):
+        given, intended = None, intended or given
+    if given is None and isinstance(intended, Case):
+        given = intended.sentence
+    elif given is None:
+        given = sentence_of(intended, tagged) if isinstance(intended, Tree) else ()
+    sentence = parser.sentence(given)
+    if not sentence.words:
+        raise GrammarlabError("the sentence is empty; give its words, with spaces between them")
+    if isinstance(intended, Case) and intended.words != sentence.words:
+        raise GrammarlabError(
+            f"the intended parse is over other words than the sentence: {' '.join(intended.words)}"
+        )
+    return sentence, intended
 
 
 def _check_fit(tree: Tree, sentence: Sentence) -> None:
@@ -176,10 +195,11 @@ def _check_fit(tree: Tree, sentence: Sentence) -> None:
         )
 
 
-class _Case:
+class _Hearing:
     def __init__(self, parser: Parser, sentence: Sentence) -> None:
         self.parser, self.grammar, self.sentence = parser, parser.grammar, sentence
-        self.ranking, self.accountant = Ranking(parser, sentence), Accountant(parser)
+        self.ranking, self.completer = Ranking(parser, sentence), Completer(parser)
+        self.accountant = self.completer.accountant
         self.tagged = self.ranking.tagged
         assert self.ranking.parse.tree is not None
         self.tree = self.ranking.parse.tree
@@ -196,34 +216,36 @@ class _Case:
             beyond(self.uses, uses),
         )
 
+    def completed(self, case: Case) -> Tree:
+        if Outcome(case, self.ranking.parse).passed:
+            return self.tree
+        if tree := self.completer.tree(case):
+            return tree
+        if case.starred:
+            raise GrammarlabError(
+                "every parse that was found is as the starred case has it; ban one of the rules "
+                "that `explain` shows without the star"
+            )
+        failure = self.parser.parse(case.marked).failure
+        raise GrammarlabError(f"{failure}; give the whole tree, to see the rules that it needs")
+
     def judge(self, tree: Tree) -> Intended:
         _check_fit(tree, self.sentence)
         rival = self.rival(tree)
         if str(tree) == str(self.tree) and self.ranking.parse.complete:
             return Intended(rival, "chosen")
-        bans = self.grammar.bans
-        if matches := list(Matcher(bans).matches(tree, self.tagged.lattice.tags)):
-            return Intended(rival, "forbidden", self._causes(bans[m.pattern] for m in matches))
-        analyses = next(self.parser.scorer.weigh([tree], self.tagged))
-        if not any(analyses):
-            verdict, rules = self.accountant.obstacle(tree, self.sentence)
-            return Intended(rival, verdict, self._causes(rules))
+        if barrier := self.completer.barrier(tree, self.sentence):
+            return Intended(rival, *barrier)
         ours, theirs = rival.scored.logprob, self.scored.logprob
         if ours is not None and theirs is not None and ours < theirs - 1e-9:
             return Intended(rival, "outweighed")
+        analyses = next(self.parser.scorer.weigh([tree], self.tagged))
         forests = self.parser.analyses_by_voice(self.tagged, self.parser.beam)
         if self.ranking.parse.backed_off and not any(forests) and not all(analyses):
             return Intended(rival, "outvoted")
         pairs = zip(analyses, forests, strict=True)
         kept = any(one and whole and whole.holds(one) for one, whole in pairs)
         return Intended(rival, "decoded" if kept else "pruned")
-
-    def _causes(self, rules: Iterable[Rule]) -> tuple[Cause, ...]:
-        forbidden, use = self.grammar.forbidden, self.accountant.use
-        return tuple(
-            Cause(rule, 0 if rule in forbidden else use(rule).line, rule in forbidden)
-            for rule in dict.fromkeys(rules)
-        )
 
 
 def _is_listed_word(use: Use) -> bool:

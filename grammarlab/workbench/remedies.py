@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache, partial
 from itertools import islice
@@ -19,8 +19,10 @@ from grammarlab.grammar.rules import Kind, Rule
 from grammarlab.grammar.table import STRONG
 from grammarlab.parser import Parser
 from grammarlab.tree import Sentence, Tree
+from grammarlab.tree.cases import Case
 from grammarlab.workbench.accounting import Accountant
 from grammarlab.workbench.candidates import Candidate, candidates, on_tag, words_tested
+from grammarlab.workbench.completion import Completer
 from grammarlab.workbench.impact import by_chance
 from grammarlab.workbench.mistakes import mistakes
 from grammarlab.workbench.trial import Effect, Line, Trial, edited, is_right, sentence_of
@@ -39,10 +41,16 @@ Lines = tuple[Line, ...]
 
 @dataclass(frozen=True, repr=False)
 class Proposal:
-    """Lines to add together, and their `effect` on a treebank if one was given."""
+    """Lines to add together, and their effects on a treebank and a suite, if these were given."""
 
     lines: Lines
     effect: Effect | None = None
+    on_suite: Effect | None = None
+
+    @property
+    def effects(self) -> list[Effect]:
+        """The one that counts most comes first."""
+        return [effect for effect in (self.on_suite, self.effect) if effect]
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.lines))
@@ -53,37 +61,49 @@ class Proposal:
 
 def propose(
     grammar: Grammar | Parser,
-    intended: Tree,
+    intended: Tree | Case,
     treebank: Sequence[Tree] = (),
     *,
+    suite: Sequence[Case] | None = None,
     tagged: bool = False,
     most: int = 3,
     jobs: int | None = None,
 ) -> list[Proposal]:
-    """Each makes the `intended` tree the parse, and would not with a line less or a milder factor.
+    """Each makes the `intended` tree the parse, or the case pass, and would not with a line less or
+    a milder factor.
 
-    The narrowest come first. With a treebank, the first is the least harmful to its other
-    sentences, and then come those that do them most good. There are none if the tree is the parse
-    already, or is banned. With `tagged`, the parser is given the tags of all trees.
+    The narrowest come first. With a treebank or a suite, the first is the least harmful there, and
+    then come those that do most good. There are none if the parse is right already, or the tree
+    is banned. With `tagged`, the parser is given the tags of all trees.
     """
     parser = grammar if isinstance(grammar, Parser) else Parser(grammar)
-    intended = rooted(intended, parser.grammar.start)
-    sentence = sentence_of(intended, tagged)
-    if not most or len(sentence.words) > MAX_WORDS or parser.scorer.times_banned(intended):
+    goal = intended if isinstance(intended, Case) else rooted(intended, parser.grammar.start)
+    sentence = sentence_of(goal, tagged)
+    if not most or len(sentence.words) > MAX_WORDS or is_right(parser.parse(sentence), goal):
         return []
-    if is_right(parser.parse(sentence), intended):
+    tree = Completer(parser).tree(goal) if isinstance(goal, Case) else goal
+    if tree is None or parser.scorer.times_banned(tree):
         return []
-    search = _Search(parser, sentence, intended)
-    # A treebank can tell good from bad, so it gets more to choose from.
-    found = sorted(islice(search.solutions(), 2 * most if treebank else most), key=search.breadth)
-    if not treebank:
+    search = _Search(parser, sentence, tree, goal)
+    if not (treebank or suite):
+        found = sorted(islice(search.solutions(), most), key=search.breadth)
         return [Proposal(lines) for lines in found]
-    trial = Trial(parser, treebank, tagged, jobs)
-    effects = {lines: trial.effect(lines, besides=sentence) for lines in found}
-    found.sort(key=lambda lines: -effects[lines].gain)
-    if safest := min(found, key=lambda lines: effects[lines].harm, default=None):
-        found.sort(key=lambda lines: lines != safest)
-    return [Proposal(lines, effects[lines]) for lines in found[:most]]
+    on_trees, on_cases = (
+        Trial(parser, treebank, tagged, jobs),
+        Trial(parser, suite or (), jobs=jobs),
+    )
+    # A trial can tell good from bad, so it gets more to choose from.
+    tried = [
+        Proposal(
+            lines,
+            on_trees.effect(lines, besides=sentence) if treebank else None,
+            on_cases.effect(lines) if suite else None,
+        )
+        for lines in sorted(islice(search.solutions(), 2 * most), key=search.breadth)
+    ]
+    tried.sort(key=lambda one: [-effect.gain for effect in one.effects])
+    safest = min(tried, key=lambda one: [effect.harm for effect in one.effects], default=None)
+    return sorted(tried, key=lambda one: one is not safest)[:most]
 
 
 def handicap(parser: Parser, tagged: TaggedSentence, wrong: Tree, right: Tree) -> float | None:
@@ -114,15 +134,37 @@ def new_rule(grammar: Grammar, rule: Rule) -> Line:
     return Line(rule, weights[grammar.settings.weights])
 
 
+def breadth_in(grammar: Grammar) -> Callable[[Rule], float]:
+    """How often a pattern can be expected to match in the trees that a grammar has counted."""
+    return by_chance(grammar.rules, np.nan_to_num(grammar.rules.counts).max(axis=0))
+
+
+def way_in(
+    accountant: Accountant, tree: Tree, sentence: Sentence, breadth: Callable[[Rule], float]
+) -> list[Line]:
+    """Lines that bring a tree of no weight a step nearer to having some."""
+    verdict, rules = accountant.obstacle(tree, sentence)
+    if verdict == "scattered":
+        rules = [Rule.at(node) for node in tree.subtrees() if not node.is_tag]
+    if verdict != "untagged":
+        return [new_rule(accountant.grammar, rule) for rule in rules]
+    # The words have these tags, but the tagger's beam drops them.
+    words = accountant.read(sentence).words
+    dropped = [span for span, _, weight in accountant.tags(tree, sentence) if weight is None]
+    return [Line(min(on_tag(span, words), key=breadth), 100) for span in dropped]
+
+
 class _Search:
     """Adds what the tree lacks, and then a pattern for each mistake until the parse is right."""
 
-    def __init__(self, parser: Parser, sentence: Sentence, intended: Tree) -> None:
-        self.parser, self.sentence, self.intended = parser, sentence, intended
+    def __init__(
+        self, parser: Parser, sentence: Sentence, intended: Tree, goal: Tree | Case
+    ) -> None:
+        """The `goal` is the intended tree itself, or a case that it passes."""
+        self.parser, self.sentence, self.intended, self.goal = parser, sentence, intended, goal
         self._with = lru_cache(1)(partial(edited, parser))
         self._parse = cache(lambda lines: self._with(lines).parse(sentence))
-        table = parser.grammar.rules
-        self._matches = by_chance(table, np.nan_to_num(table.counts).max(axis=0))
+        self._matches = breadth_in(parser.grammar)
 
     def solutions(self) -> Iterator[Lines]:
         """No two have the same rules and patterns. The first attempt is the narrowest."""
@@ -141,28 +183,21 @@ class _Search:
         return sum(self._matches(rule) for rule, _ in lines if rule.kind is Kind.PATTERN)
 
     def _works(self, lines: Lines) -> bool:
-        return is_right(self._parse(lines), self.intended)
+        return is_right(self._parse(lines), self.goal)
 
     def _needed(self) -> Lines | None:
         """The lines without which the tree has no weight at all. None if no lines will do."""
         lines: dict[Rule, Line] = {}
         for _ in range(_ROUNDS):
             parser = self._with((*lines.values(),))
-            accountant, tagged = Accountant(parser), parser.read(self.sentence)
-            if any(next(parser.scorer.weigh([self.intended], tagged))):
+            if any(next(parser.scorer.weigh([self.intended], parser.read(self.sentence)))):
                 return (*lines.values(),)
-            verdict, rules = accountant.obstacle(self.intended, self.sentence)
-            if verdict == "scattered":
-                rules = [Rule.at(node) for node in self.intended.subtrees() if not node.is_tag]
-            if verdict != "untagged":
-                lines |= {rule: new_rule(parser.grammar, rule) for rule in rules}
-                continue
-            # The words have these tags, but the tagger's beam drops them.
-            for span, _, weight in accountant.tags(self.intended, self.sentence):
-                if weight is None:
-                    pattern = min(on_tag(span, tagged.words), key=self._matches)
-                    factor = lines[pattern].weight if pattern in lines else 1
-                    lines[pattern] = Line(pattern, 100 * (factor or 1))
+            for rule, weight in way_in(
+                Accountant(parser), self.intended, self.sentence, self._matches
+            ):
+                if rule.kind is Kind.PATTERN and rule in lines:
+                    weight = (weight or 1) * (lines[rule].weight or 1)
+                lines[rule] = Line(rule, weight)
         return None
 
     def _attempt(self, needed: Lines, words: int | None, nth: int) -> Lines | None:

@@ -1,4 +1,4 @@
-"""Lines to add to a grammar, and what they do to the parses of a treebank."""
+"""Lines to add to a grammar, and what they do to the parses of a treebank or a suite."""
 
 from __future__ import annotations
 
@@ -15,7 +15,9 @@ from grammarlab.grammar import Grammar
 from grammarlab.grammar.rules import Kind, Rule
 from grammarlab.grammar.table import RuleTable
 from grammarlab.parser import Parse, Parser
+from grammarlab.parser.judging import Outcome
 from grammarlab.tree import Sentence, Tree
+from grammarlab.tree.cases import Case
 from grammarlab.tree.spans import unmatched
 from grammarlab.workbench.candidates import words_tested
 
@@ -60,7 +62,7 @@ def edited(parser: Parser, lines: Sequence[Line]) -> Parser:
 
 @dataclass(frozen=True)
 class Effect:
-    """The trees, by number from 0, whose parse became just right, or was and is no more.
+    """The trees or cases, by number from 0, whose parse became just right, or was and is no more.
 
     Other parses got `better` or `worse` if they have fewer or more wrong and missing nodes.
     """
@@ -80,14 +82,20 @@ class Effect:
 
 
 class Trial:
-    """A treebank under a parser. Its tags are given to the parser only if it is `tagged`."""
+    """A treebank or a suite under a parser. It is given the trees' tags only if `tagged`."""
 
     def __init__(
-        self, parser: Parser, trees: Sequence[Tree], tagged: bool = False, jobs: int | None = None
+        self,
+        parser: Parser,
+        goals: Sequence[Tree] | Sequence[Case],
+        tagged: bool = False,
+        jobs: int | None = None,
     ) -> None:
         self.parser, self.jobs = parser, jobs
-        self.trees = [rooted(tree, parser.grammar.start) for tree in trees]
-        self.sentences = [sentence_of(tree, tagged) for tree in self.trees]
+        start = parser.grammar.start
+        self.goals = [rooted(one, start) if isinstance(one, Tree) else one for one in goals]
+        self.trees = [goal for goal in self.goals if isinstance(goal, Tree)]
+        self.sentences = [sentence_of(goal, tagged) for goal in self.goals]
         # As the parser reads each sentence that is not too long for it.
         self.read = {
             n: parser.read(sentence)
@@ -127,7 +135,7 @@ class Trial:
         after = self._parsed(parser, [(n, touched[n]) for n in numbers])
         fixed, broken, better, worse = (list[int]() for _ in range(4))
         for n, old, new in zip(numbers, self.parses(numbers), after, strict=True):
-            was, now = _distance(old, self.trees[n]), _distance(new, self.trees[n])
+            was, now = _distance(old, self.goals[n]), _distance(new, self.goals[n])
             if now < was:
                 (better if now else fixed).append(n)
             elif now > was:
@@ -143,15 +151,21 @@ class Trial:
         return having
 
 
-def sentence_of(tree: Tree, tagged: bool) -> Sentence:
-    return tree.sentence() if tagged else Sentence(tree.sentence().words)
+def sentence_of(goal: Tree | Case, tagged: bool) -> Sentence:
+    if isinstance(goal, Case):
+        return goal.sentence
+    return goal.sentence() if tagged else Sentence(goal.sentence().words)
 
 
-def is_right(parse: Parse, tree: Tree) -> bool:
-    return parse.complete and str(parse.tree) == str(tree)
+def is_right(parse: Parse, goal: Tree | Case) -> bool:
+    if isinstance(goal, Case):
+        return Outcome(goal, parse).passed
+    return parse.complete and str(parse.tree) == str(goal)
 
 
-def _distance(parse: Parse, tree: Tree) -> int:
-    if is_right(parse, tree) or parse.tree is None:
+def _distance(parse: Parse, goal: Tree | Case) -> int:
+    if is_right(parse, goal) or parse.tree is None:
         return 0
-    return max(1, len(unmatched(parse.tree, tree)) + len(unmatched(tree, parse.tree)))
+    if isinstance(goal, Case):
+        return 1
+    return max(1, len(unmatched(parse.tree, goal)) + len(unmatched(goal, parse.tree)))

@@ -1,4 +1,4 @@
-"""Any treebank, sentences or EVALB parameters give a value or our own error, at a bounded cost.
+"""Any treebank, sentences, suite or parameters give a value or our own error, at a bounded cost.
 
 Set GRAMMARLAB_FUZZ_SECONDS to go on with fresh random input for that long, in all.
 """
@@ -8,6 +8,7 @@ import time
 import tracemalloc
 from contextlib import contextmanager, suppress
 
+import owls
 import pytest
 from graph_treebanks import WRITERS
 from hypothesis import HealthCheck, given, settings
@@ -17,7 +18,9 @@ from grammarlab.errors import GrammarlabError
 from grammarlab.formats.exchange.evalb import parse_params
 from grammarlab.formats.files import decode
 from grammarlab.formats.prose import split_text
+from grammarlab.formats.rulefile import read_rules
 from grammarlab.formats.sentences import parse_sentences
+from grammarlab.formats.suite import parse_suite
 from grammarlab.formats.treebank import parse_trees, read_tree
 from grammarlab.scoring import score
 from grammarlab.tree import ROOT, Tree
@@ -70,6 +73,12 @@ graphs = {
 lines = joined(st.sampled_from([" ", "\u00a0", "\n", "/", "/N", "(", ")", "."]) | items)
 marks = st.sampled_from(["''", "``", "n't", "Mr.", "a", "B", "cannot", "www.", *"\"'“’.,?-…([@&"])
 prose = joined(marks | marks | st.sampled_from([" ", " ", "\n", "\u200b"]) | items)
+OWLS = read_rules(owls.AFTER)
+CASES = ["*owls [VP catch/VB [NP mice]]. # a", "TODO [? owls, mice] catch", owls.LOW]
+in_cases = (
+    st.sampled_from(["[NP ", "[", "]", "/NN", "*", "\\", "#", "TODO", " ", " ", "\n"]) | marks
+)
+suites = damaged(st.sampled_from(CASES), in_cases | scraps) | joined(in_cases | items) | texts
 KEYS = ["LABELED ", "CUTOFF_LEN ", "DELETE_LABEL ", "EQ_LABEL ", "EQ_WORD ", "9" * 5000]
 parameters = joined(st.sampled_from([*KEYS, " ", "\n", "\n", "A ", "0", "-1", "²"]) | items)
 
@@ -127,6 +136,17 @@ def splitting_text_loses_no_character(text, lexicon):
         assert all(len(word.split()) == 1 for sentence in found for word in sentence.words)
 
 
+def any_suite_gives_cases_that_fit_their_words_or_our_own_error(text):
+    try:
+        suite = parse_suite(text.split("\n"), OWLS, notice=lambda message: None)
+    except GrammarlabError as error:
+        assert "line" in str(error)
+        return
+    for case in suite:
+        assert case.words and case.marked.words == case.words and text.split("\n")[case.line - 1]
+        assert case.tree is None or case.marks.hold_in(case.tree)
+
+
 def any_parameters_score_a_tree_as_itself(text, tree):
     with suppress(GrammarlabError):
         total = score([tree], [tree], parse_params(text)).total
@@ -147,6 +167,7 @@ PROPERTIES = {
     "cleaning": (cleaning_twice_changes_nothing, trees, st.booleans()),
     "sentences": (sentences_go_line_for_line, lines, st.sampled_from(["words", "tagged"])),
     "text": (splitting_text_loses_no_character, prose, st.sets(marks)),
+    "suites": (any_suite_gives_cases_that_fit_their_words_or_our_own_error, suites),
     "parameters": (any_parameters_score_a_tree_as_itself, parameters, trees),
 }
 

@@ -238,9 +238,9 @@ def test_parse_and_explain_take_marks(run, hats, parser):
     assert LOW not in plain and LOW in marked and marked == str(parser.parse(text).tree)
     assert "line 2: [LABEL ...]" in done.stderr and "line 3: impossible" in done.stderr
     assert run("parse", hats, "--count", "--input", "annotated", stdin=text).stdout == "1\n"
-    assert "[NP the man with a hat]" in run("explain", hats, text).stdout
+    assert "[NP the man with a hat]" in run("explain", hats, text, "--input", "annotated").stdout
     assert "always kept" in run("explain", hats, text, "--intended", plain).stderr
-    rules = {use.rule for use in explain(parser, text).uses}
+    rules = {use.rule for use in explain(parser, parser.sentence(text)).uses}
     assert "NN -> 'hat'" in rules and "NN -> 'today'" not in rules
 
 

@@ -1,0 +1,54 @@
+"""The hand-written lines of a grammar that act on no case of a suite."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from grammarlab.games.edits import edited
+from grammarlab.grammar.matching import Matcher
+from grammarlab.grammar.rules import Rule
+from grammarlab.parser import Parse, Parser
+from grammarlab.parser.judging import Outcome
+from grammarlab.workbench.candidates import words_tested
+from grammarlab.workbench.completion import Cause, Completer, unbanned
+
+
+def unexercised(
+    completer: Completer, outcomes: Sequence[Outcome], jobs: int | None = None
+) -> list[Cause]:
+    """A line acts on a case if the parse holds it. A ban or a pattern may also keep a tree from
+    being the parse, so it acts too if it matches what the grammar gives without such lines."""
+    parser, grammar, table = completer.parser, completer.grammar, completer.grammar.rules
+    by_hand = table.among(edited(grammar))
+    if not grammar.model.is_induced:
+        by_hand |= ~table.is_learned & ~table.is_mutant
+    lines = [*grammar.forbidden, *table.take(by_hand)]
+    lines = _unmatched(lines, parser, (parse for _, parse in outcomes))
+    weakened = by_hand & table.is_pattern
+    hindering = {*grammar.bans, *table.take(weakened)}
+    needed = [set(words_tested(line)) for line in lines if line in hindering]
+    cases = [
+        case
+        for case, _ in outcomes
+        if any(map({word.lower() for word in case.words}.issuperset, needed))
+    ]
+    if cases:
+        bare = unbanned(grammar)
+        bare = bare.with_columns(factors=np.where(weakened, 1.0, bare.rules.factors))
+        free = Parser(bare, parser.decode, parser.beam)
+        sentences = [case.sentence for case in cases]
+        sentences += [case.marked for case in cases if case.marks]
+        idle = set(_unmatched(lines, parser, free.parse_all(sentences, jobs)))
+        lines = [line for line in lines if line in idle or line not in hindering]
+    return sorted(completer.causes(lines), key=lambda cause: cause.line)
+
+
+def _unmatched(lines: list[Rule], parser: Parser, parses: Iterable[Parse]) -> list[Rule]:
+    matcher, matched = Matcher(lines), set[int]()
+    for parse in parses if lines else ():
+        if parse.tree and parse.complete:
+            usual = parser.tagger.usual(parse.tree.sentence().words, {})
+            matched.update(match.pattern for match in matcher.matches(parse.tree, usual=usual))
+    return [line for number, line in enumerate(lines) if number not in matched]
