@@ -42,7 +42,7 @@ def command(
 
     with files.output(output) as stream:
         data = files.read_bytes(grammar, load.WANTED)
-        checkup = check_file(data, files.source_name(grammar), encoding)
+        checkup = check_file(data, files.source_name(grammar), encoding, grammar)
         console.write_lines(stream, checkup_lines(checkup))
         if treebank and checkup.grammar and checkup.usable:
             trees = read_trees(treebank, encoding, checkup.grammar)
@@ -51,9 +51,11 @@ def command(
         raise typer.Exit(1)
 
 
-def check_file(data: bytes, source: str, encoding: str | None = None) -> Checkup:
+def check_file(
+    data: bytes, source: str, encoding: str | None = None, path: Path | None = None
+) -> Checkup:
     """Check a rule file or a Parquet file. Its faults are returned, never raised."""
-    from grammarlab.formats.load import is_parquet, loads, rule_text
+    from grammarlab.formats.load import included_texts, is_parquet, loads, rule_text
     from grammarlab.formats.rulefile import locate, scan_rules
     from grammarlab.formats.views.checkup import Checkup, Problem
     from grammarlab.workbench.checking import check
@@ -66,7 +68,8 @@ def check_file(data: bytes, source: str, encoding: str | None = None) -> Checkup
                 for f in check(grammar)
             ]
         else:
-            file = scan_rules(rule_text(data, source, encoding), source)
+            text = rule_text(data, source, encoding)
+            file = scan_rules(text, source, included=included_texts(text, path, encoding))
             grammar = file.grammar
             problems = [Problem("error", fault) for fault in file.errors]
             problems += [Problem("warning", fault) for fault in file.warnings]

@@ -73,6 +73,7 @@ def command(
     if start and not lexicon:
         raise GrammarlabError("--start goes with --lexicon; in a rule file, write %start")
 
+    load.protect_including(output)
     with ExitStack() as stack:
         stream = stack.enter_context(files.output(output))
         second = stack.enter_context(files.output(write_lexicon)) if write_lexicon else None
@@ -86,7 +87,7 @@ def command(
         else:
             data, source = files.read_bytes(grammar, load.WANTED), files.source_name(grammar)
             try:
-                value = load.loads(data, source, encoding, console.warning)
+                value = load.loads(data, source, encoding, console.warning, path=grammar)
             except OtherNotation:
                 text = files.decode(data, source, encoding)
                 value = notations.read_notation(text, source, console.warning)

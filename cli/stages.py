@@ -118,10 +118,11 @@ def result_to(
 ) -> Iterator[Callable[[Grammar | Society], None]]:
     """Gives the function that writes the result. A society is saved, not shown, at a terminal."""
     from grammarlab.formats import files
-    from grammarlab.formats.load import dump, extension
+    from grammarlab.formats.load import dump, extension, protect_including
     from grammarlab.society import Society
     from grammarlab.workers.memory import give_back_memory
 
+    protect_including(output)
     summaries = []  # shown last, when any progress bar has gone
     with files.output(output) as stream:
 

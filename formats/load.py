@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import codecs
+import os
 import re
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from grammarlab.errors import GrammarlabError, InputError
@@ -14,6 +16,7 @@ from grammarlab.formats.kinds import EMPTY, check_notation, refusal
 from grammarlab.formats.nltk_names import restore_labels
 from grammarlab.formats.rulefile import read_rules, write_rules
 from grammarlab.formats.rulefile.frame import check_frame
+from grammarlab.formats.rulefile.including import Text, has_include, included
 from grammarlab.grammar import Grammar
 from grammarlab.society import Society
 
@@ -24,6 +27,7 @@ _NO_RULE = (
 )
 _NO_RULES = re.compile(r"^[^\S\n]*+[#%].*", re.M)
 _LINES_TO_TELL = 50
+_INCLUDING = re.compile(rb"(?:^|[\r\n])[ \t\x80-\xff]*+%[ \t]*+include\b")
 
 # The magic number and the first byte of a page: a rule file may well start with a label PAR1.
 _PARQUET = b"PAR1\x15"
@@ -41,7 +45,7 @@ def load(
     Without `trees`, a grammar's trees are not read. A society always has its own.
     """
     data = files.read_bytes(None if path is None else Path(path), WANTED)
-    return loads(data, files.source_name(path), encoding, warn, trees)
+    return loads(data, files.source_name(path), encoding, warn, trees, path)
 
 
 def loads(
@@ -50,13 +54,43 @@ def loads(
     encoding: str | None = None,
     warn: Callable[[str], None] = warnings.warn,
     trees: bool = True,
+    path: str | Path | None = None,
 ) -> Grammar | Society:
-    """`load`, from bytes."""
+    """`load`, from bytes. To follow an %include, it needs the `path` that they came from."""
     if is_parquet(data):
         from grammarlab.formats.parquet import read_parquet
 
         return read_parquet(data, source, trees)
-    return read_rules(rule_text(data, source, encoding), source, warn, trees)
+    text = rule_text(data, source, encoding)
+    return read_rules(text, source, warn, trees, included_texts(text, path, encoding))
+
+
+def included_texts(text: str, path: str | Path | None, encoding: str | None = None) -> list[Text]:
+    """The files that a rule file includes. A pipe lies in no folder, and so finds none."""
+
+    def read(other: Path) -> str:
+        if is_parquet(data := files.read_bytes(other.absolute())):
+            message = "only a rule file can be included; `grammarlab convert` makes one of this"
+            raise InputError(message, str(other))
+        return rule_text(data, str(other), encoding)
+
+    if path is None or files.is_standard(path) or not has_include(text) or not Path(path).is_file():
+        return []
+    return included(Text(text, str(path)), Path(path), read)
+
+
+def protect_including(path: str | Path | None) -> None:
+    """Refuse to replace a file that has %include: it holds someone's own lines, kept apart."""
+    if path is None or files.is_standard(path) or not os.path.isfile(path):
+        return
+    # The encoding need not be known to find a word of ASCII, and an unreadable file has none.
+    with suppress(OSError, InputError):
+        data = files.read_bytes(Path(path))
+        if not is_parquet(data) and _INCLUDING.search(data.replace(b"\0", b"")):
+            raise GrammarlabError(
+                f"{path} has an %include line, and the result would replace it with one large "
+                "file; name another with -o, or retrain only the included file"
+            )
 
 
 def load_grammar(
@@ -79,6 +113,7 @@ def only_grammar(value: Grammar | Society) -> Grammar:
 
 def save(value: Grammar | Society, path: str | Path) -> None:
     """Write the bytes of `dump`. The file changes at one stroke, or not at all."""
+    protect_including(path)
     with files.output(Path(path)) as stream:
         stream.write(dump(value, path))
 
@@ -123,11 +158,11 @@ def rule_text(data: bytes, source: str, encoding: str | None = None) -> str:
     rules = _NO_RULES.sub("", text)
     check_notation(rules, source)
     lines = rules.strip().split("\n", _LINES_TO_TELL)[:_LINES_TO_TELL]
-    if not lines[0] or re.search("->|→|=>", rules):
+    if not lines[0] or re.search(r"->|→|=>|\{if |\[\*", rules):
         problem = refusal(lines[0], "grammar")
     else:
         problem = next(filter(None, (refusal(line, "grammar") for line in lines)), _NO_RULE)
-    if problem and not re.match(r"\s*%[a-z]", text):
+    if problem and not (re.match(r"\s*%[a-z]", text) or has_include(text)):
         raise InputError(f"expected {WANTED}, but {problem}", source)
     return restore_labels(text)
 

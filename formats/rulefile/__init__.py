@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 
 from grammarlab.errors import InputError
 from grammarlab.formats.kinds import refusal
+from grammarlab.formats.rulefile.including import Text
 from grammarlab.formats.rulefile.lines import LineReader
 from grammarlab.formats.rulefile.meaning import Dialect, Fault
 from grammarlab.formats.rulefile.reader import RuleFile, read_statement, scan_rules
@@ -51,9 +52,10 @@ def read_rules(
     source: str = "rules",
     warn: Callable[[str], None] = warnings.warn,
     trees: bool = True,
+    included: Sequence[Text] = (),
 ) -> Grammar:
     """The grammar in a rule file. Without `trees`, that section is passed over unread."""
-    file = scan_rules(text, source, trees)
+    file = scan_rules(text, source, trees, included)
     if file.errors:
         raise RuleFileError(file.errors)
     doubts = list(file.warnings)
@@ -98,9 +100,13 @@ def read_spelled(texts: Sequence[str], dots: Gap = Gap.ANY) -> list[Rule]:
 def locate(file: RuleFile, message: str, rule: Rule | None, label: str | None = None) -> InputError:
     """A message placed at a rule, a %forbid or (for None) %start, and if possible at a label."""
     table, symbol = file.grammar.rules, label and spell_label(label)
-    line = file.directives.get("%start" if rule is None else f"%forbid {rule}")
-    if rule is not None and rule in table:
-        line = int(table.lines[table.position(rule)])
+    key, files = "%start" if rule is None else f"%forbid {rule}", (file, *file.included[::-1])
+    if rule is not None and (row := table.position(rule)) >= 0:
+        file = next((one for one in files if one.source == table.files[row]), file)
+        line = int(table.lines[row])
+    else:
+        file = next((one for one in files if key in one.directives), file)
+        line = file.directives.get(key, 0)
     if not line:
         return InputError(message, file.source)
     text = file.lines[line - 1]

@@ -9,7 +9,21 @@ from grammarlab.formats.rulefile.comments import CANARY
 from grammarlab.formats.rulefile.header import FORMAT
 
 _MARKER = re.compile(r"\s*(%format\s+[0-9]+|%end\s+rules|%trees|%end\s+trees)\s*(?:#|$)")
+_CLASH = re.compile(r"^(?:<{7,}|>{7,}|\|{7,}|={7,}$)(?:[ \t](?!.*->).*)?$", re.M)
 _AGAIN = "run the command that wrote it again"
+
+
+def check_marks(text: str, source: str) -> None:
+    """Refuse a file in which `merge` or git has marked a clash."""
+    has_marks = any(7 * sign in text for sign in "<=>|")
+    if marks := [*_CLASH.finditer(text)] if has_marks else []:
+        clashes = sum(mark[0].startswith("<") for mark in marks)
+        raise InputError(
+            f"a merge has marked a clash here{f', the first of {clashes:,}' * (clashes > 1)}; keep "
+            "the lines that you want, and delete the marks <<<<<<<, ======= and >>>>>>>",
+            source,
+            text.count("\n", 0, marks[0].start()) + 1,
+        )
 
 
 def check_frame(lines: list[str], directives: list[int], source: str) -> int:

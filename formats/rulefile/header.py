@@ -18,6 +18,7 @@ FORMAT = 3
 # Each directive as an example of its use.
 _EXAMPLES = {
     "%format": f" {FORMAT}",
+    "%include": " learned.rules",
     "%start": " TOP",
     "%weights": " counts",
     "%model": " pcfg",
@@ -38,6 +39,8 @@ _EXAMPLES = {
 }
 _ARGUMENT = re.compile(r"[^\s=]+(?:\s*=\s*[^\s=]+)?|=")
 _LARGEST = 999_999_999
+# What a file may set otherwise than one that it includes. The rest says what that one's lines mean.
+_OVERRIDDEN = {"start", "backbone", "unknown", "memory", "frequency", "mutations"}
 
 
 class _Word(str):
@@ -54,6 +57,8 @@ class Header:
     """What has been read so far. `fields` go by their names in the values."""
 
     fields: dict[str, Any] = field(default_factory=dict)
+    # The names that included files have set.
+    inherited: frozenset[str] = frozenset()
     named: dict[str, Voice] = field(default_factory=dict)
 
     @property
@@ -108,8 +113,16 @@ class Header:
             self._check_recombining()
         return str(name)
 
+    def begin_file(self) -> None:
+        self.inherited = frozenset(self.fields)
+
     def set(self, name: str, value: object, offset: int = 0) -> None:
+        if name in self.inherited & _OVERRIDDEN:
+            self.fields[name], self.inherited = value, self.inherited - {name}
         if self.fields.setdefault(name, value) != value:
+            if name in self.inherited:
+                message = "an included file sets this otherwise, and its lines depend on that"
+                raise Fault(f"{message}; delete this line", offset=offset)
             raise Fault("an earlier line sets this otherwise; keep one of the two", offset=offset)
 
     def _add_voice(self, name: _Word, backbone: Backbone) -> None:

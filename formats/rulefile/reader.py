@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from bisect import bisect
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from functools import partial
@@ -15,9 +15,9 @@ from operator import itemgetter
 import numpy as np
 
 from grammarlab.errors import InputError
-from grammarlab.formats.rulefile import comments
-from grammarlab.formats.rulefile.frame import check_frame
-from grammarlab.formats.rulefile.header import Header, mutations_in, usage
+from grammarlab.formats.rulefile import comments, including
+from grammarlab.formats.rulefile.frame import check_frame, check_marks
+from grammarlab.formats.rulefile.header import FORMAT, Header, mutations_in, usage
 from grammarlab.formats.rulefile.ledger import OPENING, read_ledger
 from grammarlab.formats.rulefile.lines import Entry, LineReader, Weight
 from grammarlab.formats.rulefile.meaning import Fault
@@ -31,7 +31,7 @@ from grammarlab.tree import ROOT, Tree
 # Past this many the text is hardly a rule file, and reading on would only take long.
 MAX_SYNTAX_ERRORS = 200
 
-_CONTINUED = re.compile(r"""(?>(?:'[^']*'|\$"(?:[^"\\]|\\.)*"|"[^"]*"|\\\S|[^\\#'"])*)\\\s*""")
+CONTINUED = re.compile(r"""(?>(?:'[^']*'|\$"(?:[^"\\]|\\.)*"|"[^"]*"|\\\S|[^\\#'"])*)\\\s*""")
 # NLTK allows a space in `% start`.
 _DIRECTIVE = re.compile(r"\s*%(\s*start\b|forbid\b|step\b)?")
 _FEATURES = re.compile(r"\w\[\s*(?:[+-][A-Za-z]|\w+\s*=|\]\s*->)")
@@ -48,16 +48,28 @@ class RuleFile:
     directives: dict[str, int]
     errors: list[InputError]
     warnings: list[InputError]
+    # The files below it. Their lines and faults are in its own grammar and lists too.
+    included: tuple[RuleFile, ...] = ()
 
 
-def scan_rules(text: str, source: str, trees: bool = True) -> RuleFile:
-    """Read all that can be read.
+def scan_rules(
+    text: str, source: str, trees: bool = True, included: Sequence[including.Text] = ()
+) -> RuleFile:
+    """Read all that can be read, on top of the `included` files, which `formats.load` finds.
 
-    Only a file that is too new, cut, re-encoded or a feature grammar raises an error.
+    Only a file that is too new, cut, re-encoded, half merged or a feature grammar raises an error.
     """
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return _Reader(text.removeprefix("\ufeff"), source).read(trees)
+    header = Header()
+    readers: list[_Reader] = []
+    for own, name in (*included, (text.removeprefix("\ufeff"), source)):
+        check_marks(own, name)
+        readers.append(_Reader(own, name, header, readers))
+    files: list[RuleFile] = []
+    for reader in readers:
+        files.append(reader.read(trees, tuple(files)))
+    return files[-1]
 
 
 def read_statement(text: str, reader: LineReader) -> list[tuple[Entry, int]]:
@@ -81,10 +93,11 @@ def read_statement(text: str, reader: LineReader) -> list[tuple[Entry, int]]:
 class _Reader:
     """A row is the index of a line, and a key names a directive in `Grammar.comments`."""
 
-    def __init__(self, text: str, source: str) -> None:
-        self.source = source
+    def __init__(self, text: str, source: str, header: Header, readers: list[_Reader]) -> None:
+        """Read the directives into the `header`, which it shares with the other files' readers."""
+        self.source, self.readers = source, readers
         self.lines = text.split("\n")
-        self.header = Header()
+        self.header = header
         self.errors: list[InputError] = []
         self.warnings: list[InputError] = []
         self.keys: dict[int, str] = {}
@@ -93,28 +106,49 @@ class _Reader:
         self.log: list[str] = []
         # By its place among the typed rules, the column of a rule that is not alone on its line.
         self.columns: dict[int, int] = {}
-
-    def read(self, with_trees: bool) -> RuleFile:
-        rows: dict[str, list[int]] = {"": [], "#": [], "%": [], "(": []}
-        statements: list[int] = []
+        self.typed = RuleTable.of()
+        self.rows: dict[str, list[int]] = {"": [], "#": [], "%": [], "(": [], "rule": []}
+        rows, statements = self.rows, self.rows["rule"]
         for row, line in enumerate(self.lines):
             rows.get(line.lstrip()[:1], statements).append(row)
-        recorded = {row: self.lines[row] for row in rows["%"] if OPENING.match(self.lines[row])}
-        rows["%"] = [row for row in rows["%"] if row not in recorded]
-        first_tree = bisect(rows["("], check_frame(self.lines, rows["%"], self.source))
-        self._read_directives(rows["%"])
-        typed = self._read_rules(sorted(statements + rows["("][:first_tree]))
-        grammar = self._assemble(self._read_comments(rows["#"], typed))
-        ledger = read_ledger(recorded, lambda text, row: self.errors.append(self._at(text, row, 0)))
+        self.recorded = {r: self.lines[r] for r in rows["%"] if OPENING.match(self.lines[r])}
+        self.includes = [row for row in rows["%"] if including.INCLUDE.match(self.lines[row])]
+        if self.includes and not readers:
+            raise self._at(including.NO_FOLDER, self.includes[0], 0)
+        directives = sorted({*rows["%"]}.difference(self.recorded, self.includes))
+        self.first_tree = bisect(rows["("], check_frame(self.lines, directives, source))
+        header.begin_file()
+        self._read_directives(directives)
+        self.version = header.fields.pop("format", FORMAT if readers else None)
+
+    def read(self, with_trees: bool, below: tuple[RuleFile, ...]) -> RuleFile:
+        version = {"format": self.version} if self.version else {}
+        self.header = replace(self.header, fields=self.header.fields | version)
+        rows, under = self.rows, below[-1] if below else None
+        typed = self._read_rules(sorted(rows["rule"] + rows["("][: self.first_tree]))
+        self.typed = self._read_comments(rows["#"], typed)
+        grammar = self._assemble(self.typed, under.grammar if under else None)
+        damaged = self.errors.append
+        ledger = read_ledger(self.recorded, lambda text, row: damaged(self._at(text, row, 0)))
         grammar = replace(grammar, ledger=ledger)
         if self.header.fields.get("format", USUAL_TAGS_SINCE) < USUAL_TAGS_SINCE:
             grammar = upgraded_grammar(grammar)
         if with_trees:
-            grammar = replace(grammar, trees=self._read_trees(rows["("][first_tree:]))
+            grammar = replace(grammar, trees=self._read_trees(rows["("][self.first_tree :]))
+        if len(self.readers) > 1:
+            grammar = grammar.with_columns(files=(self.source,) * len(grammar.rules))
+        if under:
+            grammar = including.stacked(under.grammar, grammar)
+            self.errors += under.errors
+            self.warnings += under.warnings
+        if self is self.readers[-1]:
+            grammar = self._finish(grammar)
         for faults in (self.errors, self.warnings):
-            faults.sort(key=lambda fault: (fault.line or 0, fault.column or 0))
+            faults.sort(
+                key=lambda f: (f.source != self.source, f.source, f.line or 0, f.column or 0)
+            )
         places = {key: row + 1 for row, key in self.keys.items()}
-        return RuleFile(self.source, self.lines, grammar, places, self.errors, self.warnings)
+        return RuleFile(self.source, self.lines, grammar, places, self.errors, self.warnings, below)
 
     def _at(self, message: str, row: int, offset: int) -> InputError:
         row, offset = self._place(row, offset)
@@ -190,7 +224,7 @@ class _Reader:
     def _joined(self, row: int, rest: Iterator[int], rows: list[int]) -> str:
         """A line with those that final backslashes join to it, which are taken out of `rest`."""
         last = row
-        while _CONTINUED.fullmatch(self.lines[last]):
+        while CONTINUED.fullmatch(self.lines[last]):
             if rows[bisect(rows, last + 1) - 1] == last:
                 message = "this backslash continues the rule, but nothing follows; remove it"
                 self.warnings.append(self._at(message, last, len(self.lines[last].rstrip()) - 1))
@@ -250,42 +284,63 @@ class _Reader:
                 self.errors.append(error)
         return tuple(trees)
 
-    def _assemble(self, typed: RuleTable) -> Grammar:
-        def reporter(faults: list[InputError]) -> Report:
-            def report(message: str, place: int) -> None:
-                row = int(typed.lines[place]) - 1
-                bracket = self.lines[row].partition(" #")[0].find(" [")
-                offset = self.columns.get(place) or (bracket + 2 if bracket > 0 else 0)
-                faults.append(self._at(message, row, offset))
+    def _at_weight(self, message: str, place: int) -> InputError:
+        row = int(self.typed.lines[place]) - 1
+        bracket = self.lines[row].partition(" #")[0].find(" [")
+        offset = self.columns.get(place) or (bracket + 2 if bracket > 0 else 0)
+        return self._at(message, row, offset)
 
-            return report
+    def _assemble(self, typed: RuleTable, below: Grammar | None) -> Grammar:
+        """This file's own lines."""
+
+        def reporter(faults: list[InputError]) -> Report:
+            return lambda message, place: faults.append(self._at_weight(message, place))
 
         given, log = self.header.fields, tuple(self.log)
-        is_declared, is_old = "weights" in given, given.get("format") == 1
-        kind = given["weights"] = given.get("weights") or infer_weights(typed)
+        is_old = given.get("format") == 1
+        kind = given.get("weights") or infer_weights(typed)
+        if below and not below.rules.is_pattern.all():
+            kind = below.settings.weights
+        if below:
+            typed = including.completed(typed, below.rules, kind != "none")
         error, warn = reporter(self.errors), reporter(self.warnings)
         table = Weigher(typed, kind, not is_old, error, warn).table()
         if self.errors:
             is_faulty = np.isin(table.lines, [fault.line or 0 for fault in self.errors])
             table = table.take(~(is_faulty & table.is_pattern))
-        elif not table:
-            message = "there are no rules here; a rule looks like NP -> DT NN"
-            self.errors.append(InputError(message, self.source))
+        settings = {f.name: given[f.name] for f in fields(Directives) if f.name in given}
+        settings["weights"] = kind
         mutations = given.get("mutations", mutations_in(log) if is_old else ())
-        grammar = Grammar(
+        return Grammar(
             table,
-            given.get("start") or (table[int(table.is_pattern.argmin())].label if table else ROOT),
+            given.get("start", ROOT),
             self.header.voices,
-            Directives(**{f.name: given[f.name] for f in fields(Directives) if f.name in given}),
+            Directives(**settings),
             tuple(dict.fromkeys(self.forbidden)),
             tuple(sorted(item for item in self.comments.items() if item[1])),
             Provenance(log, given.get("cleaning", ()), mutations),
         )
+
+    def _finish(self, grammar: Grammar) -> Grammar:
+        """What needs the lines of all the files."""
+        given, table = self.header.fields, grammar.rules
+        if not table and not self.errors:
+            message = "there are no rules here; a rule looks like NP -> DT NN"
+            self.errors.append(InputError(message, self.source))
+        if table and "start" not in given:
+            grammar = replace(grammar, start=including.start_of([r.typed for r in self.readers]))
+
+        def report(message: str, rule: Rule) -> None:
+            reader = next(one for one in reversed(self.readers) if rule in one.typed)
+            faults.append(reader._at_weight(message, reader.typed.position(rule)))
+
         # A line that could not be read would make the sum of its left side look wrong too.
-        if kind == "probabilities" and not self.errors:
+        if grammar.settings.weights == "probabilities" and not self.errors:
+            faults = self.errors
             remedy = "make that 1, or if these are counts add the line %weights counts"
-            report, remedy = (warn, "they are used as they are") if is_declared else (error, remedy)
-            check_sums(grammar, lambda text, rule: report(text, typed.position(rule)), remedy)
+            if "weights" in given:
+                faults, remedy = self.warnings, "they are used as they are"
+            check_sums(grammar, report, remedy)
         return grammar
 
 

@@ -39,9 +39,12 @@ class Checkup(NamedTuple):
 
 def checkup_lines(checkup: Checkup) -> Iterator[str]:
     """The gravest problems come first."""
-    problems = sorted(
-        checkup.problems, key=lambda p: (_SEVERITIES.index(p.severity), p.fault.line or 0)
-    )
+
+    def rank(problem: Problem) -> tuple:
+        source, line = problem.fault.source, problem.fault.line or 0
+        return _SEVERITIES.index(problem.severity), source != checkup.source, source or "", line
+
+    problems = sorted(checkup.problems, key=rank)
     for severity, fault in problems:
         yield f"{severity}: {fault}"
     found = Counter(problem.severity for problem in problems)
