@@ -12,8 +12,10 @@ from grammarlab.base.limits import MAX_DEPTH
 from grammarlab.errors import GrammarlabError, LimitError
 from grammarlab.formats.exchange.nltk_text import has_weights
 from grammarlab.grammar import Directives, Grammar
+from grammarlab.grammar.expansion import expanded
 from grammarlab.grammar.normalization import probabilities, require_plain
 from grammarlab.grammar.rules import Child, Node, Rule
+from grammarlab.grammar.shorthand import Shorthand
 from grammarlab.grammar.table import RuleTable
 from grammarlab.tree import ROOT, Tree
 
@@ -68,13 +70,12 @@ def from_nltk_grammar(grammar: nltk.CFG) -> Grammar:
     weighted = isinstance(grammar, nltk.PCFG)
     counts: dict[Rule, float] = defaultdict(float)
     for production in grammar.productions():
-        if not production.rhs():
-            raise GrammarlabError(f"empty rules such as {production} are not supported")
-        rule = Rule(_label(production.lhs()), tuple(map(_child, production.rhs())))
+        children = tuple(map(_child, production.rhs())) or (Shorthand.of(""),)
+        rule = Rule(_label(production.lhs()), children)
         counts[rule] = counts[rule] + production.prob() if weighted else 1.0
     table = RuleTable.of(counts, [*counts.values()])
     settings = Directives(weights="probabilities" if weighted else "none")
-    return Grammar(table, _label(grammar.start()), settings=settings)
+    return expanded(Grammar(table, _label(grammar.start()), settings=settings))
 
 
 def _label(nonterminal: nltk.Nonterminal) -> str:

@@ -50,7 +50,8 @@ def missing_nodes(
     for first in range(0, len(trees), _BATCH):
         batch = [rooted(tree, grammar.start) for tree in trees[first : first + _BATCH]]
         nodes = [children_first(tree) for tree in batch]
-        unbuilt = iter(_unbuilt(batch, sum(map(len, nodes)), tracers).tolist())
+        unfolded = [*map(grammar.helpers.unfolded, batch)]
+        unbuilt = iter(_unbuilt(unfolded, sum(map(len, nodes)), tracers).tolist())
         for tree, own in zip(batch, nodes, strict=True):
             banned = {id(match.node) for match in bans.matches(tree)}
             missing.append([n for n in own if (next(unbuilt) and not listed(n)) or id(n) in banned])

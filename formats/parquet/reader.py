@@ -13,7 +13,7 @@ from grammarlab.base.spool import Spool
 from grammarlab.errors import InputError
 from grammarlab.formats.parquet.container import Tables
 from grammarlab.formats.parquet.fields import from_rows, plain_type
-from grammarlab.formats.rulefile import read_spelled
+from grammarlab.formats.rulefile import read_spelled, scan_rules
 from grammarlab.formats.rulefile.header import mutations_in
 from grammarlab.formats.rulefile.meaning import Fault
 from grammarlab.formats.treebank.brackets import read_tree
@@ -84,7 +84,12 @@ class _Reader:
                 tuple(tables.values("counted", "text")),
                 bytes.fromhex(self.settings.get("checksum", "")),
             ),
+            self._written(),
         )
+
+    def _written(self) -> RuleTable | None:
+        texts = self.tables.values("written", "text")
+        return scan_rules(texts[0], "Parquet").grammar.written if texts else None
 
     def _weights(self, voices: tuple[Voice, ...], size: int) -> dict[str, Any]:
         weights = self.tables.read("weight", "voice", "rule_id", *_NUMBERS)

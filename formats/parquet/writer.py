@@ -13,7 +13,8 @@ import pyarrow as pa
 
 from grammarlab.formats.parquet.container import Part, write_tables
 from grammarlab.formats.parquet.fields import column_types, to_columns
-from grammarlab.grammar import Backbone, Grammar, Provenance
+from grammarlab.formats.rulefile import write_rules
+from grammarlab.grammar import Backbone, Directives, Grammar, Provenance, Voice
 from grammarlab.grammar.rules import Rule
 from grammarlab.grammar.table import Comment, RuleTable
 from grammarlab.society import GameRecord, Genes, Record, Society
@@ -117,9 +118,17 @@ def _grammar_parts(grammar: Grammar, society: Society | None) -> Iterator[Part]:
     yield _notes("comment", ((key, remark.beside) for key, remark in remarks if remark.beside))
     yield _notes("preamble", ((key, line) for key, remark in remarks for line in remark.above))
     yield _origins("origin", table)
+    if grammar.written is not None:
+        yield _texts("written", [write_rules(_typed_lines(grammar, grammar.written))])
     yield _texts("counted", grammar.ledger.trees)
     dealt = {"share": society.owners, "held_out": society.held_out} if society else {}
     yield _texts("tree", grammar.trees, **dealt)
+
+
+def _typed_lines(grammar: Grammar, written: RuleTable) -> Grammar:
+    """The lines with shorthand as a grammar of their own, whatever has become of their rules."""
+    voices = tuple(Voice(f"v{number}") for number in range(len(written.counts)))
+    return Grammar(written, grammar.start, voices, Directives(unsorted=True))
 
 
 def _society_parts(society: Society, ids: dict[Rule, int]) -> Iterator[Part]:

@@ -21,6 +21,7 @@ from grammarlab.formats.rulefile.comments import merged
 from grammarlab.formats.rulefile.meaning import UNTYPED
 from grammarlab.grammar import Grammar, Provenance
 from grammarlab.grammar.rules import Rule
+from grammarlab.grammar.shorthand import spread
 from grammarlab.grammar.table import Comment, RuleTable
 
 INCLUDE = re.compile(r"^[^\S\n]*+%[^\S\n]*+include\b(.*)", re.M)
@@ -148,7 +149,7 @@ def start_of(tables: list[RuleTable]) -> str:
     starts = [table[0].label for table in filter(None, rules if any(rules) else tables)]
     children: dict[str, set[str]] = defaultdict(set)
     for rule in chain(*rules) if len(starts) > 1 else ():
-        children[rule.label].update(node.label for node in rule.nodes())
+        children[rule.label].update(node.label for node in spread(rule).nodes())
 
     def reach(start: str) -> int:
         met, waiting = {start}, [start]

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Sequence
 from functools import cache
 
 from grammarlab.base.limits import MAX_CHILDREN, MAX_DEPTH
@@ -15,7 +16,6 @@ from grammarlab.formats.rulefile.comments import Notes, read_notes
 from grammarlab.formats.rulefile.meaning import (
     BETWEEN,
     ON_LABEL_ALONE,
-    SYNTAX,
     UNTYPED,
     Dialect,
     Fault,
@@ -23,28 +23,34 @@ from grammarlab.formats.rulefile.meaning import (
     check_pattern,
     check_sources,
     read_word,
+    terminal,
 )
+from grammarlab.formats.rulefile.shorthand import ShorthandReader, check_use
 from grammarlab.grammar.attributes import ATTRIBUTES, PLACES
 from grammarlab.grammar.rules import PHRASE, Child, Gap, Node, Rule, Test, in_order, open_node
+from grammarlab.grammar.shorthand import Shorthand
 
 # For each voice in turn a count and a factor, and last whether the line is pinned.
 Weight = tuple[float, ...]
 Entry = tuple[Rule, Weight, Notes]
 
-_LABEL, _NUMBER = (re.findall(rf"\n{name}: /(.*)/", SYNTAX)[0] for name in ("LABEL", "NUMBER"))
+_LABEL, _NUMBER = terminal("LABEL"), terminal("NUMBER")
 _WORD = r"""'[^' ]*'|"[^" ]*"|\$"(?:[^"\\ ]|\\.)*\""""
 _LEFT = re.compile(rf"({_LABEL})(?:\{{(.+)\}})?")
 _CHILD = re.compile(rf"\(({_LABEL})(?!.)|(?:(\(\.\.\.\))|({_WORD})|({_LABEL}))(\)*)")
-_TEST = re.compile(rf"""((?:\\.|[^\\'" ])+)=({_WORD})""")
+_TEST = re.compile(rf"""((?:\\.|[^\\'" ]|'+(?=[.\[]))+)=({_WORD})""")
 _SHARE = re.compile(rf"(?:(\w+): )?(?=.)({_NUMBER})?(?: ?\* ({_NUMBER}))?")
 _SPACING = "expected a rule such as NP -> DT NN [12]"
+_NO_EMPTY_RULES = "a right side can be empty only in a file's rules, from %format 3 on"
 
 _new = tuple.__new__  # Several times faster than calling a NamedTuple.
 
 
 class LineReader:
-    def __init__(self, dialect: Dialect) -> None:
+    def __init__(self, dialect: Dialect, lines: Sequence[str] = ()) -> None:
+        """Shorthand is read only among the `lines` of a file."""
         self.dialect = dialect
+        self._shorthand = ShorthandReader(lines, dialect.child_label) if lines else None
         self.unweighted: Weight = (UNTYPED, UNTYPED) * len(dialect.voices) + (False,)
         self.left, self.right, self.child = (
             cache(self._left),
@@ -65,12 +71,17 @@ class LineReader:
         text, bracket, weight = text.partition(" [")
         text, brace, asked = text.rstrip(" ").partition(" {if ")
         left, _, right = text.partition(" -> ")
-        label, ancestors, siblings = self.left(left)
+        is_empty = not right and left.endswith(" ->")
+        label, ancestors, siblings = self.left(left[:-3] if is_empty else left)
         children: tuple[Child, ...]
-        if right[:1] == "'" and right.count("'") == 2 and right[-1] == "'" != right[1]:
+        if is_empty:
+            children, is_step, is_open = (self._nothing(),), False, False
+        elif right[:1] == "'" and right.count("'") == 2 and right[-1] == "'" != right[1]:
             children, is_step, is_open = (right[1:-1],), False, False  # Each word comes once.
         else:
             children, is_step, is_open = self.right(right)
+        if children and isinstance(children[0], Shorthand):
+            check_use(children[0], bool(brace or ancestors or siblings))
         tests = self._tests(asked, right) if brace else ()
         rule = _new(Rule, (label, children, ancestors, siblings, tests))
         if brace and ON_LABEL_ALONE.search(asked):
@@ -78,6 +89,14 @@ class LineReader:
         if (is_step or ancestors or siblings) and (tests or is_open):
             check_pattern(rule)
         return rule, self.weight(weight) if bracket else self.unweighted, self.notes(comment)
+
+    def is_shorthand(self, right: str) -> bool:
+        return bool(self._shorthand and self._shorthand.is_shorthand(right))
+
+    def _nothing(self) -> Shorthand:
+        if not self._shorthand:
+            raise Fault(_NO_EMPTY_RULES, "->")
+        return Shorthand.of("")
 
     def _left(self, text: str) -> tuple[str, tuple[str, ...], tuple[Child, ...]]:
         match = _matched(_LEFT, text)
@@ -91,6 +110,8 @@ class LineReader:
         """The children, whether they are those of a step, and whether those of a pattern."""
         if not text:
             return (), False, True
+        if self._shorthand and (shorthand := self._shorthand.read(text)):
+            return (shorthand,), False, False
         rows = self._children(text, self.dialect.dots)
         if "..." not in text:
             return rows[0], False, False

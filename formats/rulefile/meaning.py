@@ -28,6 +28,7 @@ UNTYPED = -1.0
 BETWEEN = tuple(PLACE_AT[Anchor.JOIN].values())
 
 _ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})|\\(.)", re.DOTALL)
+_CURLY_PRIMES = re.compile(r"(?<=\w)’+\Z")
 _CHARACTER = re.compile(r"\\.|.")
 _DOTS = re.compile(r"^\.\.|(?<!\\)\.\.\.$")
 _ENDINGS = [name for name in ATTRIBUTES if name]
@@ -111,7 +112,14 @@ class Dialect(NamedTuple):
             self.check_step(row)
 
 
+def terminal(name: str) -> str:
+    """Its regular expression in `rules.lark`."""
+    return re.findall(rf"\n{name}(?:\.\d)?: /(.*)/", SYNTAX)[0]
+
+
 def read_label(token: str) -> str:
+    if "’" in token:
+        token = _CURLY_PRIMES.sub(lambda primes: "'" * len(primes[0]), token)
     if "\\" not in token:
         return token
     return _ESCAPE.sub(lambda match: match[2] or chr(int(match[1], 16)), token)

@@ -21,17 +21,23 @@ from grammarlab.formats.rulefile.header import FORMAT, Header, mutations_in, usa
 from grammarlab.formats.rulefile.ledger import OPENING, read_ledger
 from grammarlab.formats.rulefile.lines import Entry, LineReader, Weight
 from grammarlab.formats.rulefile.meaning import Fault
+from grammarlab.formats.rulefile.shorthand import doubtful_empties
 from grammarlab.formats.rulefile.weights import Report, Weigher, check_sums, infer_weights
 from grammarlab.formats.upgrading import USUAL_TAGS_SINCE, upgraded_grammar
 from grammarlab.grammar import Directives, Grammar, Provenance
+from grammarlab.grammar.expansion import expanded
 from grammarlab.grammar.rules import Gap, Rule
 from grammarlab.grammar.table import Comment, RuleTable
 from grammarlab.tree import ROOT, Tree
 
 # Past this many the text is hardly a rule file, and reading on would only take long.
 MAX_SYNTAX_ERRORS = 200
+# The first format with ?, *, + and empty rules.
+_SHORTHAND = 3
 
-CONTINUED = re.compile(r"""(?>(?:'[^']*'|\$"(?:[^"\\]|\\.)*"|"[^"]*"|\\\S|[^\\#'"])*)\\\s*""")
+CONTINUED = re.compile(
+    r"""(?>(?:\w'+\s|'[^']*'|\$"(?:[^"\\]|\\.)*"|"[^"]*"|\\\S|[^\\#'"])*)\\\s*"""
+)
 # NLTK allows a space in `% start`.
 _DIRECTIVE = re.compile(r"\s*%(\s*start\b|forbid\b|step\b)?")
 _FEATURES = re.compile(r"\w\[\s*(?:[+-][A-Za-z]|\w+\s*=|\]\s*->)")
@@ -82,7 +88,8 @@ def read_statement(text: str, reader: LineReader) -> list[tuple[Entry, int]]:
 
     entries, start = [], 0
     try:
-        for line, start, offset in respell(text):  # noqa: B007 (a fault is placed after `start`)
+        lines = respell(text, reader.is_shorthand)
+        for line, start, offset in lines:  # noqa: B007 (a fault is placed after `start`)
             entries.append((reader.read(line), offset))
     except Fault as fault:
         fault.offset = fault.offset or max(start, text.find(fault.token, start))
@@ -201,7 +208,9 @@ class _Reader:
 
     def _read_rules(self, rows: list[int]) -> RuleTable:
         """The rules as they were typed, in their order."""
-        reader, lines = LineReader(self.header.dialect), self.lines
+        lines, has_shorthand = self.lines, self.header.fields.get("format", FORMAT) >= _SHORTHAND
+        all_lines = [line for one in self.readers for line in one.lines] if has_shorthand else ()
+        reader = LineReader(self.header.dialect, all_lines)
         read, rest = reader.read, iter(rows)
         entries: list[Entry] = []
         places = []
@@ -304,6 +313,8 @@ class _Reader:
         if below:
             typed = including.completed(typed, below.rules, kind != "none")
         error, warn = reporter(self.errors), reporter(self.warnings)
+        for message, place in () if "format" in given else doubtful_empties(typed, self.lines):
+            warn(message, place)
         table = Weigher(typed, kind, not is_old, error, warn).table()
         if self.errors:
             is_faulty = np.isin(table.lines, [fault.line or 0 for fault in self.errors])
@@ -324,9 +335,6 @@ class _Reader:
     def _finish(self, grammar: Grammar) -> Grammar:
         """What needs the lines of all the files."""
         given, table = self.header.fields, grammar.rules
-        if not table and not self.errors:
-            message = "there are no rules here; a rule looks like NP -> DT NN"
-            self.errors.append(InputError(message, self.source))
         if table and "start" not in given:
             grammar = replace(grammar, start=including.start_of([r.typed for r in self.readers]))
 
@@ -341,6 +349,14 @@ class _Reader:
             if "weights" in given:
                 faults, remedy = self.warnings, "they are used as they are"
             check_sums(grammar, report, remedy)
+        try:
+            grammar = expanded(grammar)
+        except InputError as fault:
+            reader = next((one for one in self.readers if one.source == fault.source), self)
+            self.errors.append(reader._at(fault.message, (fault.line or 1) - 1, 0))
+        if not grammar.rules and not self.errors:
+            message = "there are no rules here; a rule looks like NP -> DT NN"
+            self.errors.append(InputError(message, self.source))
         return grammar
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from functools import cache
 from itertools import pairwise
 
@@ -21,7 +22,7 @@ _OPENERS = {"LPAR", "LSQB", "LBRACE", "EQUAL"}
 
 _TEST = "as in {if before='of'}"
 _UNBRACED = re.compile(r"""[ (]if \S+ ?= ['"]""")
-_EMPTY = "this right side is empty, and empty rules are not supported; remove it, or its |"
+_BREAK = re.compile(r"\s*\\[^\S\n]*\n\s*|\s+")
 
 # Each: a terminal that the parser could have taken, the text at which it stopped, and advice.
 _ADVICE = (
@@ -66,10 +67,10 @@ def _parser() -> Lark:
     return Lark(SYNTAX, parser="lalr", keep_all_tokens=True, maybe_placeholders=False)
 
 
-def respell(text: str) -> list[tuple[str, int, int]]:
+def respell(text: str, is_shorthand: Callable[[str], bool]) -> list[tuple[str, int, int]]:
     """A line for each alternative, with the offsets in `text` of its start and of its weight.
 
-    The first line has the comment.
+    The first line has the comment. Shorthand stays as it was typed.
     """
     try:
         parts: list = _parser().parse(text).children
@@ -82,13 +83,22 @@ def respell(text: str) -> list[tuple[str, int, int]]:
     is_bare = not (rest and isinstance(rest[0], Token))
     lines: list[tuple[str, int, int]] = []
     opening = "" if is_bare else _spelled(_tokens(left)) + " -> "
-    for part in parts if is_bare else rest[1::2]:
+    for sign, part in [(left, parts[0])] if is_bare else zip(rest[::2], rest[1::2], strict=True):
         tokens = _tokens(part)
-        weight = next((b for a, b in pairwise(tokens) if a.type == "LSQB"), tokens[0])
-        line = opening + _spelled(tokens) + comment
+        first = tokens[0] if tokens else sign
+        weight = next((b for a, b in pairwise(tokens) if a.type == "LSQB"), first)
+        children = (
+            _tokens(part.children[0]) if tokens and part.children[0].data == "children" else []
+        )
+        typed = text[children[0].start_pos : children[-1].end_pos] if children else ""
+        if is_shorthand(typed := _BREAK.sub(" ", typed)):
+            right = f"{typed} {_spelled(tokens[len(children) :])}"
+        else:
+            right = _spelled(tokens)
+        line = (opening + right).rstrip() + comment
         if _UNBRACED.search(line.partition(" #")[0]):
             raise Fault(f"tests stand in braces, {_TEST}", "if ")
-        lines.append((line, (tokens[0].start_pos or 0) if lines else 0, weight.start_pos or 0))
+        lines.append((line, (first.start_pos or 0) if lines else 0, weight.start_pos or 0))
         comment = ""
     return lines
 
@@ -120,22 +130,16 @@ def _explain(text: str, error: UnexpectedCharacters | UnexpectedToken) -> Fault:
 
 
 def _advice(expected: set[str], text: str, offset: int) -> str:
-    before, rest = text[:offset].rstrip(), text[offset:]
+    rest = text[offset:]
     if "\x1b[" in text:
         return "this line has a terminal's colour codes; save it without, as by grep --color=never"
     for terminal, pattern, advice in _ADVICE:
         if terminal in expected and re.compile(pattern).match(text, offset):
             return advice
-    if "LABEL" in expected and re.match(r"$|[#|\[{]", rest) and before.endswith(("->", "→", "|")):
-        return _EMPTY + (r" (the label # is written \#)" if rest.startswith("#") else "")
     if expected == {"WORD"}:
         return "expected one = and a value in quotes, as in {if length='3'}"
-    if expected == {"LABEL"}:
-        return "expected a label after the bracket, as in VP -> (VBD 'said') SBAR"
     if "RPAR" in expected or "RBRACE" in expected:
         return f"expected {')' if 'RPAR' in expected else '}'} to close the bracket"
-    if "LABEL" in expected and "$END" not in expected:
-        return "a node without children needs no brackets; for an optional child, write two rules"
     if "LABEL" in expected or rest.startswith((")", "]", "}")):
         return f"unexpected {rest[:1]!r}; inside a label it takes a backslash before it"
     return "expected the end of the line; alternatives are parted by |, and comments start with #"

@@ -17,6 +17,7 @@ from grammarlab.formats.rulefile.comments import merged
 from grammarlab.formats.rulefile.meaning import UNTYPED
 from grammarlab.grammar import Grammar
 from grammarlab.grammar.rules import Rule
+from grammarlab.grammar.shorthand import allows, is_shorthand, items_of
 from grammarlab.grammar.table import RuleTable
 
 # NLTK allows the same slack in the sum of a left side's probabilities.
@@ -54,6 +55,7 @@ class Weigher:
                     is_amendment[rows] = (factors[:, rows] != UNTYPED).all(axis=0)
         self._check_patterns(counts, factors)
         self._check_rules(counts, is_amendment)
+        self._check_shorthand(counts, factors)
         factors[factors == UNTYPED] = 1.0
         counts[(counts == UNTYPED) & ~is_amendment] = 1.0
         counts[typed.is_pattern & ~np.isnan(counts)] = 1.0
@@ -97,6 +99,23 @@ class Weigher:
             )
         for row in np.flatnonzero(wrong & ~self.typed.is_pattern).tolist():
             report(message, row)
+
+    def _check_shorthand(self, counts: np.ndarray, factors: np.ndarray) -> None:
+        """A factor alone amends a line, and cannot amend one of its many right sides."""
+        typed = self.typed
+        short = [row for row, rule in enumerate(typed) if is_shorthand(rule)]
+        has_factor = ((factors > 0) & (factors != 1)).any(axis=0) & ~typed.is_pattern
+        for row in np.flatnonzero(has_factor).tolist() if short else ():
+            rule = typed[row]
+            if not items_of(rule):
+                self.error("an empty rule takes no factor; give it a count instead", row)
+            for other in short if (counts[:, row] == UNTYPED).any() else ():
+                if typed[other].label == rule.label and allows(typed[other], rule.children):
+                    self.error(
+                        f"line {typed.lines[other]} allows this rule among others, so a factor "
+                        "cannot amend it; write a pattern with ..., or split that line",
+                        row,
+                    )
 
     def _merged(self, table: RuleTable, repeats: list[list[int]]) -> RuleTable:
         """The first line of a repeated rule takes what all its lines say together."""

@@ -12,6 +12,7 @@ from grammarlab.formats.rulefile import comments
 from grammarlab.formats.rulefile.header import FORMAT, spell_settings
 from grammarlab.formats.rulefile.ledger import spell_ledger
 from grammarlab.grammar import Grammar
+from grammarlab.grammar.expansion import as_written
 from grammarlab.grammar.rules import Child, Gap, Kind, spell_children, spell_label
 from grammarlab.grammar.table import Comment
 
@@ -24,6 +25,7 @@ _WEIGHT_WIDTH = 9
 
 def write_rules(grammar: Grammar) -> str:
     """One rule a line. Neither a line's place nor its spacing depends on other lines' factors."""
+    grammar = as_written(grammar)
     table = grammar.rules
     is_held = ~np.isnan(table.counts)
     numbers = np.stack([table.counts, table.factors])[:, is_held]

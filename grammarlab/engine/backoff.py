@@ -12,9 +12,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from grammarlab.engine.encoding import HIDDEN, Numbering
+from grammarlab.engine.encoding import Numbering
 from grammarlab.grammar import Backbone, Grammar
-from grammarlab.grammar.rules import Child, Gap, Kind, Node, Rule, open_node
+from grammarlab.grammar.rules import HIDDEN, Child, Gap, Kind, Node, Rule, open_node
 from grammarlab.grammar.table import RuleTable
 
 # What a loose step counts, for each occurrence of its child at that place in such a phrase.

@@ -54,7 +54,7 @@ class Symbols:
     @cached_property
     def is_intermediate(self) -> np.ndarray:
         """Which symbols stand for part of a phrase."""
-        plain = np.zeros(len(self.encoding.names), bool)
+        plain = self.encoding.is_helper
         return np.append(plain, np.array([bool(h.siblings) for h in self.heads.values()], bool))
 
     @cached_property

@@ -11,12 +11,12 @@ import numpy as np
 from grammarlab.engine.binarization import step_keys, step_symbols
 from grammarlab.engine.chart import ChartGrammar
 from grammarlab.engine.contexts import cut_in_context
-from grammarlab.engine.encoding import HIDDEN, Encoding, distinct, encode
+from grammarlab.engine.encoding import Encoding, distinct, encode
 from grammarlab.engine.memory import rule_weights
 from grammarlab.errors import LimitError
 from grammarlab.grammar import Grammar
 from grammarlab.grammar.attributes import tag_class
-from grammarlab.grammar.rules import Node
+from grammarlab.grammar.rules import HIDDEN, Node
 from grammarlab.grammar.table import STRONG
 from grammarlab.kernels.binarize import Nodes
 from grammarlab.kernels.cky import Leaves

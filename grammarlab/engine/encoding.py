@@ -12,12 +12,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from grammarlab.grammar import Backbone, Grammar
-from grammarlab.grammar.rules import Child, Gap, Node, Rule, open_node
+from grammarlab.grammar.rules import HELPER, HIDDEN, Child, Gap, Node, Rule, open_node
 from grammarlab.kernels.binarize import Tokens
 from grammarlab.tree import Tree
 
-# A label that starts so is the engine's own. It stands over one child, and shows in no tree.
-HIDDEN = "\0"
 _CLOSE = -1
 
 
@@ -113,6 +111,7 @@ class Encoding:
         # Each name's label, or "" for a word.
         self.labels = [name.label if isinstance(name, Node) else "" for name in names]
         self.is_hidden = np.fromiter(map(str.startswith, self.labels, repeat(HIDDEN)), bool)
+        self.is_helper = np.fromiter(map(str.startswith, self.labels, repeat(HELPER)), bool)
 
     def _rules_with(self, tokens: np.ndarray) -> np.ndarray:
         found = np.zeros(len(self.head), bool)
@@ -210,4 +209,4 @@ def _depths(opens: np.ndarray, closes: np.ndarray) -> np.ndarray:
 def encode(grammar: Grammar, trees: Sequence[Tree] = ()) -> Encoding:
     """The grammar's rules without its patterns, then the trees."""
     rules = compress(grammar.rules, (~grammar.rules.is_pattern).tolist())
-    return Encoding([*rules, *trees], grammar.start)
+    return Encoding([*rules, *map(grammar.helpers.unfolded, trees)], grammar.start)

@@ -195,7 +195,7 @@ def _weighted(grammar: Grammar, counting: Counting) -> Grammar:
         return grammar
     seen = occurrences(grammar, trees, [np.arange(len(trees))])[0]
     if kind == "none":
-        counts = table.counts * (seen + _UNSEEN_COUNT)
+        counts = seen * (table.counts > 0) + table.counts * _UNSEEN_COUNT
     else:
         lefts, sides = table.left_sides
         totals = np.stack([np.bincount(sides, row, len(lefts))[sides] for row in seen])

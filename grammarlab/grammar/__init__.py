@@ -12,6 +12,7 @@ import numpy as np
 
 from grammarlab.base.display import shown
 from grammarlab.base.frozen import abridged, counted
+from grammarlab.grammar.helpers import Helpers
 from grammarlab.grammar.ledger import Ledger
 from grammarlab.grammar.models import MODELS, Model, ModelName
 from grammarlab.grammar.rules import Kind, Node, Rule
@@ -99,6 +100,8 @@ class Grammar:
     provenance: Provenance = Provenance()  # noqa: RUF009 (immutable)
     trees: tuple[Tree, ...] = ()
     ledger: Ledger = Ledger()  # noqa: RUF009 (immutable)
+    # The typed lines that some of the rules come from, such as NP -> Det? N; see `expansion`.
+    written: RuleTable | None = None
 
     def __repr__(self) -> str:
         parts = [repr(self.rules)[1:-1], counted(len(self.voices), "voice")]
@@ -127,6 +130,10 @@ class Grammar:
         for item in items:
             items += item.children if isinstance(item, Node) else ()
         return frozenset(item for item in items if isinstance(item, str))
+
+    @cached_property
+    def helpers(self) -> Helpers:
+        return Helpers(self.rules)
 
     @cached_property
     def has_bare_words(self) -> bool:

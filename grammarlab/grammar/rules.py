@@ -32,11 +32,19 @@ from grammarlab.tree import Tree
 
 # As `Test.child`: the test looks at the phrase itself.
 PHRASE = -1
+# A label that starts with one of these shows in no tree. A hidden one stands over one child, and a
+# helper over several; see `helpers`.
+HIDDEN, HELPER = "\0", "\1"
+# On a right side, this stands for nothing.
+EMPTY = "ε"
 
 _ORDER = [(PARENT, ""), (LENGTH, ""), *product(PLACES, [""])]
 _ORDER += product(PLACES, sorted(ATTRIBUTES.keys() - {""}))
 _RANKS = {test: rank for rank, test in enumerate(_ORDER)}
-_SPECIAL = re.compile(r"""[\\'"‘’“”→…#|()\[\]{}^]|(?<=-)>|^%|^\.(?=\.)|\.(?=\.\.$)""")
+_SPECIAL = re.compile(
+    rf"""[\\'"‘’“”→…#|()\[\]{{}}^]|(?<=-)>|^%|^\.(?=\.)|\.(?=\.\.$)|(?<=.)[?*+]$|^{EMPTY}$"""
+)
+_PRIMES = re.compile(r"(?<=\w)'+\Z")
 _UNSEEN = re.compile(r"[\x00-\x20\x7f-\xa0\u2028-\u202e\u2066-\u2069\ufeff\ud800-\udfff]|\s")
 
 
@@ -59,6 +67,10 @@ class Node(NamedTuple):
 
     label: str
     children: tuple[Child, ...] = ()
+
+
+class Verbatim(Node):
+    """A child whose label is to be written as it stands."""
 
 
 Child = Node | str | Gap
@@ -156,7 +168,7 @@ class Rule(NamedTuple):
         if self.siblings:
             text += "{" + spell_children(self.siblings, "...") + "}"
         if self.children:
-            text += " -> " + spell_children(self.children)
+            text += f" -> {spell_children(self.children)}".rstrip(" ")
         if not self.tests:
             return text
         tests = (
@@ -176,12 +188,18 @@ def open_node(label: str) -> Node:
     return Node(label)
 
 
+def is_helper(label: str) -> bool:
+    return label.startswith(HELPER)
+
+
 def _code_point(match: re.Match[str]) -> str:
     return f"\\u{ord(match[0]):04x}"
 
 
 @lru_cache(maxsize=1 << 14)
 def spell_label(label: str) -> str:
+    if primes := _PRIMES.search(label):
+        return spell_label(label[: primes.start()]) + primes[0]
     return _UNSEEN.sub(_code_point, _SPECIAL.sub(r"\\\g<0>", label))
 
 
@@ -203,5 +221,5 @@ def spell_children(children: tuple[Child, ...], rest: str = "(...)") -> str:
         elif child.children:
             parts.append(f"({spell_label(child.label)} {spell_children(child.children)})")
         else:
-            parts.append(spell_label(child.label))
+            parts.append(child.label if isinstance(child, Verbatim) else spell_label(child.label))
     return " ".join(parts)

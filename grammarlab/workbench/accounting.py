@@ -79,9 +79,10 @@ class Accountant:
 
     def use(self, rule: Rule, times: float = 1.0) -> Use:
         table = self.grammar.rules
-        if (row := table.position(rule)) < 0:
+        rows = table.positions(self.grammar.helpers.derivation(rule))
+        if rows[-1] < 0:
             return Use(rule, times, None)
-        weight = float(self._weights[row]) or None
+        weight, row = float(self._weights[rows].prod()) or None, rows[-1]
         return Use(rule, times, weight, int(table.lines[row]), file=table.files[row])
 
     def phrases(self, tree: Tree, sentence: Sentence) -> list[Phrase]:

@@ -198,8 +198,8 @@ def test_nltk_grammar_objects():
     assert again.rules.rows == grammar.rules.rows
     assert again.relative_frequencies() == pytest.approx(grammar.relative_frequencies())
     assert type(interop.to_nltk_grammar(grammar_of("S -> 'a'"))) is nltk.CFG
-    with pytest.raises(GrammarlabError, match="empty rules"):
-        interop.from_nltk_grammar(nltk.CFG.fromstring("S -> 'a' |"))
+    with_empty = interop.from_nltk_grammar(nltk.CFG.fromstring("S -> 'a' S |"))
+    assert {*map(str, with_empty.rules)} == {"S -> 'a' S", "S -> 'a'"}
 
 
 @seeded(30)

@@ -164,9 +164,7 @@ def test_what_is_not_one_rule_is_refused(text):
         ("A -> B [1] C [1]", 12, "parted by |"),
         ("A -> B [c: 1]", 9, "no %voice c"),
         ("A -> B [a: 1, a: 2]", 13, "already"),
-        ("A -> B |", 9, "empty"),
         ("A -> B ''", 8, r"\'\'"),
-        ("A -> # CD", 6, r"\#"),
         ("A -> 'dog", 6, "never closed"),
         ("A -> “o’er”", 6, "curly"),
         ("A -> (B C [1]", 11, "expected )"),
@@ -195,7 +193,7 @@ def test_what_is_not_one_rule_is_refused(text):
         ("A {if first='a'} * 2", 18, "square brackets"),
         ("A -> B [1] [* 2]", 12, "one pair of brackets"),
         ("\x1b[31mA\x1b[0m -> B [1]", 1, "colour codes"),
-        ("A -> B (C) [1]", 10, "optional"),
+        ("A -> B? (C D) [1]", 9, "optional"),
         ("A -> ... B", 1, "needs a factor"),
         ("%forbid A -> B [0]", 9, "%forbid VP"),
         ("A {if first='a'} [2]", 19, "no count"),
@@ -217,7 +215,7 @@ def test_a_fault_has_its_place_and_advice(line, column, advice):
 
 def test_all_errors_come_in_one_pass_with_carets():
     with pytest.raises(InputError) as caught:
-        read("S -> A \\\n  | (B C\nA -> 'a'\n%nope\nB -> 'b' |\n")
+        read("S -> A \\\n  | (B C\nA -> 'a'\n%nope\nB -> 'b' ]\n")
     assert [error.line for error in caught.value.errors] == [2, 4, 5]
     assert "g.rules, line 2, column 9: expected )" in str(caught.value)
     assert "\n      | (B C\n            ^\n" in str(caught.value)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from grammarlab.grammar import Grammar
+from grammarlab.grammar.expansion import tying
 from grammarlab.grammar.rules import Kind
 from grammarlab.grammar.table import significant
 
@@ -20,6 +21,7 @@ class Estimate:
     def __init__(self, grammar: Grammar) -> None:
         table = grammar.rules
         self.start, self._sides = table.counts[0], table.left_sides[1]
+        self._tied = tying(grammar)
         self._is_typed = grammar.settings.weights != "none"
         if not self._is_typed:
             totals = self._totals(self.start, ~table.is_pattern)
@@ -43,7 +45,7 @@ class Estimate:
         return np.where(self._is_free, counts * scale, self.start)
 
     def __call__(self, seen: np.ndarray) -> np.ndarray:
-        return self._scaled(self._prior + seen, self._keeps_total)
+        return self._tied(self._scaled(self._prior + seen, self._keeps_total), np.asarray)
 
     def likelihood(self, counts: np.ndarray, seen: np.ndarray) -> float:
         """Of trees in which the rules occur so often."""
@@ -62,6 +64,10 @@ class Estimate:
 
     def rounded(self, counts: np.ndarray) -> np.ndarray:
         """To a few digits, or to whole numbers. A typed number that has not moved stays."""
-        short = np.where(counts < 10**_DIGITS, significant(counts, _DIGITS), counts.round())
+        short = self._tied(counts, _short)
         stays = np.isclose(counts, self.start, rtol=1e-9, atol=0) & self._is_typed
         return np.where(stays, self.start, short)
+
+
+def _short(counts: np.ndarray) -> np.ndarray:
+    return np.where(counts < 10**_DIGITS, significant(counts, _DIGITS), counts.round())
