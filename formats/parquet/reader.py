@@ -60,6 +60,7 @@ class _Reader:
         table = RuleTable.of(
             self.rules[: len(texts)],
             **self._weights(voices, len(texts)),
+            is_detail=np.isin(np.arange(len(texts)), tables.values("detail", "rule_id")),
             pinned=[text in pinned for text in texts],
             comments=[comments.get(text, blank) for text in texts],
             origins=self._origins("origin", texts),

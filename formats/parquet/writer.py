@@ -109,6 +109,7 @@ def _grammar_parts(grammar: Grammar, society: Society | None) -> Iterator[Part]:
         held = np.flatnonzero(~np.isnan(table.counts[i]) | (table.factors[i] != 1))
         yield "weight", {"voice": voice.name, "rule_id": held, **_numbers(table, i, held)}
     yield "pinned", {"rule": sorted(map(str, compress(table, table.pinned)))}
+    yield "detail", {"rule_id": np.flatnonzero(table.is_detail)}
     yield _texts("forbid", grammar.forbidden)
     yield _texts("step", grammar.provenance.log)
     remarks: list[tuple[Rule | str, Comment]] = [

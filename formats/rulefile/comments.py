@@ -40,14 +40,20 @@ _OWN = {
     for text in (*_WEIGHTS.values(), _FACTORS, *_PATTERNS, _EDITS, _FRAGMENTS, _VOICES, *_FORMAT_1)
 }
 LEDGER = "The trees that have been counted, as digests; leave these lines alone"
-_HEADING = re.compile(rf"--- (?:\S+: rules|\S+: patterns|Patterns on tags|Lexicon|{LEDGER}) ---")
+CORE = "The core: recurring rules, and the patterns that matter most"
+DETAIL = "The detail: small corrections to the core, which `select --core` leaves out"
+RARE = "Rare rules: seen once, or guessed"
+_TITLES = "|".join((CORE, DETAIL, RARE, "Patterns on tags", "Lexicon", LEDGER))
+_HEADING = re.compile(rf"--- (?:\S+: (?:rules|patterns|detail)|{_TITLES}) ---")
 RECOMBINE = "Long rules may be recombined from neighbouring children."
 # Written where the text goes beyond ASCII: whatever re-encodes them harms this letter too.
 CANARY = "UTF-8 check: æ"
 
 _MUTANT = "mutant of: "
 _ORIGIN = re.compile(rf"(?:^|#)\s*{_MUTANT}(.*?)(?:(?<=\))\s+#(.*))?$")
-_USES = re.compile(r"(?:^|#)\s*([0-9]{1,15}|[0-9]{1,3}(?:,[0-9]{3}){1,4}) uses?\s*(?:#|$)")
+_USES = re.compile(
+    r"(?:^|#)\s*([0-9]{1,15}|[0-9]{1,3}(?:,[0-9]{3}){1,4}) uses?(, detail)?\s*(?:#|$)"
+)
 _NONE = Comment()
 
 
@@ -57,6 +63,7 @@ class Notes(NamedTuple):
     comment: Comment = Comment()
     uses: int = -1
     origin: str = ""
+    is_detail: bool = False
 
 
 def legend(grammar: Grammar) -> list[str]:
@@ -84,14 +91,14 @@ def is_own(line: str) -> bool:
 def read_notes(text: str) -> Notes:
     """`text` is all after the first # of a rule's line."""
     if match := _USES.fullmatch(text):  # Most are just that.
-        return Notes(_NONE, int(match[1].replace(",", "")))
-    parts, uses, origin = [text.rstrip()], -1, ""
+        return Notes(_NONE, int(match[1].replace(",", "")), "", bool(match[2]))
+    parts, uses, origin, is_detail = [text.rstrip()], -1, "", False
     if match := _ORIGIN.search(parts[0]):
         parts, origin = [text[: match.start()], match[2] or ""], match[1]
     if match := _USES.search(parts[0]):
-        uses = int(match[1].replace(",", ""))
+        uses, is_detail = int(match[1].replace(",", "")), bool(match[2])
         parts[:1] = parts[0][: match.start()], parts[0][match.end() :]
-    return Notes(Comment(_joined(map(str.strip, parts))), uses, origin)
+    return Notes(Comment(_joined(map(str.strip, parts))), uses, origin, is_detail)
 
 
 def read_beside(text: str) -> Comment:
@@ -112,8 +119,11 @@ def content(comment: str) -> str:
     return re.sub(r"^#\s?", "", comment.strip())
 
 
-def with_notes(line: str, comment: Comment, uses: int = -1, origin: str = "") -> str:
-    beside = (counted(uses, "use") * (uses >= 0), comment.beside, origin and _MUTANT + origin)
+def with_notes(
+    line: str, comment: Comment, uses: int = -1, origin: str = "", is_detail: bool = False
+) -> str:
+    learned = counted(uses, "use") + ", detail" * is_detail
+    beside = (learned * (uses >= 0), comment.beside, origin and _MUTANT + origin)
     line = "  ".join([line, *(spell_comment(text) for text in beside if text)]).rstrip()
     return "\n".join([*map(spell_comment, comment.above), line])
 

@@ -365,13 +365,14 @@ def _table(entries: list[Entry], voices: int, lines: np.ndarray) -> RuleTable:
     distinct: dict[Weight, int] = defaultdict(count().__next__)
     which = np.fromiter(map(distinct.__getitem__, weights), int)
     numbers = np.array([*distinct], float).reshape(-1, 2 * voices + 1)[which].T
-    remarks, uses, origins = (list(map(itemgetter(i), notes)) for i in range(3))
+    remarks, uses, origins, is_detail = (list(map(itemgetter(i), notes)) for i in range(4))
     return RuleTable.of(
         rules,
         numbers[:-1:2],
         factors=numbers[1::2],
         pinned=numbers[-1] > 0,
         uses=uses,
+        is_detail=is_detail,
         lines=lines,
         comments=remarks,
         origins=origins,

@@ -16,7 +16,8 @@ from grammarlab.grammar.expansion import as_written
 from grammarlab.grammar.rules import Child, Gap, Kind, spell_children, spell_label
 from grammarlab.grammar.table import Comment
 
-_PHRASES, _TAGS, _LEXICON = range(3)
+_CORE, _DETAIL, _RARE, _TAGS, _LEXICON = range(5)
+_PARTS = comments.CORE, comments.DETAIL, comments.RARE, "Patterns on tags", "Lexicon"
 # In a file of whole rules and patterns, the room for a line's rule and for its weight. It is
 # fixed, so that a new line never shifts the others.
 _WIDTHS = {Kind.PLAIN: 40, Kind.FRAGMENT: 40, Kind.LEXICAL: 24, Kind.PATTERN: 68}
@@ -79,34 +80,44 @@ def _rule_lines(grammar: Grammar) -> Iterator[str]:
     rows = zip(texts, widths, weights, strict=True)
     own = [f"{text:{width}} {weight}" if weight else text for text, width, weight in rows]
     for row in np.flatnonzero(table.is_annotated | table.is_mutant | table.is_learned).tolist():
-        notes = table.comments[row], int(table.uses[row]), table.origins[row]
+        notes = (
+            table.comments[row],
+            int(table.uses[row]),
+            table.origins[row],
+            bool(table.is_detail[row]),
+        )
         padding = " " * (_WEIGHT_WIDTH - len(weights[row])) * is_aligned
         own[row] = comments.with_notes(own[row] + padding, *notes)
     if grammar.settings.unsorted:
         for row, line in enumerate(own):
             yield from ["", line] if not row or table.comments[row].above else [line]
         return
-    heading = None
-    for title, members in _paragraphs(grammar, texts):
-        yield from [""] if title == heading else ["", comments.spell_heading(title)]
+    shown = {""}
+    for titles, members in _paragraphs(grammar, texts):
+        new = [title for title in titles if title not in shown]
+        for title in new:
+            yield from ("", comments.spell_heading(title))
+        yield from [""] * (not new)
         yield from map(own.__getitem__, members)
-        heading = title
+        shown.update(new)
 
 
-def _paragraphs(grammar: Grammar, texts: list[str]) -> Iterator[tuple[str, list[int]]]:
-    """Each paragraph's heading and rows: each phrase's rules and its patterns, then the tags'."""
-    table = grammar.rules
+def _paragraphs(grammar: Grammar, texts: list[str]) -> Iterator[tuple[tuple[str, str], list[int]]]:
+    """Each paragraph's rows, after the headings of its part and of its phrase."""
+    table, has_core = grammar.rules, grammar.model.learns_patterns
     lefts, sides = table.left_sides
-    groups: dict[tuple[int, int], list[int]] = {}
+    groups: dict[tuple[int, int, int], list[int]] = {}
     kinds = np.where(table.kinds == Kind.FRAGMENT, Kind.PLAIN, table.kinds)
-    for row, group in enumerate(zip(sides.tolist(), kinds.tolist(), strict=True)):
+    is_rare = (np.nanmax(table.counts, axis=0) < 2) & ~table.is_zero & ~table.is_annotated
+    parts = np.where(is_rare & (kinds == Kind.PLAIN) & has_core, _RARE, _DETAIL * table.is_detail)
+    for row, group in enumerate(zip(sides.tolist(), kinds.tolist(), parts.tolist(), strict=True)):
         groups.setdefault(group, []).append(row)
-    phrases = {lefts[side].label for side, kind in groups if kind == Kind.PLAIN}
-    tags = {lefts[side].label for side, kind in groups if kind == Kind.LEXICAL} - phrases
+    phrases = {lefts[side].label for side, kind, _ in groups if kind == Kind.PLAIN}
+    tags = {lefts[side].label for side, kind, _ in groups if kind == Kind.LEXICAL} - phrases
 
-    def place(group: tuple[int, int]) -> tuple:
+    def place(group: tuple[int, int, int]) -> tuple:
         left, kind = lefts[group[0]], group[1]
-        part = _LEXICON if kind == Kind.LEXICAL else _TAGS if left.label in tags else _PHRASES
+        part = _LEXICON if kind == Kind.LEXICAL else _TAGS if left.label in tags else group[2]
         context = left.ancestors, bool(left.siblings), str(left)
         return part, left.label != grammar.start, left.label, kind, context
 
@@ -125,9 +136,10 @@ def _paragraphs(grammar: Grammar, texts: list[str]) -> Iterator[tuple[str, list[
     orders[Kind.LEXICAL] = texts.__getitem__
     for group in sorted(groups, key=place):
         part, _, label, kind, _ = place(group)
-        title = f"{spell_label(label)}: {'patterns' if kind == Kind.PATTERN else 'rules'}"
-        rows = sorted(groups[group], key=orders[Kind(kind)])
-        yield (title, "Patterns on tags", "Lexicon")[part], rows
+        what = "detail" if part == _DETAIL else "patterns" if kind == Kind.PATTERN else "rules"
+        outer = _PARTS[part] if has_core or part != _CORE else ""
+        inner = f"{spell_label(label)}: {what}" if part <= _DETAIL else ""
+        yield (outer, inner), sorted(groups[group], key=orders[Kind(kind)])
 
 
 @lru_cache(maxsize=1 << 12)

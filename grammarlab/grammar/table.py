@@ -34,6 +34,7 @@ _BLANK: dict[str, Any] = {
     "usage": 0.0,
     "pinned": False,
     "uses": -1,
+    "is_detail": False,
     "lines": 0,
     "files": "",
     "comments": Comment(),
@@ -54,8 +55,10 @@ class RuleTable:
     usage: np.ndarray
     # Evolution leaves a pinned line alone.
     pinned: np.ndarray
-    # How often a learned pattern matched in the trees that taught it; otherwise -1.
+    # About how often a learned pattern matched in the trees that taught it; otherwise -1.
     uses: np.ndarray
+    # Whether a learned pattern on phrases lies outside the core.
+    is_detail: np.ndarray
     # Where the rule file that was read has the line, from 1; otherwise 0.
     lines: np.ndarray
     # Which file that is, where one includes others; otherwise "".
@@ -152,7 +155,7 @@ class RuleTable:
     @cached_property
     def is_zero(self) -> np.ndarray:
         """Which lines weigh 0 in every voice that has them."""
-        weights = self.counts * self.factors
+        weights = np.minimum(self.counts, self.factors)
         return read_only((weights == 0).any(axis=0) & ~(weights > 0).any(axis=0))
 
     @cached_property

@@ -173,6 +173,8 @@ def grammars(draw):
         comments=column(Comment(), comments),
         origins=column("", st.sampled_from(lines).map("{} (insert #)".format)),
     )
+    is_detail = np.array(column(False, st.just(True))) & table.is_learned & table.is_pattern
+    table = table.with_columns(is_detail=is_detail)
     settings = Directives(
         weights=weights,
         model=draw(st.sampled_from([None, "patterns", "fragments", "pcfg", "pmpg"])),
