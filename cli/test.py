@@ -32,7 +32,7 @@ def command(
         bool, typer.Option("--update", help="In SUITE, record the parse of each plain sentence.")
     ] = False,
     watch: Annotated[
-        bool, typer.Option("--watch", help="Run again whenever either file is saved.")
+        bool, typer.Option("--watch", help="Run again whenever a file is saved.")
     ] = False,
     everything: All = False,
     as_json: Json = False,
@@ -78,7 +78,7 @@ def command(
         return bool(report)
 
     if watch:
-        _watch([grammar, suite], run)
+        _watch(lambda: [grammar, suite, *_included(grammar, encoding)], run)
     elif not run():
         raise typer.Exit(FAILED)
 
@@ -116,10 +116,22 @@ def _record(parser: Parser, path: Path, encoding: str | None, jobs: int | None) 
     console.notice(f"{path}: {counted(recording.changes, 'line')} changed{marked}")
 
 
-def _watch(paths: list[Path], run: Callable[[], object]) -> None:
+def _included(path: Path, encoding: str | None) -> list[Path]:
+    from grammarlab.formats.load import included_texts, rule_text
+
+    try:
+        text = rule_text(files.read_bytes(path), str(path), encoding)
+        return [Path(source) for _, source in included_texts(text, path, encoding)]
+    except (GrammarlabError, OSError):  # The run reports it.
+        return []
+
+
+def _watch(wanted: Callable[[], list[Path]], run: Callable[[], object]) -> None:
     """Until Ctrl-C. A file that is being saved may be missing or half written for a moment."""
-    seen = latest = _stamps(paths)
+    paths: list[Path] = []
     while True:
+        paths += [path for path in wanted() if path not in paths]
+        seen = latest = _stamps(paths)
         try:
             run()
         except (GrammarlabError, FileNotFoundError, PermissionError) as error:
@@ -130,7 +142,6 @@ def _watch(paths: list[Path], run: Callable[[], object]) -> None:
             earlier, latest = latest, _stamps(paths)
             if seen != latest == earlier:
                 break
-        seen = latest
 
 
 def _stamps(paths: list[Path]) -> list[tuple[int, ...]]:

@@ -145,7 +145,7 @@ class _Reader:
         if len(self.readers) > 1:
             grammar = grammar.with_columns(files=(self.source,) * len(grammar.rules))
         if under:
-            grammar = including.stacked(under.grammar, grammar)
+            grammar = including.stacked(under.grammar, replace(grammar, including=self.source))
             self.errors += under.errors
             self.warnings += under.warnings
         if self is self.readers[-1]:

@@ -120,11 +120,12 @@ def _intended(intended: Intended, explanation: Explanation, limit: int) -> Itera
 
 
 def cause_lines(causes: Sequence[Cause], verdict: Verdict) -> Iterator[Text]:
-    for rule, number, is_forbid in causes:
+    for cause in causes:
+        rule, is_forbid = cause.subject, cause.is_forbid
         text = f"%forbid {rule}" if is_forbid else str(rule)
         if verdict == "forbidden" and not is_forbid:
             text += f" [{weight_text(rule, 0, float(rule.kind is not Kind.PATTERN))}]"
-        yield line(f"  {f'line {number}: ' * bool(number)}{text}", "red")
+        yield line(f"  {cause.heading}{text}", "red")
 
 
 def _differences(rival: Rival, words: Sequence[str]) -> Iterator[Text]:
@@ -154,10 +155,10 @@ def use_lines(title: str, uses: Sequence[Use], limit: int) -> Iterator[Text]:
 
 
 def _row(use: Use, note: str = "") -> Text:
-    place = f"line {use.line}" * bool(use.line)
     weight = f"{'* ' * use.is_pattern}{use.weight:.3g}" if use.weight else ""
     notes = ", ".join(filter(None, (note, f"{use.times:.3g} times" * (round(use.times, 2) != 1))))
-    return line(f"  {place:<10} {weight:>8}  {use.rule}{f'  ({notes})' * bool(notes)}")
+    place = use.place.ljust(22 if use.file else 10)
+    return line(f"  {place} {weight:>8}  {use.rule}{f'  ({notes})' * bool(notes)}")
 
 
 def _numbers(scored: Scored) -> str:

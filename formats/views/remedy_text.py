@@ -13,6 +13,7 @@ from grammarlab.formats.views.display import line
 from grammarlab.formats.views.mistake_text import contrast_lines
 from grammarlab.formats.views.wording import line_wording
 from grammarlab.grammar.rules import Kind
+from grammarlab.workbench.trial import spelled
 
 if TYPE_CHECKING:
     from grammarlab.formats.treebank import Located
@@ -96,9 +97,10 @@ def _lines(proposal: Proposal, grammar: Grammar) -> Iterator[Text]:
         notes = []
         if one.rule.kind is Kind.PATTERN:
             notes.append(line_wording(one.rule, one.weight or 1.0, tags))
-        if one.rule in table and (number := table.lines[table.position(one.rule)]):
-            notes.append(f"on top of line {number}")
-        yield line(f"  {one}", "green") + line(f"  # {'; '.join(notes)}" * bool(notes), "dim")
+        if place := table.place(one.rule):
+            notes.append(f"{'in place' if grammar.is_included(one.rule) else 'on top'} of {place}")
+        remark = f"  # {'; '.join(notes)}" * bool(notes)
+        yield line(f"  {spelled(one, grammar)}", "green") + line(remark, "dim")
 
 
 def _effect(effect: Effect, located: Sequence[Located]) -> str:

@@ -52,8 +52,8 @@ def report_lines(report: Report, most: int | None = 10) -> Iterator[Text]:
             yield line(f"{_heading(suite, case)}: passes now; remove its {KNOWN}", "green")
     if idle := report.unexercised:
         yield line(f"No case exercises {counted(len(idle), 'hand-written line')}:", "bold")
-        for rule, number, is_forbid in idle[:most]:
-            yield line(f"  {f'line {number}: ' * bool(number)}{'%forbid ' * is_forbid}{rule}")
+        for one in idle[:most]:
+            yield line(f"  {one.heading}{'%forbid ' * one.is_forbid}{one.subject}")
         if len(idle[:most]) < len(idle):
             yield line("  ... (--all lists the rest)", "dim")
         yield line()
@@ -118,7 +118,8 @@ def report_json(report: Report) -> dict[str, Any]:
         "known": len(report.known),
         "cases": cases,
         "unexercised": [
-            {"line": number or None, "rule": str(rule)} for rule, number, _ in report.unexercised
+            {"line": number or None, "rule": str(rule), **({"file": file} if file else {})}
+            for rule, number, _, file in report.unexercised
         ],
     }
 

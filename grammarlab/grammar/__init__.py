@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress
 from typing import Any, Literal, NamedTuple
@@ -95,6 +95,8 @@ class Grammar:
     settings: Directives = Directives()
     # The patterns of the %forbid lines.
     forbidden: tuple[Rule, ...] = ()
+    # If it was read from a file that includes others, that file's name.
+    including: str = field(default="", kw_only=True)
     # The comments of the directives, by the start of their line. "" is the top of the file.
     comments: tuple[tuple[str, Comment], ...] = ()
     provenance: Provenance = Provenance()  # noqa: RUF009 (immutable)
@@ -167,6 +169,11 @@ class Grammar:
         is_zero = table.is_zero & table.is_pattern if self.model.has_fragments else table.is_zero
         zeros = (rule for rule in table.take(is_zero) if not rule.is_step and not rule.ancestors)
         return (*self.forbidden, *zeros)
+
+    def is_included(self, rule: Rule) -> bool:
+        """Whether its line is in an included file, so that a new one replaces it."""
+        row = self.rules.position(rule)
+        return row >= 0 and self.rules.files[row] not in ("", self.including)
 
     def relative_frequencies(self) -> np.ndarray:
         """Count / counts of the same left side * factor, as (voices, rules); NaN where lacking."""

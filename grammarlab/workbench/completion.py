@@ -13,6 +13,7 @@ from grammarlab.engine.analysis import Analysis, by_viterbi
 from grammarlab.grammar import Grammar
 from grammarlab.grammar.matching import Matcher
 from grammarlab.grammar.rules import Rule
+from grammarlab.grammar.table import spell_place
 from grammarlab.parser import Parser
 from grammarlab.tree import Sentence, Tree
 from grammarlab.tree.cases import Case
@@ -27,6 +28,11 @@ class Cause(NamedTuple):
     subject: Rule
     line: int
     is_forbid: bool = False
+    file: str = ""  # unless one file includes others
+
+    @property
+    def heading(self) -> str:
+        return f"{spell_place(self.line, self.file)}: " * bool(self.line)
 
 
 class Barrier(NamedTuple):
@@ -78,7 +84,9 @@ class Completer:
     def causes(self, rules: Iterable[Rule]) -> tuple[Cause, ...]:
         forbidden, use = self.grammar.forbidden, self.accountant.use
         return tuple(
-            Cause(rule, 0 if rule in forbidden else use(rule).line, rule in forbidden)
+            Cause(rule, 0, True)
+            if rule in forbidden
+            else Cause(rule, use(rule).line, file=use(rule).file)
             for rule in dict.fromkeys(rules)
         )
 

@@ -42,7 +42,7 @@ def unexercised(
         sentences += [case.marked for case in cases if case.marks]
         idle = set(_unmatched(lines, parser, free.parse_all(sentences, jobs)))
         lines = [line for line in lines if line in idle or line not in hindering]
-    return sorted(completer.causes(lines), key=lambda cause: cause.line)
+    return sorted(completer.causes(lines), key=lambda cause: (cause.file, cause.line))
 
 
 def _unmatched(lines: list[Rule], parser: Parser, parses: Iterable[Parse]) -> list[Rule]:

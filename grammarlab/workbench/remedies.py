@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, lru_cache, partial
 from itertools import islice
 
@@ -25,7 +25,7 @@ from grammarlab.workbench.candidates import Candidate, candidates, on_tag, words
 from grammarlab.workbench.completion import Completer
 from grammarlab.workbench.impact import by_chance
 from grammarlab.workbench.mistakes import mistakes
-from grammarlab.workbench.trial import Effect, Line, Trial, edited, is_right, sentence_of
+from grammarlab.workbench.trial import Effect, Line, Trial, edited, is_right, sentence_of, spelled
 
 _ROUND_FACTORS = (2, 3, 5, 10, 20, 50, *(10**power for power in range(2, 13)))
 _ROUNDS = 6
@@ -52,8 +52,11 @@ class Proposal:
         """The one that counts most comes first."""
         return [effect for effect in (self.on_suite, self.effect) if effect]
 
+    # The grammar that they are for.
+    grammar: Grammar | None = field(default=None, kw_only=True, compare=False)
+
     def __str__(self) -> str:
-        return "\n".join(map(str, self.lines))
+        return "\n".join(spelled(line, self.grammar) for line in self.lines)
 
     def __repr__(self) -> str:
         return f"<Proposal: {'; '.join(map(str, self.lines))}>"
@@ -87,7 +90,7 @@ def propose(
     search = _Search(parser, sentence, tree, goal)
     if not (treebank or suite):
         found = sorted(islice(search.solutions(), most), key=search.breadth)
-        return [Proposal(lines) for lines in found]
+        return [Proposal(lines, grammar=parser.grammar) for lines in found]
     on_trees, on_cases = (
         Trial(parser, treebank, tagged, jobs),
         Trial(parser, suite or (), jobs=jobs),
@@ -98,6 +101,7 @@ def propose(
             lines,
             on_trees.effect(lines, besides=sentence) if treebank else None,
             on_cases.effect(lines) if suite else None,
+            grammar=parser.grammar,
         )
         for lines in sorted(islice(search.solutions(), 2 * most), key=search.breadth)
     ]

@@ -162,5 +162,6 @@ def _with_best(
         ]
         if mended:
             rest = (one for one in examples if one not in mended)
-            return ErrorKind(kind, (*mended, *rest), Proposal((line,), effect), len(mended))
+            proposal = Proposal((line,), effect, grammar=trial.parser.grammar)
+            return ErrorKind(kind, (*mended, *rest), proposal, len(mended))
     return ErrorKind(kind, tuple(examples), None)

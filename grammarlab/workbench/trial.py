@@ -54,6 +54,19 @@ def with_lines(grammar: Grammar, lines: Sequence[Line]) -> Grammar:
     return replace(grammar, rules=table.with_columns(counts=counts, factors=factors))
 
 
+def spelled(line: Line, grammar: Grammar | None) -> str:
+    """What to type. A line that replaces an included one must hold that one's numbers too."""
+    if not (grammar and grammar.is_included(line.rule)):
+        return str(line)
+    table = with_lines(grammar.subset([grammar.rules.position(line.rule)]), [line]).rules
+    shares = []
+    for voice, (count,), (factor,) in zip(grammar.voices, table.counts, table.factors, strict=True):
+        parts = [f"{voice.name}:"] * (len(grammar.voices) > 1)
+        parts += [] if table.is_pattern[0] or line.weight is None else [f"{count:.12g}"]
+        shares.append(" ".join([*parts, f"* {factor:.6g}"]))
+    return f"{line.rule} [{', '.join(shares)}]"
+
+
 def edited(parser: Parser, lines: Sequence[Line]) -> Parser:
     if not lines:
         return parser

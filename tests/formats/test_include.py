@@ -5,6 +5,7 @@ import os
 import re
 from contextlib import suppress
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -16,6 +17,8 @@ import grammarlab as gl
 from grammarlab.errors import GrammarlabError, InputError
 from grammarlab.formats.load import dump, loads
 from grammarlab.formats.rulefile import read_rule
+from grammarlab.workbench.remedies import Proposal
+from grammarlab.workbench.trial import Line, with_lines
 
 LEARNED = """%start S
 %weights counts
@@ -126,6 +129,34 @@ def test_messages_name_the_right_file(run):
     write("learned.rules", LEARNED + "VP -> V [1\n")
     failure = run("parse", mine("NP -> N [x]"), stdin="owls eat mice")
     assert re.search(r"mine.rules, line 2.*learned.rules, line 14", failure.stderr, re.S)
+
+
+def test_explain_and_test_name_the_right_file_and_a_proposal_works_as_pasted(run):
+    write("learned.rules", LEARNED.replace("[* 4]", "[* 0.1]"))
+    mine("V -> 'eat' [* 2]\nN -> 'voles' [1]\nVP -> V NP PP [5]")
+    write("my.suite", "owls eat [NP mice of owls]\n")
+    told = run("test", "mine.rules", "my.suite").stdout
+    assert "mine.rules:3: N -> 'voles'" in told and re.search(r"learned.rules:10 .*PP.first", told)
+    assert re.search(r"mine.rules:4 .*VP -> V NP PP", told)
+    grammar = gl.load("mine.rules")
+    for rule, due in (OF, (1, 0.3)), ("NP -> N", (11, 7 / 11)), ("N -> 'voles'", (4, 1)):
+        proposal = Proposal((Line(read_rule(rule), 3),), grammar=grammar)
+        pasted = gl.load(write("b.rules", f"{Path('mine.rules').read_text()}{proposal}"), warn=len)
+        for one in pasted, with_lines(grammar, proposal.lines):
+            assert [*numbers(one, rule)] == [pytest.approx(due)]
+
+
+def test_watching_covers_the_included_file(run):
+    steps = iter([lambda: write("learned.rules", f"{LEARNED}N -> 'voles' [1]"), list, list])
+
+    def sleep(seconds):
+        if not (step := next(steps, None)):
+            raise KeyboardInterrupt
+        step()
+
+    with mock.patch("grammarlab.cli.test.time.sleep", sleep):
+        done = run("test", mine("%start NP"), write("my.suite", "voles/N"), "--watch")
+    assert len(re.findall(r"\d passed", done.stdout)) == 2
 
 
 @pytest.mark.parametrize(
