@@ -24,6 +24,7 @@ TASKS: dict[str, list[str]] = {
     "The stages": ["induce", "distribute", "mutate", "evolve", "select", "parse", "evaluate"],
     "Keeping a grammar": ["test"],
     "Studying a grammar": ["explain", "diff", "inspect", "search", "generate", "check", "report"],
+    "Sharing a grammar": ["merge"],
     "Trees": ["trees", "draw", "audit"],
     "Other tools and the paper": ["convert", "experiment"],
 }

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from grammarlab.cli import console
+from grammarlab.cli.git import git_sides
 from grammarlab.cli.listing import All, Symbols, Top, Words, limit, write_json, write_listing
 from grammarlab.cli.options import Encoding, Jobs, Json, Output
 from grammarlab.cli.parse import Input, Language
@@ -33,6 +34,7 @@ def command(
     second: Annotated[
         Path | None, typer.Argument(metavar="B", help="Another. Not needed with --agents.")
     ] = None,
+    more: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")] = None,
     agents: Annotated[
         tuple[int, int] | None,
         typer.Option(metavar="ID ID", help="Compare two agents, of one society or of A and B."),
@@ -50,6 +52,9 @@ def command(
     language: Language = "en",
     estimate: Annotated[
         bool, typer.Option("--estimate", help="Do not parse the trees that A or B carries.")
+    ] = False,
+    git: Annotated[
+        bool, typer.Option("--git", help="Take the arguments that git gives to a diff driver.")
     ] = False,
     symbols: Symbols = None,
     words: Words = None,
@@ -83,8 +88,16 @@ def command(
     from grammarlab.workbench.diff import KINDS, diff_grammars
 
     files.check_one_standard(first, second, on, suite)
+    if more and not git:
+        raise GrammarlabError("name two grammars; if git runs this command, add --git to it")
     with files.output(output) as stream:
-        names, (before, after) = _sides(first, second, agents, encoding, jobs, not (on or estimate))
+        if not git:
+            names, sides = _sides(first, second, agents, encoding, jobs, not (on or estimate))
+        elif compared := git_sides(stream, first, second, more or [], encoding):
+            names, sides = compared
+        else:
+            return
+        before, after = sides
         diff = diff_grammars(before, after)
         parses = sample = cases = None
         if suite:
@@ -124,7 +137,7 @@ def command(
                 )
             if cases:
                 write_listing(stream, suite_diff_lines(cases, several, most))
-    if not diff.same:
+    if not (diff.same or git):  # git takes any other code than 0 for a crash
         raise typer.Exit(DIFFERENT)
 
 

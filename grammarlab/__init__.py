@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from grammarlab.distribution import distribute as distribute
     from grammarlab.formats.load import load as load
     from grammarlab.formats.load import save as save
+    from grammarlab.formats.merging import merge as merge
     from grammarlab.formats.treebank import read_treebank as read_treebank
     from grammarlab.grammar import Grammar
     from grammarlab.grammar.rules import Rule
@@ -59,6 +60,7 @@ _PUBLIC = {
     "test": "workbench.testing.test",
     "diff_cases": "workbench.suite_diff.diff_cases",
     "check": "workbench.checking.check",
+    "merge": "formats.merging.merge",
     "audit": "workbench.audit.audit",
     "worth_annotating": "workbench.uncertainty.worth_annotating",
     "explain": "workbench.explanation.explain",

@@ -49,7 +49,7 @@ def count_in(
     trees = (*own, *(given if counting == "add" else _beyond(given, Counter(map(digest, own)))))
     if not (grammar.model.is_induced or grammar.ledger.trees):
         return _weighted(replace(grammar, trees=trees), counting), 0
-    grammar = _with_ledger(grammar)
+    grammar = with_ledger(grammar)
     known = Counter(grammar.ledger.trees)
     new = [*_beyond(own, known), *given] if counting == "add" else _beyond(trees, known)
     gone = (known - Counter(map(digest, trees))).total() if counting == "replace" else 0
@@ -112,7 +112,7 @@ def _beyond(trees: Sequence[Tree], known: Counter[str]) -> list[Tree]:
     return left
 
 
-def _with_ledger(grammar: Grammar) -> Grammar:
+def with_ledger(grammar: Grammar) -> Grammar:
     """A file of format 1 or 2 has none, but it has counted the trees that it carries."""
     if grammar.ledger.trees:
         return grammar

@@ -56,6 +56,14 @@ class Ledger(NamedTuple):
         cells = _Cells(self.checksum).add_table(old, -1).add_table(new, 1)
         return self._replace(checksum=cells.packed())
 
+    def checksum_with(self, other: Ledger, base: Ledger) -> bytes:
+        """For this one's counts, plus all that the other has counted since the base."""
+        if base in (self, other):
+            return other.checksum if self == base else self.checksum
+        if not (self.checksum and other.checksum and base.checksum):
+            return b""
+        return _Cells(self.checksum).add(other.checksum, 1).add(base.checksum, -1).packed()
+
     def edits(self, table: RuleTable, rules: Iterable[Rule]) -> np.ndarray | None:
         """What hand edits to the table have added to each of these rules' counts, or taken away.
 
@@ -100,6 +108,12 @@ class _Cells:
         for place in _places(key):
             self._counts[place] += count
             self._keys[place] += count * key
+
+    def add(self, packed: bytes, sign: int) -> _Cells:
+        for place, (count, keys) in enumerate(_CELL.iter_unpack(packed)):
+            self._counts[place] += sign * count
+            self._keys[place] += sign * keys
+        return self
 
     def add_table(self, table: RuleTable, sign: int) -> _Cells:
         """Mutants are left out: people delete them by the thousand."""
