@@ -54,9 +54,10 @@ def command(
     from grammarlab.generation import speak
 
     with files.output(output) as stream:
-        wanted = None if using is None else read_rule(using)
+        speaker = read_grammar(grammar, encoding, None)
+        wanted = None if using is None else read_rule(using, speaker.sets)
         trees = speak(
-            read_grammar(grammar, encoding, None),
+            speaker,
             seed=seed,
             start=start,
             min_words=min_words,

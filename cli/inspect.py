@@ -60,9 +60,9 @@ def command(
     from grammarlab.workbench.rule_search import find_rules
 
     with files.output(output) as stream:
-        wanted = None if rule is None else read_rule(rule)
         value, (trees,) = read_with_trees(source, encoding, treebank)
-        own = (value.grammar if isinstance(value, Society) else value).trees
+        whole = value.grammar if isinstance(value, Society) else value
+        wanted, own = None if rule is None else read_rule(rule, whole.sets), whole.trees
         if agent is not None:
             value = agent_grammar(value, agent)
         if any((symbols, words, patterns, wanted, treebank, everything, top is not None)):

@@ -35,7 +35,7 @@ def command(
     grammar: Annotated[
         Path | None,
         typer.Option(
-            metavar="FILE", help="Whose usual tags to test. [default: those of the trees]"
+            metavar="FILE", help="Whose sets and usual tags to use. [default: the trees' tags]"
         ),
     ] = None,
     output: Output = None,
@@ -63,8 +63,9 @@ def command(
     from grammarlab.formats.views.search_text import highlighted
     from grammarlab.workbench.search import Query
 
-    lines = read_alternatives(pattern)
-    query = Query(*lines, grammar=read_grammar(grammar, encoding, None) if grammar else None)
+    known = read_grammar(grammar, encoding, None) if grammar else None
+    lines = read_alternatives(pattern, known.sets if known else ())
+    query = Query(*lines, grammar=known)
     found, stripped = 0, False
     may_keep = bool(query.hyphenated) and not keep_functions
     with files.output(output) as stream:

@@ -84,16 +84,23 @@ def evolve(
     return stage(society, generations=generations, **heard, **options)
 
 
-def search(pattern: "str | Rule", trees: "Iterable[Tree]") -> "Iterator[Hit]":
-    """The trees that hold a pattern, which is written as in a rule file."""
+def search(
+    pattern: "str | Rule", trees: "Iterable[Tree]", grammar: "Grammar | None" = None
+) -> "Iterator[Hit]":
+    """The trees that hold a pattern, which is written as in a rule file.
+
+    Its sets and usual tags are those of the `grammar`.
+    """
     from grammarlab.formats.arguments import as_trees
     from grammarlab.formats.rulefile import read_alternatives
     from grammarlab.formats.treebank import log_notice
     from grammarlab.formats.treebank.queries import watch_labels
     from grammarlab.workbench.search import Query
 
-    lines = read_alternatives(pattern) if isinstance(pattern, str) else [pattern]
-    query = Query(*lines)
+    grammar = None if grammar is None else _grammar(grammar)
+    sets = grammar.sets if grammar else ()
+    lines = read_alternatives(pattern, sets) if isinstance(pattern, str) else [pattern]
+    query = Query(*lines, grammar=grammar)
     trees = as_trees(trees, keep_functions=bool(query.hyphenated))
     trees = watch_labels(lines, trees, log_notice)
     return query.hits(map(query.fitted, trees) if query.hyphenated else trees)
@@ -111,7 +118,8 @@ def generate(
     from grammarlab.tree import Treebank
 
     grammar = _grammar(grammar)
-    trees = speak(grammar, using=read_rule(using) if isinstance(using, str) else using, **options)
+    wanted = read_rule(using, grammar.sets) if isinstance(using, str) else using
+    trees = speak(grammar, using=wanted, **options)
     return Treebank(islice(trees, n), grammar.cleaning)
 
 

@@ -25,6 +25,7 @@ from grammarlab.grammar.attributes import Source
 from grammarlab.grammar.automaton import Shape
 from grammarlab.grammar.matching import Matcher
 from grammarlab.grammar.rules import Node, Rule, open_node, spell_label
+from grammarlab.grammar.sets import labellings
 from grammarlab.tree import Tree
 
 LONGEST = 40
@@ -84,7 +85,7 @@ def _sampler(
             "needs a label without rules; `grammarlab check` shows where"
         )
     if using is not None:
-        productions = through(productions, engine, Node(using.label, using.children))
+        productions = through(productions, engine, [Node(*own[:2]) for own in labellings(using)])
         if (fewest := shortest(productions)) == np.inf:
             raise GrammarlabError(
                 f"no {subject} of this grammar holds {using}; check its spelling, that it is not "

@@ -16,6 +16,7 @@ from grammarlab.formats.parquet.fields import from_rows, plain_type
 from grammarlab.formats.rulefile import read_spelled, scan_rules
 from grammarlab.formats.rulefile.header import mutations_in
 from grammarlab.formats.rulefile.meaning import Fault
+from grammarlab.formats.rulefile.sets import read_set
 from grammarlab.formats.treebank.brackets import read_tree
 from grammarlab.formats.upgrading import USUAL_TAGS_SINCE, upgraded_grammar, upgraded_society
 from grammarlab.grammar import Backbone, Directives, Grammar, Provenance, Voice
@@ -49,7 +50,10 @@ class _Reader:
         self.settings: dict[str, str] = dict(tables.pairs("setting", "name", "text"))
         # By id. Taking from one list lets all agents share their rules.
         self.texts: list[str] = tables.values("rule", "rule")
-        self.rules = read_spelled(self.texts, Gap.REST if tables.format == 1 else Gap.ANY)
+        named = (text.removeprefix("%set") for text in tables.values("set", "text"))
+        self.sets = tuple(read_set(text)[0] for text in named)
+        dots = Gap.REST if tables.format == 1 else Gap.ANY
+        self.rules = read_spelled(self.texts, dots, self.sets)
 
     def grammar(self, trees: bool) -> Grammar:
         tables, rows = self.tables, self.tables.rows("voice")
@@ -75,7 +79,7 @@ class _Reader:
             self.settings["start"],
             voices,
             Directives(**settings),
-            tuple(read_spelled(tables.values("forbid", "text"))),
+            tuple(read_spelled(tables.values("forbid", "text"), sets=self.sets)),
             tuple(sorted(item for item in comments.items() if item[0][:1] in ("", "%"))),
             self._provenance(""),
             tuple(
@@ -86,6 +90,7 @@ class _Reader:
                 bytes.fromhex(self.settings.get("checksum", "")),
             ),
             self._written(),
+            sets=self.sets,
         )
 
     def _written(self) -> RuleTable | None:

@@ -111,6 +111,7 @@ def _grammar_parts(grammar: Grammar, society: Society | None) -> Iterator[Part]:
     yield "pinned", {"rule": sorted(map(str, compress(table, table.pinned)))}
     yield "detail", {"rule_id": np.flatnonzero(table.is_detail)}
     yield _texts("forbid", grammar.forbidden)
+    yield _texts("set", grammar.sets)
     yield _texts("step", grammar.provenance.log)
     remarks: list[tuple[Rule | str, Comment]] = [
         *grammar.comments,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from grammarlab.errors import InputError
 from grammarlab.formats.kinds import refusal
@@ -14,7 +14,7 @@ from grammarlab.formats.rulefile.meaning import Dialect, Fault
 from grammarlab.formats.rulefile.reader import RuleFile, read_statement, scan_rules
 from grammarlab.formats.rulefile.writer import write_rules
 from grammarlab.grammar import Grammar
-from grammarlab.grammar.rules import Gap, Rule, spell_label
+from grammarlab.grammar.rules import Gap, NamedSet, Rule, spell_label
 from grammarlab.grammar.symbols import undefined_symbols
 
 __all__ = [
@@ -68,13 +68,16 @@ def read_rules(
     return file.grammar
 
 
-def read_alternatives(text: str) -> list[Rule]:
-    """The rules or patterns of a line as typed. Weights, a comment and `%forbid` are ignored."""
+def read_alternatives(text: str, sets: Iterable[NamedSet] = ()) -> list[Rule]:
+    """The rules or patterns of a line as typed. Weights, a comment and `%forbid` are ignored.
+
+    The line may name a grammar's `sets`.
+    """
     text = text.strip("\r\n")
     line = re.sub(r"^\s*%forbid\b", lambda match: " " * len(match[0]), text)
     voices = tuple(re.findall(r"[\[,]\s*(\w+)\s*:", line))
     try:
-        if not (entries := read_statement(line, LineReader(Dialect(voices)))):
+        if not (entries := read_statement(line, LineReader(Dialect(voices, sets=_by_name(sets))))):
             raise Fault(_ONE_RULE)
     except Fault as fault:
         shown = text.replace("\n", " ")
@@ -83,17 +86,19 @@ def read_alternatives(text: str) -> list[Rule]:
     return [rule for (rule, _, _), _ in entries]
 
 
-def read_rule(text: str) -> Rule:
+def read_rule(text: str, sets: Iterable[NamedSet] = ()) -> Rule:
     """The rule or pattern of a line without alternatives."""
-    rule, *others = read_alternatives(text)
+    rule, *others = read_alternatives(text, sets)
     if others:
         raise InputError(_ONE_RULE, column=text.find("|") + 1, text=text)
     return rule
 
 
-def read_spelled(texts: Sequence[str], dots: Gap = Gap.ANY) -> list[Rule]:
+def read_spelled(
+    texts: Sequence[str], dots: Gap = Gap.ANY, sets: Iterable[NamedSet] = ()
+) -> list[Rule]:
     """Many rules from their `str`. Format 1 spelled steps with the `dots` Gap.REST."""
-    read = LineReader(Dialect(dots=dots)).read
+    read = LineReader(Dialect(dots=dots, sets=_by_name(sets))).read
     return [read(text)[0] for text in texts]
 
 
@@ -113,6 +118,10 @@ def locate(file: RuleFile, message: str, rule: Rule | None, label: str | None = 
     found = symbol and re.search(rf"(?<=[\s(|>→{{]){re.escape(symbol)}(?![^\s)|\[}}#])", text)
     column = found.start() if found else len(text) - len(text.lstrip())
     return InputError(message, file.source, line, column + 1, text)
+
+
+def _by_name(sets: Iterable[NamedSet]) -> dict[str, NamedSet]:
+    return {named.name: named for named in sets}
 
 
 def _abridged(faults: Sequence[InputError], kind: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""The directives of a rule file that are settings: not %start, %forbid, %step or the ledger."""
+"""The directives that are settings: not %start, %set, %forbid, %step or the ledger."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from grammarlab.base.limits import MAX_AGENTS, MAX_CHILDREN, MAX_DEPTH
 from grammarlab.formats.rulefile.meaning import Dialect, Fault
 from grammarlab.grammar import Backbone, Direction, Grammar, Voice
 from grammarlab.grammar.models import ModelName
-from grammarlab.grammar.rules import Gap
+from grammarlab.grammar.rules import Gap, NamedSet
 
 FORMAT = 3
 
@@ -33,6 +33,7 @@ _EXAMPLES = {
     "%cleaned": " keep-functions",
     "%mutants": " 3000",
     "%step": " induce",
+    "%set": " LINKS 'of' 'in'",
     "%forbid": " VP -> ... NP NP ...",
     "%trees": "",
     "%end": " rules or %end trees",
@@ -60,6 +61,7 @@ class Header:
     # The names that included files have set.
     inherited: frozenset[str] = frozenset()
     named: dict[str, Voice] = field(default_factory=dict)
+    sets: dict[str, NamedSet] = field(default_factory=dict)
 
     @property
     def voices(self) -> tuple[Voice, ...]:
@@ -69,7 +71,7 @@ class Header:
     @property
     def dialect(self) -> Dialect:
         """Without %format, a file with a use for steps is taken to spell them as format 1 did."""
-        dialect = Dialect.of(self.voices, Gap.ANY)
+        dialect = Dialect.of(self.voices, Gap.ANY)._replace(sets=self.sets)
         has_steps = dialect.directions and "recombine" not in self.fields
         is_old = self.fields.get("format", 1 if has_steps else FORMAT) == 1
         return dialect._replace(dots=Gap.REST) if is_old else dialect

@@ -20,15 +20,28 @@ from grammarlab.formats.rulefile.meaning import (
     Dialect,
     Fault,
     aim,
+    check_label_sets,
     check_pattern,
     check_sources,
+    is_test_name,
     read_word,
     terminal,
 )
 from grammarlab.formats.rulefile.shorthand import ShorthandReader, check_use
-from grammarlab.grammar.attributes import ATTRIBUTES, PLACES
-from grammarlab.grammar.rules import PHRASE, Child, Gap, Node, Rule, Test, in_order, open_node
-from grammarlab.grammar.shorthand import Shorthand
+from grammarlab.grammar.attributes import ATTRIBUTES, PARENT, PLACES
+from grammarlab.grammar.rules import (
+    PHRASE,
+    Child,
+    Gap,
+    Node,
+    Rule,
+    Test,
+    comparison,
+    in_order,
+    one_of,
+    open_node,
+)
+from grammarlab.grammar.shorthand import Shorthand, spread
 
 # For each voice in turn a count and a factor, and last whether the line is pinned.
 Weight = tuple[float, ...]
@@ -38,8 +51,15 @@ _LABEL, _NUMBER = terminal("LABEL"), terminal("NUMBER")
 _WORD = r"""'[^' ]*'|"[^" ]*"|\$"(?:[^"\\ ]|\\.)*\""""
 _LEFT = re.compile(rf"({_LABEL})(?:\{{(.+)\}})?")
 _CHILD = re.compile(rf"\(({_LABEL})(?!.)|(?:(\(\.\.\.\))|({_WORD})|({_LABEL}))(\)*)")
-_TEST = re.compile(rf"""((?:\\.|[^\\'" ]|'+(?=[.\[]))+)=({_WORD})""")
+_NAME = r"""(?:\\.|[^\\'" ]|'+(?=[.\[]))+"""
+_TEST = re.compile(rf"({_NAME})(?<!!)=({_WORD})")
+_UNEQUAL = re.compile(rf"({_NAME}) != ({_WORD})")
+_COMPARED = re.compile(rf"({_NAME}) (!?)= ({terminal('OTHER')})")
+_AMONG = re.compile(
+    rf"({_NAME}) (not )?in (?:({terminal('SET')})|\(((?:{_WORD})(?: (?:{_WORD}))*)\))"
+)
 _SHARE = re.compile(rf"(?:(\w+): )?(?=.)({_NUMBER})?(?: ?\* ({_NUMBER}))?")
+_WORDS = re.compile(r"[\w-]+")
 _SPACING = "expected a rule such as NP -> DT NN [12]"
 _NO_EMPTY_RULES = "a right side can be empty only in a file's rules, from %format 3 on"
 
@@ -86,6 +106,8 @@ class LineReader:
         rule = _new(Rule, (label, children, ancestors, siblings, tests))
         if brace and ON_LABEL_ALONE.search(asked):
             check_sources(rule)
+        if self.dialect.sets and ("\\" in text or self.dialect.sets.keys() & _WORDS.findall(text)):
+            check_label_sets(spread(rule), isinstance(next(iter(children), None), Shorthand))
         if (is_step or ancestors or siblings) and (tests or is_open):
             check_pattern(rule)
         return rule, self.weight(weight) if bracket else self.unweighted, self.notes(comment)
@@ -169,22 +191,57 @@ class LineReader:
             last, is_ordered = rank, is_ordered and rank > last
         if is_ordered:
             return tuple(tests)
-        if len({test.rank for test in tests}) < len(tests):
-            raise Fault("one thing is tested twice; give each value a line of its own", "and")
+        if len({test.rank if isinstance(test.value, str) else test for test in tests}) < len(tests):
+            remedy = "for either value, write a set, as in {if first in ('of' 'in')}"
+            raise Fault(f"one thing is tested twice; {remedy}", "and")
         return in_order(tuple(tests))
 
     def _test(self, text: str, right: str) -> tuple[int, Test]:
         name, _, value = text.partition("='")
-        if value and value.find("'") == len(value) - 1:
+        if value and value.find("'") == len(value) - 1 and " " not in name and name[-1:] != "!":
             value = value[:-1]
+        elif match := _TEST.fullmatch(text):
+            name, value = match[1], read_word(match[2])
         else:
-            name, word = _matched(_TEST, text).groups()
-            value = read_word(word)
+            other = self._comparison(text, right) or self._among(text, right)
+            return other.rank, other
         place, attribute, child, is_caseless, rank = self.aim(name, right)
         test = rank, _new(Test, (place, attribute, value.lower() if is_caseless else value, child))
         if child == PHRASE and place not in BETWEEN:
             self.phrase_tests[text] = test
         return test
+
+    def _among(self, text: str, right: str) -> Test:
+        """A test with `in`, `not in`, or != and a value."""
+        if match := _UNEQUAL.fullmatch(text):
+            name, negation, title, listed = match[1], "!", "", match[2]
+        else:
+            name, negation, title, listed = _matched(_AMONG, text).groups("")
+        place, attribute, child, is_caseless, _ = self.aim(name, right)
+        words = map(read_word, listed.split(" "))
+        values = self.dialect.named_set(title).members if title else words
+        value = one_of(map(str.lower if is_caseless else str, values), bool(negation), title)
+        return Test(place, attribute, value, child)
+
+    def _comparison(self, text: str, right: str) -> Test | None:
+        if not (match := _COMPARED.fullmatch(text)):
+            return None
+        name, negation, second = match.groups()
+        if second in self.dialect.sets and not is_test_name(second):
+            operator = "not in" if negation else "in"
+            raise Fault(f"{second} is a set; write {name} {operator} {second}", second)
+        if "." not in second and not is_test_name(second):
+            raise Fault(f"expected one = and a value in quotes, as in {name}='{second}'", second)
+        aims = (self.aim(own, right) for own in (name, second))
+        one, other = (Test(place, attribute, "", child) for place, attribute, child, _, _ in aims)
+        kinds = {side.attribute if side.place in PLACES else side.place for side in (one, other)}
+        if len(kinds) > 1 or PARENT in kinds or one == other:
+            raise Fault(
+                "a comparison looks at the same thing in two places, as in first.tag = last.tag "
+                "or NP[1].length != NP[2].length; a value stands in quotes",
+                second,
+            )
+        return comparison(one, other, bool(negation))
 
     def _aim(self, name: str, right: str) -> tuple[str, str, int, bool, int]:
         place, attribute, child = aim(name, self.right(right)[0])

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Mapping
+from difflib import get_close_matches
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from grammarlab.base.limits import MAX_LABELLINGS
 from grammarlab.grammar import Voice
 from grammarlab.grammar.attributes import (
     ATTRIBUTES,
@@ -19,7 +22,18 @@ from grammarlab.grammar.attributes import (
     Anchor,
     Source,
 )
-from grammarlab.grammar.rules import PHRASE, Child, Gap, Node, Rule, spell_label
+from grammarlab.grammar.rules import (
+    PHRASE,
+    Child,
+    Gap,
+    Labels,
+    NamedSet,
+    Node,
+    Rule,
+    SameAs,
+    spell_label,
+)
+from grammarlab.grammar.sets import count_labellings
 
 SYNTAX = Path(__file__).with_name("rules.lark").read_text("utf-8")
 # Stands for a count or a factor that was not typed.
@@ -59,6 +73,7 @@ class Dialect(NamedTuple):
     directions: frozenset[str] = frozenset({"left", "right"})
     # What `...` is on a right side. In format 1 it is a step's.
     dots: Gap = Gap.ANY
+    sets: Mapping[str, NamedSet] = {}
 
     @classmethod
     def of(cls, voices: tuple[Voice, ...], dots: Gap) -> Dialect:
@@ -70,14 +85,27 @@ class Dialect(NamedTuple):
             dots,
         )
 
+    def named_set(self, name: str) -> NamedSet:
+        if name in self.sets:
+            return self.sets[name]
+        remedy = f"give the grammar a line such as %set {name} 'of' 'in', or write in ('of' 'in')"
+        by_case = {known.upper(): known for known in self.sets}
+        if close := get_close_matches(name.upper(), by_case, 1):
+            remedy = f"did you mean {by_case[close[0]]}?"
+        raise Fault(f"there is no set {name}; {remedy}", name)
+
+    def _label(self, token: str) -> str:
+        label = read_label(token)
+        return Labels(label, self.sets[label].members) if label in self.sets else label
+
     def labels(self, token: str) -> list[str]:
         """A label and its ancestors."""
         if not self.ancestors or "^" not in token:
-            return [read_label(token)]
+            return [self._label(token)]
         names = "".join(" " if c == "^" else c for c in _CHARACTER.findall(token)).split(" ")
         if not all(names):
             raise Fault(r"^ stands between a label and its parent; in a label, write \^", token)
-        return [read_label(name) for name in names]
+        return [self._label(name) for name in names]
 
     def child_label(self, token: str) -> str:
         label, *ancestors = self.labels(token)
@@ -135,7 +163,6 @@ def read_word(token: str) -> str:
 def aim(name: str, children: tuple[Child, ...]) -> tuple[str, str, int]:
     """The place, attribute and child at which a test such as `NP[2].first.tag` looks."""
     label, nth, place, attribute = _parts_of(name)
-    name += "="
     if label and place in (PARENT, *BETWEEN):
         raise Fault(f"{place} is a test on the phrase; remove the child's name before it", name)
     if place in BETWEEN and (len(children) != 2 or Gap.ANY in children):
@@ -150,16 +177,20 @@ def _parts_of(name: str) -> tuple[str, str, str, str]:
         label, nth, place, attribute, other = match.groups("")
         return read_label(label), nth, place or other, attribute
     if name.endswith(("!", "<", ">", "~")):
-        raise Fault("a test has only =; to favour all other values, give this one [* 0.5]", name)
+        raise Fault("a test has =, !=, `in` or `not in`, as in {if length in ('1' '2')}", name)
     raise Fault(
         f"unknown test {name}; use {LENGTH}, {PARENT}, or one of {', '.join(PLACES)}, alone "
         f"or with .{', .'.join(_ENDINGS)}; a child's label may come first: PP.first",
-        f"{name}=",
+        name,
     )
 
 
+def is_test_name(name: str) -> bool:
+    return bool(_TEST_NAME.fullmatch(name))
+
+
 def _child(label: str, nth: str, children: tuple[Child, ...], test: str) -> int:
-    places = [i for i, c in enumerate(children) if isinstance(c, Node) and c.label == label]
+    places = [i for i, c in enumerate(children) if isinstance(c, Node) and str(c.label) == label]
     if 1 <= int(nth or len(places) == 1) <= len(places):
         return places[int(nth or 1) - 1]
     name = spell_label(label)
@@ -180,11 +211,27 @@ def check_pattern(rule: Rule) -> None:
         and Gap.ANY not in rule.children
         and 1 <= len(rule.tests) <= 2
         and all(test.child == PHRASE and test.place != PARENT for test in rule.tests)
+        and not any(isinstance(test.value, SameAs) for test in rule.tests)
     ):
         raise Fault(
             "a pattern with ^, siblings or (...) is on one step: it has at most two children, no "
             "brackets, and one or two tests on its own words; for more, describe the whole phrase"
         )
+
+
+def check_label_sets(rule: Rule, is_shorthand: bool) -> None:
+    above = (*rule.ancestors, *(c.label for c in rule.siblings if isinstance(c, Node)))
+    labels = (*above, *(node.label for node in rule.nodes()))
+    name = next((label for label in labels if isinstance(label, Labels)), None)
+    if name and is_shorthand:
+        problem = f"{name} is a set, which only a pattern can hold"
+        raise Fault(f"{problem}; list the choices, as in (NN | NNS), or rename the set", name)
+    if name and (rule.ancestors or rule.is_step):
+        problem = f"{name} is a set, which a line with ^, siblings or (...) cannot hold"
+        raise Fault(f"{problem}; describe the whole phrase, or rename the set", name)
+    if name and count_labellings(rule) > MAX_LABELLINGS:
+        problem = f"through its sets of labels this line stands for over {MAX_LABELLINGS:,} lines"
+        raise Fault(f"{problem}; name fewer children, or use smaller sets", name)
 
 
 def check_sources(rule: Rule) -> None:

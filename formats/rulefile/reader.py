@@ -20,13 +20,15 @@ from grammarlab.formats.rulefile.frame import check_frame, check_marks
 from grammarlab.formats.rulefile.header import FORMAT, Header, mutations_in, usage
 from grammarlab.formats.rulefile.ledger import OPENING, read_ledger
 from grammarlab.formats.rulefile.lines import Entry, LineReader, Weight
-from grammarlab.formats.rulefile.meaning import Fault
+from grammarlab.formats.rulefile.meaning import UNTYPED, Fault
+from grammarlab.formats.rulefile.sets import read_set, set_faults
 from grammarlab.formats.rulefile.shorthand import doubtful_empties
 from grammarlab.formats.rulefile.weights import Report, Weigher, check_sums, infer_weights
 from grammarlab.formats.upgrading import USUAL_TAGS_SINCE, upgraded_grammar
 from grammarlab.grammar import Directives, Grammar, Provenance
 from grammarlab.grammar.expansion import expanded
 from grammarlab.grammar.rules import Gap, Rule
+from grammarlab.grammar.sets import members
 from grammarlab.grammar.table import Comment, RuleTable
 from grammarlab.tree import ROOT, Tree
 
@@ -39,7 +41,7 @@ CONTINUED = re.compile(
     r"""(?>(?:\w'+\s|'[^']*'|\$"(?:[^"\\]|\\.)*"|"[^"]*"|\\\S|[^\\#'"])*)\\\s*"""
 )
 # NLTK allows a space in `% start`.
-_DIRECTIVE = re.compile(r"\s*%(\s*start\b|forbid\b|step\b)?")
+_DIRECTIVE = re.compile(r"\s*%(\s*start\b|forbid\b|step\b|set\b)?")
 _FEATURES = re.compile(r"\w\[\s*(?:[+-][A-Za-z]|\w+\s*=|\]\s*->)")
 
 
@@ -125,15 +127,18 @@ class _Reader:
         directives = sorted({*rows["%"]}.difference(self.recorded, self.includes))
         self.first_tree = bisect(rows["("], check_frame(self.lines, directives, source))
         header.begin_file()
-        self._read_directives(directives)
+        # A ban may name a set of any of the files, so it waits until all have been opened.
+        self.bans = [row for row in directives if _DIRECTIVE.findall(self.lines[row]) == ["forbid"]]
+        self._read_directives(sorted({*directives}.difference(self.bans)))
         self.version = header.fields.pop("format", FORMAT if readers else None)
 
     def read(self, with_trees: bool, below: tuple[RuleFile, ...]) -> RuleFile:
         version = {"format": self.version} if self.version else {}
         self.header = replace(self.header, fields=self.header.fields | version)
         rows, under = self.rows, below[-1] if below else None
+        self._read_directives(self.bans)
         typed = self._read_rules(sorted(rows["rule"] + rows["("][: self.first_tree]))
-        self.typed = self._read_comments(rows["#"], typed)
+        self.typed = self._read_comments(rows["#"], self._check_sets(typed))
         grammar = self._assemble(self.typed, under.grammar if under else None)
         damaged = self.errors.append
         ledger = read_ledger(self.recorded, lambda text, row: damaged(self._at(text, row, 0)))
@@ -170,12 +175,14 @@ class _Reader:
     def _read_directives(self, rows: list[int]) -> None:
         """Settings come first, wherever they stand: the voices decide how labels are read."""
         openings = {row: _DIRECTIVE.findall(self.lines[row])[0] for row in rows}
-        for row in sorted(rows, key=lambda row: bool(openings[row])):
+        for row in sorted(rows, key=lambda row: openings[row] not in ("", "set")):
             line, name = self.lines[row], openings[row]
             try:
                 if name == "step":
                     self.log.append(line.partition(name)[2].strip())
                     key, comment = f"%step {self.log[-1]}", Comment()
+                elif name == "set":
+                    key, comment = self._read_set(line.partition(name)[2].rjust(len(line)))
                 elif name:
                     text = line.partition(name)[2].rjust(len(line))
                     key, comment = self._read_labels(f"%{name.strip()}", text)
@@ -188,6 +195,28 @@ class _Reader:
             self.keys[row] = key
             self.comments[key] = comments.merged(self.comments[key], comment)
 
+    def _read_set(self, text: str) -> tuple[str, Comment]:
+        named, remark = read_set(text)
+        if f"%set {named.name}" not in self.comments:  # It replaces one of an included file.
+            self.header.sets[named.name] = named
+        if {*self.header.sets[named.name].members} != {*named.members}:
+            message = f"an earlier line gives {named.name} other members; list all on one line"
+            raise Fault(message, offset=text.find(named.name))
+        return f"%set {named.name}", comments.read_beside(remark)
+
+    def _check_sets(self, typed: RuleTable) -> RuleTable:
+        """A rule that has a set's name for a label is the set's fault, and no second one."""
+        places = {key: (one, row) for one in self.readers for row, key in one.keys.items()}
+        for name, message, lines in set_faults(self.header.sets, typed, self.source):
+            owner, row = places[f"%set {name}"]
+            if owner is self or lines.any():
+                self.errors.append(
+                    owner._at(message, row, owner.lines[row].find(name, len("%set")))
+                )
+            typed = typed.with_columns(factors=np.where(lines, 1.0, typed.factors))
+            typed = typed.with_columns(counts=np.where(lines, UNTYPED, typed.counts))
+        return typed
+
     def _read_labels(self, name: str, text: str) -> tuple[str, Comment]:
         """The key and the comment of a %start or a %forbid."""
         offset = len(text) - len(text.lstrip())
@@ -195,7 +224,7 @@ class _Reader:
         entries = [entry for entry, _ in read_statement(text, reader)]
         rules = [rule for rule, weight, _ in entries if weight == reader.unweighted]
         if name == "%start":
-            rules = [rule for rule in rules if rule == Rule(rule.label)]
+            rules = [rule for rule in rules if rule == Rule(str(rule.label))]
         if not rules or len(rules) < len(entries):
             raise Fault(usage(name), offset=offset)
         if any(rule.ancestors or rule.is_step for rule in rules):
@@ -330,13 +359,15 @@ class _Reader:
             tuple(dict.fromkeys(self.forbidden)),
             tuple(sorted(item for item in self.comments.items() if item[1])),
             Provenance(log, given.get("cleaning", ()), mutations),
+            sets=tuple(self.header.sets.values()),
         )
 
     def _finish(self, grammar: Grammar) -> Grammar:
         """What needs the lines of all the files."""
         given, table = self.header.fields, grammar.rules
         if table and "start" not in given:
-            grammar = replace(grammar, start=including.start_of([r.typed for r in self.readers]))
+            start = including.start_of([r.typed for r in self.readers])
+            grammar = replace(grammar, start=members(start)[0])
 
         def report(message: str, rule: Rule) -> None:
             reader = next(one for one in reversed(self.readers) if rule in one.typed)

@@ -16,12 +16,14 @@ from grammarlab.grammar.rules import spell_word
 _SPELLINGS = {
     **dict.fromkeys(("LABEL", "WORD", "NAME", "NUMBER", "VOICE", "AND", "PINNED"), " {}"),
     **{"_ARROW": " ->", "_IF": " {{if", "DOTS": " ...", "REST": " (...)", "TIMES": " *"},
-    **{"LPAR": " (", "LSQB": " ["},
+    **{"LPAR": " (", "LSQB": " [", "UNEQUAL": " !=", "NOT": " not", "IN": " in", "SET": " {}"},
+    "OTHER": " {}",
 }
 _OPENERS = {"LPAR", "LSQB", "LBRACE", "EQUAL"}
 
 _TEST = "as in {if before='of'}"
-_UNBRACED = re.compile(r"""[ (]if \S+ ?= ['"]""")
+_UNBRACED = re.compile(r"""[ (]if \S+(?: ?!?= ['"]| (?:not )?in )""")
+_SETS = "as in {if first in LINKS} or {if first in ('of' 'in')}"
 _BREAK = re.compile(r"\s*\\[^\S\n]*\n\s*|\s+")
 
 # Each: a terminal that the parser could have taken, the text at which it stopped, and advice.
@@ -44,8 +46,12 @@ _ADVICE = (
     ("VOICE", r"", "expected a voice and its weight, as in [a: 3, b: 2]"),
     ("RSQB", r"", "expected ] to end the weight, as in [3], [3 * 0.5] or [3 pinned]"),
     ("NAME", r"", f"expected a test, {_TEST}"),
-    ("EQUAL", r"", f"expected = and one quoted value, {_TEST}; a test cannot be negated"),
-    ("AND", r"or\b|\|", "there is no `or`; give each value a line of its own"),
+    ("EQUAL", r"", f"expected =, !=, `in` or `not in`, {_TEST} or {{if first not in LINKS}}"),
+    ("IN", r"", "expected `in` after `not`; for one value write !=, as in {if first != 'of'}"),
+    ("SET", r"", f"expected a set's name, or quoted values in round brackets, {_SETS}"),
+    ("OTHER", r"[(\[{]", f"a set takes `in` or `not in`, {_SETS}"),
+    ("OTHER", r"", "expected one = and a value in quotes, as in {if length='3'}"),
+    ("AND", r"or\b|\|", f"there is no `or`; use a set, {_SETS}, or write two lines"),
     ("AND", r"(?<=['\"])\w", 'a word with an apostrophe takes double quotes, as in "n\'t"'),
     ("AND", r"", "expected } or `and` with another test"),
     (
@@ -114,8 +120,10 @@ def _spelled(tokens: list[Token]) -> str:
     is_open = True
     for token in tokens:
         text = spell_word(read_word(token)) if token.type == "WORD" else "".join(token.split())
-        if token.type == "PINNED" and parts[-1] == ",":
+        if token.type in ("PINNED", "WORD") and parts[-1:] == [","]:
             parts.pop()
+        if token.type == "OTHER" and parts[-1] == "=":
+            parts[-1], is_open = " =", False
         part = _SPELLINGS.get(token.type, "{}").format(text)
         parts.append(part.lstrip() if is_open else part)
         is_open = token.type in _OPENERS
@@ -136,8 +144,8 @@ def _advice(expected: set[str], text: str, offset: int) -> str:
     for terminal, pattern, advice in _ADVICE:
         if terminal in expected and re.compile(pattern).match(text, offset):
             return advice
-    if expected == {"WORD"}:
-        return "expected one = and a value in quotes, as in {if length='3'}"
+    if "WORD" in expected and "LABEL" not in expected:
+        return f"expected values in quotes, and ) after the last, {_SETS}"
     if "RPAR" in expected or "RBRACE" in expected:
         return f"expected {')' if 'RPAR' in expected else '}'} to close the bracket"
     if "LABEL" in expected or rest.startswith((")", "]", "}")):

@@ -67,6 +67,8 @@ def _directives(grammar: Grammar) -> Iterator[tuple[str, str]]:
         yield key, f"{line}  # {comments.RECOMBINE}" if key == "%recombine" else line
     for step in grammar.provenance.log:
         yield f"%step {step}", f"%step {comments.one_line(step)}"
+    for named in grammar.sets:
+        yield f"%set {named.name}", str(named)
     for pattern in grammar.forbidden:
         yield f"%forbid {pattern}", f"%forbid {pattern}"
 

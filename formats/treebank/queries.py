@@ -10,6 +10,7 @@ from grammarlab.errors import GrammarlabError
 from grammarlab.formats.kinds import refusal
 from grammarlab.formats.treebank import Located, Notice
 from grammarlab.grammar.rules import Rule
+from grammarlab.grammar.sets import members
 from grammarlab.tree import Tree
 from grammarlab.tree.labels import category
 
@@ -18,7 +19,7 @@ _Item = TypeVar("_Item", Tree, Located)
 
 def watch_labels(lines: Iterable[Rule], trees: Iterable[_Item], notice: Notice) -> Iterator[_Item]:
     """The trees as they come. After the last, the labels of `lines` that none had are named."""
-    unseen = dict.fromkeys(node.label for line in lines for node in line.nodes())
+    unseen = dict.fromkeys(one for line in lines for n in line.nodes() for one in members(n.label))
     for item in trees:
         tree = item.tree if isinstance(item, Located) else item
         for node in tree.subtrees() if unseen else ():

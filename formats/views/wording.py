@@ -10,13 +10,25 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Container, Sequence
-from itertools import groupby
+from collections.abc import Callable, Container, Sequence
+from itertools import groupby, takewhile
 from typing import TYPE_CHECKING, NamedTuple
 
 from grammarlab.grammar import Backbone
 from grammarlab.grammar.attributes import ATTRIBUTES, LENGTH, PARENT, PLACES, Wording
-from grammarlab.grammar.rules import PHRASE, Child, Gap, Kind, Node, Rule, Test
+from grammarlab.grammar.rules import (
+    PHRASE,
+    Child,
+    Gap,
+    Kind,
+    Labels,
+    Node,
+    OneOf,
+    Rule,
+    SameAs,
+    Test,
+)
+from grammarlab.grammar.sets import members
 
 if TYPE_CHECKING:
     from grammarlab.workbench.diff import RuleChange
@@ -33,6 +45,8 @@ _POSITIONS = {
     "Ts": "precedes its only sister, {},",
 }
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth")
+# How many members of a set are named.
+_NAMED = 5
 # FRAG and NUM are said as words. NP, SBAR and RB are spelled out, so they start with a vowel.
 _SAID_AS_WORD = re.compile(r"(?:F[LR]?|S[CHKLMNPTW]?|[HLMNR])[AEIOUY][A-Z]")
 
@@ -131,25 +145,50 @@ def _times(ratio: float) -> str:
 
 
 def _sentence(rule: Rule, effect: _Effect, tags: Container[str]) -> str:
+    compared = [test for test in rule.tests if isinstance(test.value, SameAs)]
+    rule = rule._replace(tests=tuple(test for test in rule.tests if test not in compared))
     own = [test for test in rule.tests if test.child == PHRASE]
     if not rule.ancestors and not rule.siblings:
-        if child := _tested_child(rule, tags):
+        if not compared and (child := _tested_child(rule, tags)):
             parent = f"{_a(rule.label)} parent{_clause(' that ', own)}"
             return f"{child} {effect.on_parent} {parent}{effect.afterword}"
         over_word = len(rule.children) == 1 and isinstance(rule.children[0], str)
-        if over_word or (rule.label in tags and not rule.children):
+        if over_word or (_is_tag(rule.label, tags) and not rule.children):
             word, predicates = _of_word(own)
             named = (*rule.children, word)[0]
             name = _child(named) if named else "a word"
-            when = f" when it {_listed(predicates)}" if predicates else ""
+            clauses = [f"it {_listed(predicates)}"] if predicates else []
+            clauses += [_comparison(rule, test, is_word=True) for test in compared]
+            when = f" when {' and '.join(clauses)}" if clauses else ""
             return f"{name} {effect.on_tag} {_label(rule.label)}{when}"
     clauses = [_clause("it ", own)] if own else []
     for place, tests in groupby(rule.tests, lambda test: test.child):
         if place != PHRASE:
             clauses.append(_clause(f"{_child_name(rule, place)} ", list(tests)))
+    clauses += [_comparison(rule, test) for test in compared]
     when = " when " + (", and " if len(own) > 1 else " and ").join(clauses) if clauses else ""
     when = when or ", wherever it stands" * (not rule.children)
     return f"{_subject(rule)} {effect.on_phrase}{when}"
+
+
+def _is_tag(label: str, tags: Container[str]) -> bool:
+    return all(member in tags for member in members(label))
+
+
+def _comparison(rule: Rule, test: Test, is_word: bool = False) -> str:
+    def named(side: Test) -> str:
+        owner = "it" if side.child == PHRASE else _child_name(rule, side.child)
+        if side.place == LENGTH or (is_word and not PLACES[side.place].at_edge):
+            return owner
+        return re.sub(r"^the (.*) of it$", r"its \1", PLACES[side.place].noun.format(owner))
+
+    one, other = map(named, test.sides)
+    if test.place != LENGTH and not test.attribute:
+        return f"{one} is {'not ' * test.is_negated}the same as {other}"
+    noun = LENGTH if test.place == LENGTH else ATTRIBUTES[test.attribute].noun
+    if test.is_negated:
+        return f"{one} and {other} differ in {noun}"
+    return f"{one} and {other} have the same {noun}"
 
 
 def _tested_child(rule: Rule, tags: Container[str]) -> str | None:
@@ -166,7 +205,7 @@ def _tested_child(rule: Rule, tags: Container[str]) -> str | None:
     sister = labels[outline.find("s")]
     position = _POSITIONS[outline].format(_a(sister))
     label = labels[outline.index("T")]
-    word, predicates = _of_word(tests) if label in tags else ("", [*map(_predicate, tests)])
+    word, predicates = _of_word(tests) if _is_tag(label, tags) else ("", [*map(_predicate, tests)])
     predicates += filter(None, [position])
     name = _child(Node(label, (word,) if word else ()))
     return name + (f" that {_listed(predicates)}" if predicates else "")
@@ -178,8 +217,8 @@ def _of_word(tests: list[Test]) -> tuple[str, list[str]]:
     for test in tests:
         if test.place not in ("first", "last"):
             predicates.append(_predicate(test))
-        elif test.attribute or word:
-            predicates.append(_wording(test).predicate)
+        elif test.attribute or word or not isinstance(test.value, str):
+            predicates.append(_of_each(test, lambda own, value: _wording(own, value).predicate))
         else:
             word = test.value
     return word, predicates
@@ -190,7 +229,34 @@ def _clause(opening: str, tests: Sequence[Test]) -> str:
 
 
 def _predicate(test: Test) -> str:
-    place, _, value, _ = test
+    return _of_each(test, _of_phrase)
+
+
+def _of_each(test: Test, say: Callable[[Test, str], str]) -> str:
+    """One predicate from those of a test's values, which share their opening words."""
+    said = [say(test, value).split(" ") for value in test.values[:_NAMED]]
+    columns = zip(*(words[:-1] for words in said), strict=False)
+    shared = [words[0] for words in takewhile(lambda words: len({*words}) == 1, columns)]
+    parts = [" ".join(words[len(shared) :]) for words in said]
+    if more := len(test.values) - len(said):
+        name = test.value.name if isinstance(test.value, OneOf) else ""
+        parts[-1] += f" (or {more:,} more{f' in {name}' * bool(name)})"
+    if not test.is_negated:
+        return " ".join((*shared, _listed(parts, "or")))
+    if shared:
+        return _negated(" ".join((*shared, _listed(parts, "or"))))
+    return _listed([*map(_negated, parts)])
+
+
+def _negated(predicate: str) -> str:
+    verb, _, rest = predicate.partition(" ")
+    if verb == "is" or predicate.startswith("has been"):
+        return f"{verb} not {rest}"
+    return f"does not {'have' if verb == 'has' else verb.removesuffix('s')} {rest}"
+
+
+def _of_phrase(test: Test, value: str) -> str:
+    place = test.place
     if place == LENGTH:
         words = value.replace("-", " to ").replace("+", " or more")
         return "is one word long" if value == "1" else f"is {words} words long"
@@ -198,12 +264,12 @@ def _predicate(test: Test) -> str:
         return f"stands under {_a(value)}" if value else "is the root"
     if not value:
         return PLACES[place].at_edge or f"{PLACES[place].verb} nothing"
-    return f"{PLACES[place].verb} {_wording(test).thing}"
+    return f"{PLACES[place].verb} {_wording(test, value).thing}"
 
 
-def _wording(test: Test) -> Wording:
+def _wording(test: Test, value: str) -> Wording:
     """What a test says of the one word that it looks at."""
-    attribute, value = ATTRIBUTES[test.attribute], test.value
+    attribute = ATTRIBUTES[test.attribute]
     hyphen = "-" * value.isalpha()
     spellings = {
         "word": _quoted(value),
@@ -267,7 +333,7 @@ def _child_name(rule: Rule, place: int) -> str:
 
 
 def _a(label: str) -> str:
-    said = label.lstrip("-").upper()
+    said = members(label)[0].lstrip("-").upper()
     vowel = said.startswith((*"AEIO8", "UN")) or (
         said.startswith((*"FHLMNRSX",)) and not _SAID_AS_WORD.match(said)
     )
@@ -276,6 +342,9 @@ def _a(label: str) -> str:
 
 def _label(label: str) -> str:
     """A tag such as the comma would be taken for the sentence's own punctuation."""
+    if isinstance(label, Labels):
+        more = [f"other label in {label}"] * (len(label.members) > _NAMED)
+        return _listed([*map(_label, label.members[:_NAMED]), *more], "or")
     return label if any(map(str.isalnum, label)) else _quoted(label)
 
 
@@ -283,5 +352,5 @@ def _quoted(text: str) -> str:
     return f"'{text}'" if '"' in text else f'"{text}"'
 
 
-def _listed(parts: Sequence[str]) -> str:
-    return " and ".join(filter(None, (", ".join(parts[:-1]), parts[-1])))
+def _listed(parts: Sequence[str], last: str = "and") -> str:
+    return f" {last} ".join(filter(None, (", ".join(parts[:-1]), parts[-1])))

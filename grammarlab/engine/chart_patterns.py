@@ -8,8 +8,9 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from collections.abc import Iterator, Sequence
+from functools import cache, cached_property, lru_cache
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +24,8 @@ from grammarlab.grammar import Grammar
 from grammarlab.grammar.attributes import PARENT, Source
 from grammarlab.grammar.automaton import Item, Shape
 from grammarlab.grammar.matching import Matcher
-from grammarlab.grammar.rules import Child, Node, Rule, Test, open_node
+from grammarlab.grammar.rules import PHRASE, Child, Node, Rule, Test, one_of, open_node
+from grammarlab.grammar.sets import labellings
 from grammarlab.grammar.table import STRONG
 from grammarlab.kernels.cky import NO_GUARDS, Guards, Leaves
 from grammarlab.tree import Tree
@@ -65,27 +67,29 @@ class ChartPatterns:
             logs = np.log(factors[rows]).tolist() + [-math.inf] * len(grammar.bans)
         self._engine, self.lines = engine, [*map(table.__getitem__, rows), *grammar.bans]
         on_tags = is_hashed[rows].tolist() + [False] * len(grammar.bans)
-        weighted = map(_weighted, self.lines, logs, on_tags)
+        # By its place among these, the line that each labelling is of.
+        self._owners = [n for n, line in enumerate(self.lines) for _ in labellings(line)]
+        self._labelled = [own for line in self.lines for own in labellings(line)]
+        pairs = zip(self._labelled, self._owners, strict=True)
+        weighted = (_weighted(line, logs[n], on_tags[n]) for line, n in pairs)
         parents = set(engine.phrasal_steps[:, 0].tolist())
         phrases = {engine.symbols.bracket_labels[symbol] for symbol in parents}
         self._weighted = [
             None if p and p.on_phrases and p.shape.label not in phrases else p for p in weighted
         ]
-        self._probes = {p: _probes(p.shape) for p in self._weighted if p}
-        self._tests = {tests for probes in self._probes.values() for _, tests in probes}
         self._refined = lru_cache(maxsize=64)(self._refine)
 
     def __bool__(self) -> bool:
-        return bool(self._probes)
+        return any(self._weighted)
 
     @cached_property
     def _matcher(self) -> Matcher:
-        return Matcher(self.lines)
+        return Matcher(self._labelled)
 
     def matches(self, tree: Tree, tags: Sequence[str]) -> list[tuple[Rule, int, float]]:
         """Each line that acts on a node of a tree, with its ways and its log-factor."""
         return [
-            (self.lines[number], ways, pattern.log)
+            (self.lines[self._owners[number]], ways, pattern.log)
             for number, node, _, _, ways in self._matcher.matches(tree, tags)
             if (pattern := self._weighted[number]) and not (pattern.on_phrases and node.is_tag)
         ]
@@ -93,19 +97,20 @@ class ChartPatterns:
     def apply(
         self, plain: SentenceGrammar, words: Sequence[str], tags: Sequence[str]
     ) -> SentenceGrammar:
-        spans = Spans(words, tags) if self._tests else None
-        passing = {tests: spans.passing(tests) for tests in self._tests} if spans else {}
+        spans = Spans(words, tags)
+        passing = cache(spans.passing)
         live = tuple(
-            pattern
-            for pattern in self._weighted
-            if pattern and all(passing[tests] is not None for _, tests in self._probes[pattern])
+            own
+            for pattern in filter(None, self._weighted)
+            for own in _unlinked(pattern, spans)
+            if all(passing(tests) is not None for _, tests in _probes(own.shape))
         )
         if not live:
             return plain
         tested: dict[Child, dict] = defaultdict(dict)
         for pattern in live:
-            for name, tests in self._probes[pattern]:
-                tested[name][tests] = passing[tests]
+            for name, tests in _probes(pattern.shape):
+                tested[name][tests] = passing(tests)
         parts = {name: partition(own.items()) for name, own in tested.items()}
         refined, weights, guard = self._refined(
             live, tuple((name, own.holdings) for name, own in parts.items())
@@ -141,20 +146,36 @@ def _weighted(line: Rule, log: float, on_tags: bool) -> Weighted | None:
     if shape is None or line.reads(Source.USUAL_TAG):
         return None
 
-    def parents(tests: tuple[Test, ...]) -> set[str]:
-        return {test.value for test in tests if test.place == PARENT}
+    def parents(tests: tuple[Test, ...]) -> tuple[Test, ...]:
+        return tuple(test for test in tests if test.place == PARENT)
 
     def others(tests: tuple[Test, ...]) -> tuple[Test, ...]:
         return tuple(test for test in tests if test.place != PARENT)
 
     above = parents(shape.tests)
-    if len(above) > 1 or any(parents(item.tests) - {shape.label} for item in shape.items):
+    if not all(test.accepts(shape.label) for item in shape.items for test in parents(item.tests)):
         return None
     items = tuple(Item(child, others(tests)) for child, tests in shape.items)
     on_phrases = on_tags and not above and not line.children and log > -math.inf
     on_phrases |= line.reads(Source.SETTLED_TAG)
-    shape = Shape(shape.label, items, others(shape.tests))
-    return Weighted(shape, log, min(above, default=None), on_phrases)
+    shape = Shape(shape.label, items, others(shape.tests), shape.links)
+    return Weighted(shape, log, above, on_phrases)
+
+
+def _unlinked(pattern: Weighted, spans: Spans) -> Iterator[Weighted]:
+    """A pattern for each value that the first side of each link may have in this sentence."""
+    label, items, tests, links = pattern.shape
+    if not links:
+        yield pattern
+        return
+    for values in product(*(sorted(spans.values(link)) for link in links)):
+        own = [*(item.tests for item in items), tests]
+        for link, value in zip(links, values, strict=True):
+            asked = value, one_of([value], link.is_negated)
+            for side, wanted in zip(link.sides, asked, strict=True):
+                own[side.child] += (Test(side.place, side.attribute, wanted),)
+        tested = tuple(map(Item, (item.child for item in items), own))
+        yield pattern._replace(shape=Shape(label, tested, own[PHRASE]))
 
 
 def _probes(shape: Shape) -> list[_Probe]:

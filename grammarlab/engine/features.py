@@ -24,9 +24,17 @@ from grammarlab.engine.keys import (
     unpack_subjects,
     unpack_tests,
 )
-from grammarlab.engine.subjects import Wanted, row_of, shape_of, templates_named
+from grammarlab.engine.subjects import (
+    Wanted,
+    comparison_first,
+    row_of,
+    shape_of,
+    templates_named,
+    without_values,
+)
 from grammarlab.grammar.attributes import ATTRIBUTES, LENGTHS, PARENT, READ_FROM, Source, read
-from grammarlab.grammar.rules import PHRASE, Gap, Rule, Test, open_node
+from grammarlab.grammar.rules import PHRASE, Gap, OneOf, Rule, SameAs, Test, in_order, open_node
+from grammarlab.kernels.sites import DIFFERENT, SAME
 
 
 def hashable(patterns: Sequence[Rule]) -> np.ndarray:
@@ -46,7 +54,7 @@ class FeatureIndex:
         self.terms = Numbering(1)
         number_all((Gap.REST, open_node("")), self.terms)
         self.subject_keys: list[int] = []
-        self._describer: Describer | None = None
+        self._describer: tuple[tuple[int, int], Describer] | None = None
 
     def __getstate__(self) -> dict:
         return vars(self) | {"_describer": None}
@@ -69,7 +77,7 @@ class FeatureIndex:
             return -1
         shape, named = fitting
         label, *children = (self.terms[child] for child in (open_node(subject.label), *named))
-        parent = self.terms[open_node(subject.tests[0].value)] if subject.tests else 0
+        parent = self.terms[open_node(subject.tests[0].values[0])] if subject.tests else 0
         return pack_subject(shape, label, children, parent)
 
     def kinds(self) -> np.ndarray:
@@ -81,13 +89,13 @@ class FeatureIndex:
         return self.kinds()[subjects] % 2 == 1
 
     def encode(self, patterns: Sequence[Rule]) -> np.ndarray:
-        """-1 for a pattern that cannot be looked up at a site."""
+        """-1 for a pattern that cannot be looked up at a site by one key; see `KeyedLines`."""
         bodies, distinct, parents = Numbering(), Numbering(), Numbering()
         body = number_all(map(itemgetter(0, 1, 2, 3), patterns), bodies)
         tests = number_all(map(itemgetter(4), patterns), distinct)
         codes, parent = np.zeros((2, len(distinct)), np.int64)
         for number, own in enumerate(distinct):
-            above = int(bool(own) and own[0].place == PARENT and own[0].child == PHRASE)
+            above = int(bool(own) and _names_parent(own[0]))
             codes[number], parent[number] = self._encode_tests(own[above:]), parents[own[:above]]
         pairs, subject = np.unique(parent[tests] << 32 | body, return_inverse=True)
         sides, aboves = list(bodies), list(parents)
@@ -100,10 +108,15 @@ class FeatureIndex:
         return np.where(fits[form], keys, -1)
 
     def _encode_tests(self, tests: tuple[Test, ...]) -> int:
-        if len(tests) > 2:
+        others = [test.value for test in tests if not isinstance(test.value, str)]
+        if len(tests) > 2 or len(others) > 1 or (others and isinstance(others[0], OneOf)):
             return -1
-        template = self.templates[tuple([(child, place, what) for place, what, _, child in tests])]
-        return pack_tests(template, *[self.values[test.value] for test in tests])
+        tests = comparison_first(tests)
+        numbers = [
+            self.values[v] if isinstance(v, str) else DIFFERENT if v.is_negated else SAME
+            for _, _, v, _ in tests
+        ]
+        return pack_tests(self.templates[without_values(tests)], *numbers)
 
     def forms(self, keys: np.ndarray) -> np.ndarray:
         """Each key's kind of subject and its template, as one number."""
@@ -127,7 +140,7 @@ class FeatureIndex:
         for code in np.unique(codes).tolist():
             template, *own = unpack_tests(code)
             tests = zip(templates[template], own, strict=False)
-            known[code] = tuple([Test(place, what, values[v], c) for (c, place, what), v in tests])
+            known[code] = in_order(tuple([_with_value(test, n, values) for test, n in tests]))
         parts = zip(subject_of(keys).tolist(), codes.tolist(), strict=True)
         return [Rule._make((*subjects[s][:4], subjects[s].tests + known[c])) for s, c in parts]
 
@@ -159,11 +172,29 @@ class FeatureIndex:
     def fill(self, values: np.ndarray, source: Source, texts: Sequence[str]) -> None:
         self._current().fill(values, source, texts)
 
+    def reads(self, keys: np.ndarray, source: Source) -> np.ndarray:
+        """Which keys have a test of this source."""
+        reading = [Rule("", tests=template).reads(source) for template in self.templates]
+        return np.array(reading, bool)[template_of(keys)]
+
     def any_reads(self, keys: np.ndarray, source: Source) -> bool:
-        templates = map(list(self.templates).__getitem__, np.unique(template_of(keys)).tolist())
-        return any(name in READ_FROM[source] for own in templates for _, _, name in own)
+        return bool(self.reads(keys, source).any())
 
     def _current(self) -> Describer:
-        if self._describer is None or self._describer.size != len(self.values):
-            self._describer = Describer(self.values)
-        return self._describer
+        sizes = len(self.values), len(self.templates)
+        if self._describer is None or self._describer[0] != sizes:
+            tests = (test for template in self.templates for test in template)
+            compared = {test.attribute for test in tests if isinstance(test.value, SameAs)}
+            self._describer = sizes, Describer(self.values, compared)
+        return self._describer[1]
+
+
+def _names_parent(test: Test) -> bool:
+    return test.place == PARENT and test.child == PHRASE and isinstance(test.value, str)
+
+
+def _with_value(test: Test, number: int, values: Sequence[str]) -> Test:
+    place, attribute, other, child = test
+    if isinstance(other, SameAs):
+        return Test(place, attribute, other._replace(is_negated=number == DIFFERENT), child)
+    return Test(place, attribute, values[number], child)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -30,10 +30,8 @@ class Partition(NamedTuple):
 
 class Spans:
     def __init__(self, words: Sequence[str], tags: Sequence[str]) -> None:
-        self._places: dict[tuple[str, str], list[int]] = defaultdict(list)
-        for place, seen in enumerate(Surroundings(words, tags).seen):
-            for look in zip(ROWS, seen, strict=True):
-                self._places[look].append(place)
+        self._seen = Surroundings(words, tags).seen
+        self._numbered: dict[str, tuple[dict[str, int], np.ndarray]] = {}
         self._words = len(words)
         self._start = np.arange(len(words))
         self._end = self._start + np.arange(len(words) + 1)[:, None]
@@ -41,22 +39,44 @@ class Spans:
 
     def passing(self, tests: tuple[Test, ...]) -> np.ndarray | None:
         """None if no span passes them all."""
-        if any(t.place != LENGTH and (t.attribute, t.value) not in self._places for t in tests):
-            return None
+        for test in tests:
+            if test.wanted and self.values(test).keys().isdisjoint(test.wanted):
+                return None
         passing = self._exists
         for test in tests:
             passing = passing & self._passing(test)
         return passing if passing.any() else None
 
-    def _passing(self, test: Test) -> np.ndarray:
-        if test.place == LENGTH:
-            fitting = (length_name(width) == test.value for width in range(self._words + 1))
-            return np.fromiter(fitting, bool)[:, None]
-        there = np.zeros(2 * (self._words + REACH), bool)
-        there[self._places[test.attribute, test.value]] = True
-        place = PLACES[test.place]
+    def values(self, test: Test) -> dict[str, int]:
+        """Those that a test may see in this sentence, numbered."""
+        return self._column(test)[0]
+
+    def _column(self, test: Test) -> tuple[dict[str, int], np.ndarray]:
+        """With the number of the value at each position, or for a length at each width."""
+        name = LENGTH if test.place == LENGTH else test.attribute
+        if name not in self._numbered:
+            if name == LENGTH:
+                texts = [length_name(max(width, 1)) for width in range(self._words + 1)]
+            else:
+                texts = list(map(itemgetter(ROWS.index(name)), self._seen))
+            numbers: dict[str, int] = {}
+            column = np.array([numbers.setdefault(text, len(numbers)) for text in texts])
+            self._numbered[name] = numbers, column
+        return self._numbered[name]
+
+    def _at(self, side: Test) -> np.ndarray:
+        column = self._column(side)[1]
+        if side.place == LENGTH:
+            return column[:, None]
+        place = PLACES[side.place]
         anchors = self._start if place.anchor is Anchor.START else self._end
-        return there[anchors + REACH + place.offset]
+        return column.take(anchors + REACH + place.offset, mode="clip")
+
+    def _passing(self, test: Test) -> np.ndarray:
+        one, *other = map(self._at, test.sides)
+        if other:
+            return (one == other[0]) != test.is_negated
+        return np.array([test.accepts(value) for value in self.values(test)])[one]
 
 
 def partition(tested: Iterable[tuple[tuple[Test, ...], np.ndarray]]) -> Partition:

@@ -37,7 +37,7 @@ def templates_for(
     for form in sorted(set(known)):
         (kind, template), row = unpack_form(form), index.row(form)
         assert row is not None, "encode gives no key to such a pattern"
-        shifts = {*row[0:2], *row[4:6]} - {NOWHERE * ANCHOR_BITS}
+        shifts = {*row[0::4], *row[1::4]} - {NOWHERE * ANCHOR_BITS, -1}
         mask = sum((1 << ANCHOR_BITS) - 1 << shift for shift in shifts)
         groups[kind, mask].append((template, *row))
     for kind, _ in [group for group in groups if not group[1]]:
@@ -53,7 +53,7 @@ def templates_for(
         np.searchsorted([kind for kind, _ in order], np.arange(KINDS + 1)),
         np.array([mask for _, mask in order], np.int64),
         np.cumsum([0, *(len(groups[group]) for group in order)]),
-        np.array([row for group in order for row in groups[group]], np.int32).reshape(-1, 9),
+        np.array([row for group in order for row in groups[group]], np.int32).reshape(-1, 13),
     )
 
 

@@ -20,6 +20,7 @@ import numpy as np
 from grammarlab.grammar.attributes import shape
 from grammarlab.grammar.matching import Matcher
 from grammarlab.grammar.rules import Rule
+from grammarlab.grammar.sets import members
 from grammarlab.kernels.best import best_in_groups
 
 _EXAMPLE_COUNT = 3  # words this rare stand in for the unknown ones
@@ -65,7 +66,7 @@ class Lexicon:
         self.tags, self.rare, self.bans = tags, rare, bans
         self._matcher = Matcher(bans)
         self._watched = {n: tag for n, tag in enumerate(tags) if tag in self._matcher.labels}
-        self._in_bans = {node.label for ban in bans for node in ban.nodes()}
+        self._in_bans = {one for ban in bans for node in ban.nodes() for one in members(node.label)}
         self._tag, self._counts, self._weights = tag, counts, weights
         self._entries: dict[str, list[int]] = defaultdict(list)
         for entry in np.flatnonzero(weights > 0).tolist():

@@ -86,17 +86,21 @@ def shortest(productions: Productions) -> float:
             return float(words[0])
 
 
-def through(plain: Productions, engine: Engine, wanted: Node) -> Productions:
-    """Each tree once for each way in which `wanted` matches in it, at its weight in `plain`.
+def through(plain: Productions, engine: Engine, wanted: list[Node]) -> Productions:
+    """Each tree once for each way in which a `wanted` node matches, at its weight in `plain`.
 
     Nonterminal A of these has the match at or under it, and A + size is the plain one.
     """
     parent, left, right, weight, symbol, is_leaf = plain
     size, match = len(symbol), _Match(plain, engine)
     free_right, binary = np.where(right < 0, -1, right + size), right >= 0
-    is_wanted = engine.symbols.shown[symbol] == engine.encoding.number.get(Node(wanted.label), -2)
-    sites = np.flatnonzero(is_wanted).tolist()
-    own = np.array([*match.productions(sites, wanted)], float).reshape(-1, 4).T
+    shown, number = engine.symbols.shown[symbol], engine.encoding.number
+    sites = [
+        (site, node)
+        for node in wanted
+        for site in np.flatnonzero(shown == number.get(Node(node.label), -2)).tolist()
+    ]
+    own = np.array([*match.productions(sites)], float).reshape(-1, 4).T
     columns = zip(
         (parent, left, free_right, weight),
         (parent[binary], left[binary] + size, right[binary], weight[binary]),
@@ -140,9 +144,9 @@ class _Match:
         self.bound = Numbering(2 * self._size)
         self._due: list[tuple[int, int, _Row, int, int]] = []
 
-    def productions(self, sites: list[int], wanted: Node) -> Iterator[tuple[int, int, int, float]]:
-        row = _Row.of(wanted)
-        self._due += [(site, site, row, 0, len(row.named)) for site in sites]
+    def productions(self, sites: list[tuple[int, Node]]) -> Iterator[tuple[int, int, int, float]]:
+        rows = ((site, _Row.of(wanted)) for site, wanted in sites)
+        self._due += [(site, site, row, 0, len(row.named)) for site, row in rows]
         for number, nonterminal, row, i, j in self._due:  # which grows meanwhile
             own = slice(*self._bounds[nonterminal : nonterminal + 2])
             for left, right, weight in zip(

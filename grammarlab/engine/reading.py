@@ -22,14 +22,14 @@ Run = tuple[tuple[int, int], ...]
 
 
 class Weighted(NamedTuple):
-    """A pattern with its log-factor. Its test of the `parent`, if any, is not among the shape's.
+    """A pattern with its log-factor. Its tests `of_parent` are not among the shape's.
 
     One that the tagger has applied already counts `on_phrases` only.
     """
 
     shape: Shape
     log: float
-    parent: str | None = None
+    of_parent: tuple[Test, ...] = ()
     on_phrases: bool = False
 
     @property

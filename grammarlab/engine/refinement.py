@@ -106,8 +106,8 @@ class Refinement:
         for pattern in patterns:
             top = pattern.shape
             self._patterns[top.label].append(pattern)
-            if pattern.parent is not None:
-                self._sought.setdefault((top.label, pattern.parent), {})
+            for parent in (value for test in pattern.of_parent for value in test.values):
+                self._sought.setdefault((top.label, parent), {})
             for shape in (top, *map(Shape.of_node, top.nested())):
                 for child, _ in shape.items:
                     if isinstance(child, str):
@@ -132,8 +132,10 @@ class Refinement:
             return above if self._is_part[symbol] else self._reader("", (), ()), 0.0
         log, patterns = 0.0, []
         for pattern in self._patterns.get(name.label, ()):
-            _, items, tests = pattern.shape
-            if pattern.parent not in (None, above) or (tests and tests not in holding):
+            _, items, tests, _ = pattern.shape
+            if tests and tests not in holding:
+                continue
+            if not all(test.accepts(above) for test in pattern.of_parent):
                 continue
             if any(item.child is not Gap.ANY for item in items):
                 patterns.append(pattern)

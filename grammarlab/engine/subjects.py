@@ -11,7 +11,17 @@ from functools import cache
 
 from grammarlab.engine.describing import ALWAYS_ROW, LENGTH_ROW
 from grammarlab.grammar.attributes import LENGTH, PARENT, PLACES, REACH, ROWS, Anchor
-from grammarlab.grammar.rules import PHRASE, Child, Gap, Node, Rule, Test, in_order
+from grammarlab.grammar.rules import (
+    PHRASE,
+    Child,
+    Gap,
+    Node,
+    Rule,
+    SameAs,
+    Test,
+    comparison,
+    in_order,
+)
 from grammarlab.kernels.sites import (
     ANCHOR_BITS,
     CHILD,
@@ -28,8 +38,8 @@ from grammarlab.kernels.sites import (
     D,
 )
 
-# For each test, the child, the place and the attribute.
-Template = tuple[tuple[int, str, str], ...]
+# Tests with the value "", or a `SameAs` that is not negated. A comparison comes first.
+Template = tuple[Test, ...]
 # By kind of subject, the templates that a lesson may bring in, as `templates_named` reads them.
 Wanted = Mapping[int, Sequence[str]]
 
@@ -50,6 +60,8 @@ def kind_of(shape: int, with_parent: bool = False) -> int:
 def shape_of(subject: Rule) -> tuple[int, tuple[Child, ...]] | None:
     """Its shape and the children that it names; None if no shape fits."""
     _, children, ancestors, siblings, tests = subject
+    if subject.has_label_sets:
+        return None
     is_open = len(children) > 2 and children[0] is children[-1] is Gap.ANY
     named = children[1:-1] if is_open else children
     shapes = (NODE, ONE, TWO) if not siblings else (NODE_PART, None, TWO_PART)
@@ -63,25 +75,44 @@ def shape_of(subject: Rule) -> tuple[int, tuple[Child, ...]] | None:
     return shape, named
 
 
+def without_values(tests: Iterable[Test]) -> Template:
+    """Of tests that are in a template's order."""
+    return tuple(
+        [
+            Test(place, what, "" if isinstance(value, str) else SameAs(*value[:2]), child)
+            for place, what, value, child in tests
+        ]
+    )
+
+
+def comparison_first(tests: tuple[Test, ...]) -> tuple[Test, ...]:
+    return tests[::-1] if tests and isinstance(tests[-1].value, SameAs) else tests
+
+
 def templates_named(kind: int, names: Iterable[str]) -> list[Template]:
-    """A name lists tests, as in "first.tag C.last". C and D are the subject's named children."""
+    """A name lists tests, as in "first.tag C.last". C and D are the subject's named children.
+
+    "C.first.tag=D.first.tag" is a comparison, whose patterns have either = or !=.
+    """
     children = dict(zip("CD", _CHILDREN.get(kind // 2, ()), strict=False))
 
     def test(name: str) -> Test:
+        if "=" in name:
+            one, other = map(test, name.split("="))
+            return comparison(one, other)
         parts = name.split(".")
         child = children[parts.pop(0)] if parts[0] in children else PHRASE
         return Test(parts[0], "".join(parts[1:]), "", child)
 
-    ordered = (in_order(tuple(map(test, name.split()))) for name in names)
-    return [tuple((t.child, t.place, t.attribute) for t in tests) for tests in ordered]
+    return [comparison_first(in_order(tuple(map(test, name.split())))) for name in names]
 
 
 @cache
 def row_of(kind: int, template: Template) -> tuple[int, ...] | None:
-    """The two tests of a row of `Templates`; None if such a site cannot see their places."""
-    shape, row = kind // 2, []
+    """The three looks of a row of `Templates`; None if such a site cannot see their places."""
+    shape, looks = kind // 2, []
     edges = {PHRASE: (A, D), **_CHILDREN.get(shape, {})}
-    for child, place, attribute in template:
+    for place, attribute, _, child in (side for own in template for side in own.sides):
         start, end = edges.get(child, (None, None))
         join = B if child == PHRASE and shape in (TWO, TWO_PART) else None
         if place == PARENT:
@@ -94,6 +125,8 @@ def row_of(kind: int, template: Template) -> tuple[int, ...] | None:
             test = anchors[anchor], NOWHERE, offset + REACH, ROWS.index(attribute)
         if test[0] is None or test[1] is None:
             return None
-        row += [test[0] * ANCHOR_BITS, test[1] * ANCHOR_BITS, *test[2:]]
+        looks.append((test[0] * ANCHOR_BITS, test[1] * ANCHOR_BITS, *test[2:]))
     nothing = NOWHERE * ANCHOR_BITS, NOWHERE * ANCHOR_BITS, 0, ALWAYS_ROW
-    return (*row, *nothing, *nothing)[:8]
+    compared = looks.pop(1) if len(looks) > len(template) else (-1,) * 4
+    one, two, *_ = *looks, nothing, nothing
+    return *one, *two, *compared

@@ -9,6 +9,7 @@ import numpy as np
 
 from grammarlab.engine.encoding import Encoding, encode
 from grammarlab.engine.features import FeatureIndex
+from grammarlab.engine.keyed_lines import KeyedLines
 from grammarlab.engine.keys import subject_of
 from grammarlab.engine.layout import templates_for
 from grammarlab.engine.lexicon import Choices, Lexicon, gather
@@ -22,6 +23,8 @@ from grammarlab.tree import Sentence
 TAG_BEAM = 7.0
 # How often the tagger chooses anew while tests of tags change its choice.
 _ROUNDS = 4
+# The log-factor of a ban. It is finite so that the keys of a negation can cancel.
+_BANNED = -1e6
 
 
 class Lattice(NamedTuple):
@@ -97,19 +100,18 @@ class Tagger:
         lexicon: Lexicon,
         names: dict[Child, int],
         features: FeatureIndex,
-        keys: np.ndarray,
+        keyed: KeyedLines,
         logs: np.ndarray,
     ) -> None:
+        """`logs` go by line."""
         self.lexicon, self._names, self._features = lexicon, names, features
         self._name = np.array([names[open_node(tag)] for tag in lexicon.tags], np.int64)
         self._subjects = features.number_subjects(map(Rule, lexicon.tags))
         # No chart sees usual tags, so bans that test them are kept here.
-        banned = features.encode([ban for ban in lexicon.bans if ban.reads(Source.USUAL_TAG)])
-        banned, allowed = np.unique(banned), ~np.isin(keys, banned)
-        keys = np.append(keys[allowed], banned)
-        logs = np.append(logs[allowed], np.full(len(banned), -np.inf))
-        own = np.isin(subject_of(keys), self._subjects)
-        self.keys, self._logs = keys[own], logs[own]
+        bans = [ban for ban in lexicon.bans if ban.reads(Source.USUAL_TAG)]
+        keyed = keyed.with_lines(features, bans).blind_to(features, Source.SETTLED_TAG)
+        self.lines = keyed.take(np.isin(subject_of(keyed.key), self._subjects))
+        self.keys, self._logs = self.lines.summed(np.append(logs, [_BANNED] * len(bans)))
         self._templates = templates_for(features, self.keys)
         self._table = index_table(self.keys, 2 * len(self.keys))
         self._rounds = _ROUNDS * features.any_reads(self.keys, Source.TAG)
@@ -162,9 +164,8 @@ class Tagger:
 
         def with_patterns(source: Source, tags: list[str]) -> np.ndarray:
             self._features.fill(values, source, tags)
-            return choices.score + score_tags(
-                position, subjects, self._templates, values, self._table, self._logs
-            )
+            logs = score_tags(position, subjects, self._templates, values, self._table, self._logs)
+            return np.where(logs < _BANNED / 2, -np.inf, choices.score + logs)
 
         lexicon = self.lexicon
         choices = gather(list(map(lexicon.choices, words)))

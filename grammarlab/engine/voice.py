@@ -15,6 +15,7 @@ from grammarlab.engine.compiled import UNLISTED, Engine
 from grammarlab.engine.encoding import distinct
 from grammarlab.engine.forest_patterns import ForestPatterns
 from grammarlab.engine.hinting import PhrasePatterns
+from grammarlab.engine.keyed_lines import KeyedLines
 from grammarlab.engine.tagging import Lattice
 from grammarlab.grammar.table import log_of
 from grammarlab.kernels.cky import Chart, Leaves, best_chunks
@@ -38,8 +39,11 @@ class TaggedSentence(NamedTuple):
 class VoiceParser:
     """`in_chart` are the voice's bans and strong patterns; `weak` are its other patterns."""
 
-    def __init__(self, engine: Engine, in_chart: ChartPatterns, weak: ForestPatterns) -> None:
-        self.engine, self.in_chart, self.weak = engine, in_chart, weak
+    def __init__(
+        self, engine: Engine, in_chart: ChartPatterns, weak: ForestPatterns, weak_lines: KeyedLines
+    ) -> None:
+        self.engine, self.in_chart = engine, in_chart
+        self.weak, self.weak_lines = weak, weak_lines
         self.chart_weights = engine.chart_weights(engine.counts, engine.weights)
         self._on_phrases = PhrasePatterns(engine, weak)
         self._step_logs = None if engine.has_fragments else log_of(engine.weights)

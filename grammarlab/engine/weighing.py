@@ -92,15 +92,15 @@ class TreeScorer:
                 uses[rules[position]] += share
         weak = self.voices[voice].weak
         times = weak.count([(analysis.forest, tagged.values)])[0]
-        held = self.features.decode(weak.keys[times > 0])
-        uses.update(zip(held, times[times > 0].tolist(), strict=True))
+        uses.update(self.voices[voice].weak_lines.uses(weak.keys[times > 0], times[times > 0]))
         tree = analysis.tree(analysis.forest.gold, Sentence(tuple(tagged.words)))
         if isinstance(tree, Tree):
             if not tagged.is_given:
                 fixed = dict(tagged.constraints.tags)
                 keys = self._tagger.holding(tree.sentence(), tagged.lattice.tags, fixed)
-                for pattern in self.features.decode(keys):
-                    uses[pattern] += 1.0
+                held = self._tagger.lines.uses(*np.unique(keys, return_counts=True))
+                for pattern, use in held.items():
+                    uses[pattern] += use
             for line, ways, _ in self.voices[voice].in_chart.matches(tree, tagged.lattice.tags):
                 if line.kind is Kind.PATTERN:
                     uses[line] += ways

@@ -15,7 +15,7 @@ from grammarlab.base.frozen import abridged, counted
 from grammarlab.grammar.helpers import Helpers
 from grammarlab.grammar.ledger import Ledger
 from grammarlab.grammar.models import MODELS, Model, ModelName
-from grammarlab.grammar.rules import Kind, Node, Rule
+from grammarlab.grammar.rules import Kind, NamedSet, Node, Rule
 from grammarlab.grammar.table import Comment, RuleTable
 from grammarlab.tree import ROOT, Tree
 from grammarlab.tree.labels import has_function_tag
@@ -104,6 +104,8 @@ class Grammar:
     ledger: Ledger = Ledger()  # noqa: RUF009 (immutable)
     # The typed lines that some of the rules come from, such as NP -> Det? N; see `expansion`.
     written: RuleTable | None = None
+    # The %set lines. A pattern that names one holds its members too.
+    sets: tuple[NamedSet, ...] = ()
 
     def __repr__(self) -> str:
         parts = [repr(self.rules)[1:-1], counted(len(self.voices), "voice")]

@@ -34,12 +34,13 @@ class Anchor(IntEnum):
 class Place(NamedTuple):
     """The word just after the anchor has the offset 0.
 
-    `verb` leads from the phrase to that word, and `at_edge` says that the sentence has none there.
-    A place without that wording lies inside the phrase.
+    `noun` names that word, with {} for the phrase. `verb` leads from the phrase to it, and
+    `at_edge` says that the sentence has none there. A place without that lies inside the phrase.
     """
 
     anchor: Anchor
     offset: int
+    noun: str
     verb: str
     at_edge: str | None = None
 
@@ -148,15 +149,29 @@ _ENDING = Wording("ends in {ending}", "a word ending in {ending}")
 # From left to right. A place at the join must also be one at the edge of a child.
 PLACES = {
     "before2": Place(
-        Anchor.START, -2, "comes two words after", "has fewer than two words before it"
+        Anchor.START,
+        -2,
+        "the second word before {}",
+        "comes two words after",
+        "has fewer than two words before it",
     ),
-    "before": Place(Anchor.START, -1, "follows", "opens the sentence"),
-    "first": Place(Anchor.START, 0, "starts with"),
-    "split": Place(Anchor.JOIN, -1, "has a first child that ends with"),
-    "second": Place(Anchor.JOIN, 0, "has a second child that starts with"),
-    "last": Place(Anchor.END, -1, "ends with"),
-    "after": Place(Anchor.END, 0, "is followed by", "ends the sentence"),
-    "after2": Place(Anchor.END, 1, "comes two words before", "has fewer than two words after it"),
+    "before": Place(Anchor.START, -1, "the word before {}", "follows", "opens the sentence"),
+    "first": Place(Anchor.START, 0, "the first word of {}", "starts with"),
+    "split": Place(
+        Anchor.JOIN, -1, "the word before the join of {}", "has a first child that ends with"
+    ),
+    "second": Place(
+        Anchor.JOIN, 0, "the word after the join of {}", "has a second child that starts with"
+    ),
+    "last": Place(Anchor.END, -1, "the last word of {}", "ends with"),
+    "after": Place(Anchor.END, 0, "the word after {}", "is followed by", "ends the sentence"),
+    "after2": Place(
+        Anchor.END,
+        1,
+        "the second word after {}",
+        "comes two words before",
+        "has fewer than two words after it",
+    ),
 }
 # A test without an attribute looks at the word itself.
 ATTRIBUTES = {

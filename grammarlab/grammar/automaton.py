@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from grammarlab.grammar.attributes import PLACE_AT, Anchor
-from grammarlab.grammar.rules import PHRASE, Child, Gap, Node, Rule, Test
+from grammarlab.grammar.rules import PHRASE, Child, Gap, Node, Rule, Test, comparison
 
 # A word at the join of two children is at an edge of one of them: that place, and the child.
 _AT_JOIN = {
@@ -32,27 +32,43 @@ Run = dict[int, int]
 
 
 class Shape(NamedTuple):
-    """A pattern with each test where it applies. `tests` are those of the phrase."""
+    """A pattern with each test where it applies. `tests` are those of the phrase.
+
+    `links` compare a child with another or with the phrase, which no automaton can do.
+    """
 
     label: str
     items: tuple[Item, ...]
     tests: tuple[Test, ...] = ()
+    links: tuple[Test, ...] = ()
 
     @classmethod
     def of(cls, rule: Rule) -> Shape | None:
-        """None for a line that matches nothing, as it speaks of a backbone and not of trees."""
+        """None for a line that matches nothing, as it speaks of a backbone and not of trees.
+
+        The line has no set of labels.
+        """
         if rule.ancestors or rule.is_step:
             return None
         children = rule.children or (Gap.ANY,)
         tests: list[list[Test]] = [[] for _ in range(len(children) + 1)]
-        for place, attribute, value, child in rule.tests:
-            if place in _AT_JOIN:
-                if child != PHRASE or len(children) != 2 or Gap.ANY in children:
-                    return None
-                place, child = _AT_JOIN[place]
-            tests[child].append(Test(place, attribute, value))
+        links = []
+        for test in rule.tests:
+            sides = list(test.sides)
+            for number, (place, attribute, _, child) in enumerate(sides):
+                if place in _AT_JOIN:
+                    if child != PHRASE or len(children) != 2 or Gap.ANY in children:
+                        return None
+                    sides[number] = Test(_AT_JOIN[place][0], attribute, "", _AT_JOIN[place][1])
+            one, other = (side._replace(child=PHRASE) for side in (sides[0], sides[-1]))
+            if len(sides) == 1:
+                tests[sides[0].child].append(one._replace(value=test.value))
+            elif sides[0].child == sides[1].child:
+                tests[sides[0].child].append(comparison(one, other, test.is_negated))
+            else:
+                links.append(comparison(sides[0], sides[1], test.is_negated))
         items = map(Item, children, map(tuple, tests))
-        return cls(rule.label, tuple(items), tuple(tests[PHRASE]))
+        return cls(rule.label, tuple(items), tuple(tests[PHRASE]), tuple(links))
 
     @classmethod
     def of_node(cls, node: Node) -> Shape:

@@ -6,9 +6,9 @@ in order, with `...` taking up the rest: `NP -> ... PP ...` matches an NP with t
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import product, repeat
+from itertools import accumulate, pairwise, product, repeat
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -24,7 +24,8 @@ from grammarlab.grammar.attributes import (
     length_name,
 )
 from grammarlab.grammar.automaton import Automaton, Item, Letter, Shape
-from grammarlab.grammar.rules import Gap, Kind, Node, Rule, Test
+from grammarlab.grammar.rules import PHRASE, Gap, Kind, Node, Rule, Test
+from grammarlab.grammar.sets import labellings
 from grammarlab.tree import Tree
 
 _AT_START, _AT_END = PLACE_AT[Anchor.START], PLACE_AT[Anchor.END]
@@ -64,26 +65,45 @@ class Surroundings:
         return (*view, length_name(end - start), parent)
 
 
+def _holds(test: Test, views: dict[int, View]) -> bool:
+    """`views` go by child."""
+    return test.accepts(*(views[s.child][_FIELD[s.place, s.attribute]] for s in test.sides))
+
+
 class _Index:
-    """Things filed under tests, so that a look-up costs one probe for each kind of test."""
+    """Things filed under tests, so that a look-up costs one probe for each kind of test.
+
+    A set is filed under each of its members. Negations and comparisons are tried one by one.
+    """
 
     def __init__(self) -> None:
         self._untested: list = []
         self._tables: dict[tuple[int, ...], tuple[Callable, dict[Any, list]]] = {}
+        self._doubtful: _Index | None = None
 
     def add(self, tests: tuple[Test, ...], thing: object) -> None:
         if not tests:
             self._untested.append(thing)
             return
+        # Two sets would be filed under every pair of their members.
+        sets = [t for t in tests if not isinstance(t.value, str) and t.wanted]
+        filed = tuple(test for test in tests if isinstance(test.value, str) or test in sets[:1])
+        if others := [test for test in tests if test not in filed]:
+            self._doubtful = self._doubtful or _Index()
+            self._doubtful.add(filed, (thing, others))
+            return
         fields = tuple(_FIELD[test.place, test.attribute] for test in tests)
         _, table = self._tables.setdefault(fields, (itemgetter(*fields), {}))
-        values = tuple(test.value for test in tests)
-        table.setdefault(values if len(values) > 1 else values[0], []).append(thing)
+        for values in product(*(test.values for test in tests)):
+            table.setdefault(values if len(values) > 1 else values[0], []).append(thing)
 
     def passing(self, view: View | None) -> list:
         found = self._untested.copy()
         for pick, table in self._tables.values() if view else ():
             found += table.get(pick(view), ())
+        if view and self._doubtful:
+            for thing, tests in self._doubtful.passing(view):
+                found += [thing] * all(_holds(test, {PHRASE: view}) for test in tests)
         return found
 
 
@@ -105,10 +125,15 @@ class Matcher:
             {number for number, pattern in enumerate(self.patterns) if pattern.reads(source)}
             for source in (Source.USUAL_TAG, Source.SETTLED_TAG)
         )
+        # By pattern and label, the shapes whose ways are counted again, as they have links.
+        self._linked: dict[int, dict[str, list[Shape]]] = {}
         shapes = []
-        for number, shape in enumerate(map(Shape.of, self.patterns)):
-            if shape is None:
+        lines = ((n, line) for n, own in enumerate(self.patterns) for line in labellings(own))
+        for number, line in lines:
+            if (shape := Shape.of(line)) is None:
                 continue
+            if shape.links:
+                self._linked.setdefault(number, defaultdict(list))[shape.label].append(shape)
             path, is_open = self._automaton.add(shape, early=True)
             (self._reached if is_open else self._ended)[path[-1]].add(shape.tests, number)
             shapes.append(shape)
@@ -160,7 +185,11 @@ class Matcher:
             for pattern, ways in found.items():
                 if pattern in self._on_tags and not (usual and node.is_tag):
                     continue
-                if not (pattern in self._on_phrases and node.is_tag):
+                if around and view and pattern in self._linked:
+                    views = _views_below(node, start, around)
+                    shapes = self._linked[pattern][node.label]
+                    ways = sum(_linked_ways(shape, letters, view, views) for shape in shapes)
+                if ways and not (pattern in self._on_phrases and node.is_tag):
                     yield Match(pattern, node, start, end, ways)
             if stack:
                 stack[-1][2].append(self._letter((node.label, ()), nested, view))
@@ -216,9 +245,39 @@ class Matcher:
         for run, indices in (*((run, self._reached) for run in runs), (runs[-1], self._ended)):
             for state, ways in run.items():
                 for pattern in indices[state].passing(view) if state in indices else ():
-                    found[pattern] = found.get(pattern, 0) + ways
+                    if view or pattern not in self._linked:
+                        found[pattern] = found.get(pattern, 0) + ways
         ends = runs[-1].items() if self._nested else ()
         return found, {node: ways for state, ways in ends for node in self._nested.get(state, ())}
+
+
+def _views_below(node: Tree, start: int, around: Surroundings) -> list[View]:
+    widths = (1 if isinstance(c, str) else len(c.sentence().words) for c in node.children)
+    edges = accumulate(widths, initial=start)
+    return [around.view(*span, node.label) for span in pairwise(edges)]
+
+
+def _linked_ways(shape: Shape, letters: list[Letter], view: View, below: list[View]) -> int:
+    """The ways in which a shape's items fit a node's children so that its links hold."""
+    linked = sorted({side.child for link in shape.links for side in link.sides} - {PHRASE})
+    fits = list(map(dict, letters))
+    # By how many children are used up and which of them the linked items lie on, the ways so far.
+    ways = Counter[tuple[int, tuple[int, ...]]]({(0, ()): 1})
+    for place, item in enumerate(shape.items):
+        if item.child is Gap.ANY and place and shape.items[place - 1].child is Gap.ANY:
+            continue
+        before, ways = ways, Counter()
+        for (used, laid), times in before.items():
+            if item.child is Gap.ANY:
+                ways.update({(end, laid): times for end in range(used, len(fits) + 1)})
+            elif used < len(fits) and item in fits[used]:
+                ways[used + 1, laid + (used,) * (place in linked)] += times * fits[used][item]
+
+    def links_hold(laid: tuple[int, ...]) -> bool:
+        views = {PHRASE: view} | {place: below[n] for place, n in zip(linked, laid, strict=True)}
+        return all(_holds(link, views) for link in shape.links)
+
+    return sum(n for (used, laid), n in ways.items() if used == len(fits) and links_hold(laid))
 
 
 def matches(pattern: Rule, tree: Tree, tags: Sequence[str] | None = None) -> Iterator[Match]:

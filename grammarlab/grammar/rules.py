@@ -5,6 +5,7 @@
     VP -> (VBD 'said') SBAR              a fragment
     NP {if before='of'}                  a pattern: a factor on every NP that follows "of"
     NP -> ... PP ... {if PP.first='of'}  a pattern; `...` is zero or more children
+    NOUNS {if first.tag != last.tag}     a pattern; NOUNS is a set of labels
 
 Only a grammar of fragments shows its backbone:
 
@@ -20,11 +21,10 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from functools import lru_cache
 from itertools import product
-from operator import attrgetter
 from typing import NamedTuple
 
 from grammarlab.grammar.attributes import ATTRIBUTES, LENGTH, PARENT, PLACES, Source
@@ -62,6 +62,43 @@ class Gap(IntEnum):
     ANY = 2  # in a pattern, zero or more children
 
 
+class Labels(str):
+    """The name of a set, where a pattern has it for a label. It equals no label."""
+
+    members: tuple[str, ...]
+
+    def __new__(cls, name: str, members: Iterable[str]) -> Labels:
+        labels = super().__new__(cls, name)
+        labels.members = tuple(sorted(set(members)))
+        return labels
+
+    def __reduce__(self) -> tuple:
+        return Labels, (str(self), self.members)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Labels) and self.__reduce__() == other.__reduce__()
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = str.__hash__
+
+
+class NamedSet(NamedTuple):
+    """A %set line, with its members in their author's order."""
+
+    name: str
+    members: tuple[str, ...]
+    is_quoted: bool = True
+
+    @property
+    def listed(self) -> str:
+        return " ".join(map(spell_word if self.is_quoted else spell_label, self.members))
+
+    def __str__(self) -> str:
+        return f"%set {self.name} {self.listed}"
+
+
 class Node(NamedTuple):
     """A node on a right side. One without children is open to any rule of its label."""
 
@@ -76,13 +113,64 @@ class Verbatim(Node):
 Child = Node | str | Gap
 
 
+class OneOf(NamedTuple):
+    """As a test's value: any of these, or if negated any other. Make one with `one_of`."""
+
+    members: tuple[str, ...]
+    is_negated: bool = False
+    # "" for a set that is written in place.
+    name: str = ""
+
+
+def one_of(values: Iterable[str], is_negated: bool = False, name: str = "") -> str | OneOf:
+    members = tuple(sorted(set(values)))
+    is_single = len(members) == 1 and not (is_negated or name)
+    return members[0] if is_single else OneOf(members, is_negated, name)
+
+
+class SameAs(NamedTuple):
+    """As a test's value: what the test's attribute is at a place of higher rank, or any other."""
+
+    place: str
+    child: int = PHRASE
+    is_negated: bool = False
+
+
 class Test(NamedTuple):
     """`child` is a position on the pattern's right side. The value "" is past the sentence."""
 
     place: str
     attribute: str
-    value: str
+    value: str | OneOf | SameAs
     child: int = PHRASE
+
+    @property
+    def values(self) -> tuple[str, ...]:
+        """Those that it names. A comparison names none."""
+        value = self.value
+        return (value,) if isinstance(value, str) else getattr(value, "members", ())
+
+    @property
+    def wanted(self) -> tuple[str, ...]:
+        """The values of which one must be there. A negation or a comparison wants none."""
+        return () if self.is_negated else self.values
+
+    @property
+    def is_negated(self) -> bool:
+        return not isinstance(self.value, str) and self.value.is_negated
+
+    @property
+    def sides(self) -> tuple[Test, ...]:
+        """What it looks at, as tests without a value: two things for a comparison, or else one."""
+        own, other = self._replace(value=""), self.value
+        if isinstance(other, SameAs):
+            return own, Test(other.place, self.attribute, "", other.child)
+        return (own,)
+
+    def accepts(self, seen: str | None, other: str | None = None) -> bool:
+        """Whether it holds, given what stands at each of its `sides`."""
+        is_met = seen == other if isinstance(self.value, SameAs) else seen in self.values
+        return is_met != self.is_negated
 
     @property
     def name(self) -> str:
@@ -94,9 +182,17 @@ class Test(NamedTuple):
         return self.child * len(_RANKS) + _RANKS[self.place, self.attribute]
 
 
+def comparison(one: Test, other: Test, is_negated: bool = False) -> Test:
+    """The test that two `sides` have the same value, whichever is given first."""
+    one, other = sorted((one, other), key=lambda side: side.rank)
+    return one._replace(value=SameAs(other.place, other.child, is_negated))
+
+
 def in_order(tests: tuple[Test, ...]) -> tuple[Test, ...]:
     """The one order in which a rule holds its tests: the phrase's, then each child's."""
-    return tests if len(tests) < 2 else tuple(sorted(tests, key=attrgetter("rank")))
+    if len(tests) < 2:
+        return tests
+    return tuple(sorted(tests, key=lambda test: (test.rank, repr(test.value))))
 
 
 class Rule(NamedTuple):
@@ -117,15 +213,26 @@ class Rule(NamedTuple):
     @property
     def kind(self) -> Kind:
         children = self.children
-        if self.tests or not children or Gap.ANY in children:
+        if self.tests or not children or Gap.ANY in children or type(self.label) is Labels:
             return Kind.PATTERN
         if len(children) == 1 and isinstance(children[0], str):
             return Kind.LEXICAL
         for child in children:
-            if isinstance(child, Node) and child.children:
-                is_open = any(Gap.ANY in node.children for node in self.nodes())
+            if isinstance(child, Node) and (child.children or type(child.label) is Labels):
+                is_open = any(
+                    Gap.ANY in n.children or type(n.label) is Labels for n in self.nodes()
+                )
                 return Kind.PATTERN if is_open else Kind.FRAGMENT
         return Kind.PLAIN
+
+    @property
+    def has_label_sets(self) -> bool:
+        return any(type(node.label) is Labels for node in self.nodes())
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether each label is one label, and each test asks for one value."""
+        return all(isinstance(test.value, str) for test in self.tests) and not self.has_label_sets
 
     @property
     def is_step(self) -> bool:
@@ -136,7 +243,8 @@ class Rule(NamedTuple):
     def suits_tagger(self) -> bool:
         """Whether the tagger applies this pattern, should its label be a tag."""
         is_bare = not (self.children or self.ancestors or self.siblings)
-        return is_bare and len(self.tests) <= 2 and all(t.place != PARENT for t in self.tests)
+        looks = [side.place for test in self.tests for side in test.sides]
+        return is_bare and len(self.tests) <= 2 and len(looks) <= 3 and PARENT not in looks
 
     def reads(self, source: Source) -> bool:
         return any(ATTRIBUTES[test.attribute].source is source for test in self.tests)
@@ -161,6 +269,21 @@ class Rule(NamedTuple):
         nth = f"[{labels[: place + 1].count(label)}]" if labels.count(label) > 1 else ""
         return spell_label(label or "") + nth
 
+    def spell_test(self, test: Test) -> str:
+        names = [
+            side.name if side.child == PHRASE else f"{self.child_name(side.child)}.{side.name}"
+            for side in ((test,) if isinstance(test.value, str) else test.sides)
+        ]
+        value, sign = test.value, " != " if test.is_negated else " = "
+        if isinstance(value, str):
+            return f"{names[0]}={spell_word(value)}"
+        if isinstance(value, SameAs):
+            return sign.join(names)
+        if len(value.members) == 1 and not value.name:
+            return names[0] + sign + spell_word(value.members[0])
+        listed = value.name or f"({' '.join(map(spell_word, value.members))})"
+        return f"{names[0]} {'not ' * value.is_negated}in {listed}"
+
     def __str__(self) -> str:
         text = spell_label(self.label)
         for ancestor in self.ancestors:
@@ -171,12 +294,7 @@ class Rule(NamedTuple):
             text += f" -> {spell_children(self.children)}".rstrip(" ")
         if not self.tests:
             return text
-        tests = (
-            ("" if test.child == PHRASE else self.child_name(test.child) + ".")
-            + f"{test.name}={spell_word(test.value)}"
-            for test in self.tests
-        )
-        return f"{text} {{if {' and '.join(tests)}}}"
+        return f"{text} {{if {' and '.join(map(self.spell_test, self.tests))}}}"
 
     def __repr__(self) -> str:
         return f"<Rule {self}>"

@@ -12,9 +12,9 @@ subject has one of these shapes, and lies between up to four anchors:
 A template is a pattern's tests without their values. Templates are grouped by the anchors that they
 look from. A site is a subject with the anchors of one group, so many edges share it, and its
 patterns are looked up once. `values[attribute, position]` numbers what stands in the sentence and
-just beyond its edges, 0 where no pattern asks for it. One more row goes by length, and the last,
-for a test that is not there, is all 1. A pattern's key packs its subject, its template and the two
-values.
+just beyond its edges, 0 or less where no pattern asks for it. One more row goes by length, and the
+last, for a test that is not there, is all 1. A pattern's key packs its subject, its template and
+the two values. If the first test compares two places, its value is SAME or DIFFERENT.
 """
 
 from typing import NamedTuple
@@ -44,6 +44,7 @@ NODE, ONE, TWO, CHILD, PAIR, NODE_PART, TWO_PART = range(7)
 # Each shape comes without a test on the parent, and with one.
 KINDS = 14
 A, B, C, D, NOWHERE = range(5)
+SAME, DIFFERENT = 1, 2
 VALUE_BITS = 18
 TEMPLATE_BITS = 9
 SUBJECT_BITS = 63 - TEMPLATE_BITS - 2 * VALUE_BITS
@@ -57,8 +58,9 @@ class Templates(NamedTuple):
     children and its parent, packed in that order. `kind` goes by subject.
 
     Kind k has the groups from `first_group[k]` on. Group g keeps the anchors `masks[g]` and has the
-    rows from `first_row[g]` on. A row is a template's number and two tests. A test is the shifts of
-    an anchor and of another to subtract from it, an offset, and a row of `values`.
+    rows from `first_row[g]` on. A row is a template's number and three looks: those of its two
+    tests, and what the first is compared with, or -1s. A look is the shifts of an anchor and of
+    another to subtract from it, an offset, and a row of `values`.
     """
 
     subjects: np.ndarray
@@ -217,8 +219,10 @@ def _pattern_key(site: int, rows: np.ndarray, t: int, values: np.ndarray) -> int
     """The key of template t at a site, or -1 if no pattern can have it."""
     anchors = site & (1 << 4 * ANCHOR_BITS) - 1
     one, two = _value(rows, t, 1, values, anchors), _value(rows, t, 5, values, anchors)
+    if rows[t, 9] >= 0:
+        one = SAME + (one != _value(rows, t, 9, values, anchors))
     key = (site >> 63 - SUBJECT_BITS << TEMPLATE_BITS | rows[t, 0]) << VALUE_BITS | one
-    return key << VALUE_BITS | two if one and two else -1
+    return key << VALUE_BITS | two if min(one, two) > 0 else -1
 
 
 @kernel

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import compress
 
 import numpy as np
 
@@ -12,11 +11,13 @@ from grammarlab.engine.compiled import Engine
 from grammarlab.engine.encoding import Encoding
 from grammarlab.engine.features import FeatureIndex
 from grammarlab.engine.forest_patterns import ForestPatterns
+from grammarlab.engine.keyed_lines import KeyedLines
 from grammarlab.engine.keys import subject_of
 from grammarlab.engine.lexicon import Lexicon
 from grammarlab.engine.tagging import LexicalRules, Tagger
 from grammarlab.engine.voice import VoiceParser
 from grammarlab.grammar import Grammar
+from grammarlab.grammar.attributes import Source
 from grammarlab.grammar.rules import Rule
 from grammarlab.grammar.table import log_of
 
@@ -25,23 +26,23 @@ def compile_grammar(
     grammar: Grammar, encoding: Encoding, features: FeatureIndex
 ) -> tuple[list[VoiceParser], Tagger]:
     """The voices share one tagger, with the mean of their lexical weights and tag patterns."""
-    is_hashed = grammar.rules.is_pattern.copy()
-    keys = features.encode(list(compress(grammar.rules, is_hashed.tolist())))
-    is_hashed[is_hashed], keys = keys >= 0, keys[keys >= 0]
-    present = ~np.isnan(grammar.rules.counts[:, is_hashed])
-    logs = log_of(np.where(present, grammar.rules.factors[:, is_hashed], 1.0))
+    table = grammar.rules
+    keyed = KeyedLines.of(features, table.rows, table.is_pattern)
+    on_phrases = keyed.blind_to(features, Source.USUAL_TAG)
+    present = ~np.isnan(table.counts)
+    logs = log_of(np.where(present, table.factors, 1.0))
     voices = []
     for voice, own in enumerate(present):
         engine = Engine(grammar, voice, encoding)
-        in_chart = ChartPatterns(grammar, voice, engine, is_hashed)
+        in_chart = ChartPatterns(grammar, voice, engine, keyed.has_keys)
         # The tagger applies the strong patterns on tags too, as it has a beam of its own.
-        weak = own & ~in_chart.taken[is_hashed]
+        is_weak = (own & ~in_chart.taken)[on_phrases.line]
         on_tags = features.number_subjects(map(Rule, engine.left_to_tagger()))
-        weak &= ~np.isin(subject_of(keys), on_tags)
-        patterns = ForestPatterns(features, engine.symbols, keys[weak], logs[voice, weak])
-        voices.append(VoiceParser(engine, in_chart, patterns))
+        weak = on_phrases.take(is_weak & ~np.isin(subject_of(on_phrases.key), on_tags))
+        patterns = ForestPatterns(features, engine.symbols, *weak.summed(logs[voice]))
+        voices.append(VoiceParser(engine, in_chart, patterns, weak))
     lexicon = _lexicon(grammar, encoding, voices)
-    return voices, Tagger(lexicon, encoding.number, features, keys, logs.mean(axis=0))
+    return voices, Tagger(lexicon, encoding.number, features, keyed, logs.mean(axis=0))
 
 
 def _lexicon(grammar: Grammar, encoding: Encoding, voices: Sequence[VoiceParser]) -> Lexicon:

@@ -57,7 +57,7 @@ def candidates(mistake: Mistake, words: Sequence[str]) -> list[Candidate]:
 def words_tested(pattern: Rule) -> list[str]:
     """Those that a sentence must have for the pattern to match. The more, the narrower it is."""
     tests = (test for test in pattern.tests if test.place not in (LENGTH, PARENT))
-    return [test.value for test in tests if test.value and not test.attribute]
+    return [t.value for t in tests if isinstance(t.value, str) and t.value and not t.attribute]
 
 
 def _respelled(tree: Tree, words: Iterator[str]) -> Tree:

@@ -15,17 +15,11 @@ from grammarlab.grammar.attributes import (
     Source,
     length_name,
 )
-from grammarlab.grammar.rules import PHRASE, Child, Gap, Rule, Test, spell_label, spell_word
+from grammarlab.grammar.rules import PHRASE, Child, Gap, Rule, SameAs, Test, spell_label, spell_word
 
 
-def spell_test(rule: Rule, test: Test) -> str:
-    child = "" if test.child == PHRASE else f"{rule.child_name(test.child)}."
-    return f"{child}{test.name}={spell_word(test.value)}"
-
-
-def impossible_value(test: Test) -> str | None:
+def impossible_value(place: str, attribute: str, value: str) -> str | None:
     """Why nothing has this value, with what to write instead."""
-    place, attribute, value, _ = test
     if place == LENGTH and value not in LENGTHS:
         if value.isdecimal() and len(value) < 9 and int(value):
             return f"lengths go in bands; write '{length_name(int(value))}'"
@@ -44,10 +38,10 @@ def other_tag(rule: Rule) -> str | None:
     for test in rule.tests if rule.suits_tagger else ():
         attribute = ATTRIBUTES[test.attribute]
         is_own = attribute.source is Source.TAG and not PLACES[test.place].at_edge
-        if is_own and attribute.of(rule.label) != test.value:
-            usual = spell_test(rule, test._replace(attribute=f"usual_{test.attribute}"))
+        if is_own and test.values and not test.accepts(attribute.of(rule.label)):
+            usual = rule.spell_test(test._replace(attribute=f"usual_{test.attribute}"))
             return (
-                f"{spell_test(rule, test)} holds in no tree, as that word is tagged "
+                f"{rule.spell_test(test)} holds in no tree, as that word is tagged "
                 f"{spell_label(rule.label)}; for the tag that it usually has, write {usual}"
             )
     return None
@@ -62,7 +56,7 @@ def contradiction(rule: Rule, tags: Container[str]) -> str | None:
         return 1, 1 if isinstance(child, str) or child.label in tags else inf
 
     def never(test: Test, reason: str) -> str:
-        return f"{spell_test(rule, test)} never holds, as {reason}; remove the test"
+        return f"{rule.spell_test(test)} never holds, as {reason}; remove the test"
 
     if rule.label in tags and (complaint := other_tag(rule)):
         return complaint
@@ -70,9 +64,13 @@ def contradiction(rule: Rule, tags: Container[str]) -> str | None:
     # The fewest and the most words of each child. A bare label counts as its own child.
     widths = [*map(width, rule.children or [next(rule.nodes())])]
     for test in reversed(rule.tests):
-        if test.place == LENGTH:
-            low, _, high = test.value.replace("+", "-inf").partition("-")
-            band = float(low), float(high or low)
+        if test.place == LENGTH and test.values:
+            if not (names := [name for name in LENGTHS if test.accepts(name)]):
+                return never(test, "it leaves no length")
+            band = (
+                float(names[0].strip("+").split("-")[0]),
+                float(names[-1].replace("+", "-inf").split("-")[-1]),
+            )
             own = widths if test.child == PHRASE else [widths[test.child]]
             least, most = sum(low for low, _ in own), sum(high for _, high in own)
             if least > band[1]:
@@ -88,36 +86,63 @@ def contradiction(rule: Rule, tags: Container[str]) -> str | None:
         anchor, distance = boundaries[-1]
         boundaries.append((anchor, distance + least) if least == most else (place, 0))
     before = [0, *accumulate(least for least, _ in widths)]
+
+    def boundary(side: Test) -> int:
+        start, end = (0, len(widths)) if side.child == PHRASE else (side.child, side.child + 1)
+        return {Anchor.START: start, Anchor.JOIN: 1, Anchor.END: end}[PLACES[side.place].anchor]
+
+    def position(side: Test) -> tuple[int, float]:
+        anchor, distance = boundaries[boundary(side)]
+        return anchor, distance + PLACES[side.place].offset
+
     seen = []
     for test in (test for test in rule.tests if test.place in PLACES):
-        start, end = (0, len(widths)) if test.child == PHRASE else (test.child, test.child + 1)
-        number = {Anchor.START: start, Anchor.JOIN: 1, Anchor.END: end}[PLACES[test.place].anchor]
-        offset = PLACES[test.place].offset
-        if not test.value and 0 <= before[number] + offset < before[-1]:
+        is_inside = 0 <= before[boundary(test)] + PLACES[test.place].offset < before[-1]
+        if _wants_edge(test) and is_inside:
             return never(test, "that word lies inside the phrase")
-        seen.append((boundaries[number][0], boundaries[number][1] + offset, test))
-    for (anchor, at, one), (other_anchor, other_at, other) in combinations(sorted(seen), 2):
-        if anchor == other_anchor and (_exclude if at == other_at else _past_edge)(one, other):
-            return (
-                f"{spell_test(rule, one)} and {spell_test(rule, other)} cannot both hold; "
-                "to mean either of them, give each a line of its own"
-            )
+        if test.values:
+            seen.append((*position(test), test))
+        elif test.is_negated and len({*map(position, test.sides)}) == 1:
+            return never(test, "those two places are one word")
+    seen.sort(key=lambda look: (*look[:2], *look[2][:2], look[2].values))
+    clashes = [
+        (one, other)
+        for (anchor, at, one), (other_anchor, other_at, other) in combinations(seen, 2)
+        if anchor == other_anchor and (_exclude if at == other_at else _past_edge)(one, other)
+    ]
+    twice = ((one, other) for one, other in combinations(rule.tests, 2) if one.sides == other.sides)
+    for one, other in (*clashes, *(pair for pair in twice if _exclude(*pair))):
+        return (
+            f"{rule.spell_test(one)} and {rule.spell_test(other)} cannot both hold; "
+            "to mean either of them, give each a line of its own"
+        )
     return None
+
+
+def _wants_edge(test: Test) -> bool:
+    return test.wanted == ("",)
 
 
 def _past_edge(left: Test, right: Test) -> bool:
     """Whether one test wants a word beyond the place where the other wants the sentence to end."""
-    if left.value:
-        return not right.value and PLACES[right.place].anchor is Anchor.START
-    return bool(right.value) and PLACES[left.place].anchor is Anchor.END
+    if not left.accepts(""):
+        return _wants_edge(right) and PLACES[right.place].anchor is Anchor.START
+    return _wants_edge(left) and not right.accepts("") and PLACES[left.place].anchor is Anchor.END
 
 
 def _exclude(one: Test, other: Test) -> bool:
     """Whether two tests of one word cannot both hold."""
-    if one.attribute == other.attribute or not (one.value and other.value):
-        return one.value != other.value
-    for known, test in (one, other), (other, one):
-        attribute = ATTRIBUTES[test.attribute]
-        if known.attribute in attribute.given_by:
-            return attribute.of(known.value) != test.value
-    return False
+    if isinstance(one.value, SameAs):
+        return one.is_negated != other.is_negated
+    return any(
+        known.wanted and not any(_may_hold(test, known.attribute, value) for value in known.wanted)
+        for known, test in ((one, other), (other, one))
+    )
+
+
+def _may_hold(test: Test, attribute: str, value: str) -> bool:
+    """Of a word that has this value."""
+    if attribute == test.attribute or not value:
+        return test.accepts(value)
+    own = ATTRIBUTES[test.attribute]
+    return test.accepts(own.of(value)) if attribute in own.given_by else not _wants_edge(test)

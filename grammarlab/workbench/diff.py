@@ -8,7 +8,7 @@ rules, the log and the trees are not compared.
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import compress, repeat
 from typing import Any, NamedTuple
@@ -191,6 +191,7 @@ def diff_grammars(before: Grammar, after: Grammar) -> GrammarDiff:
     compared = tuple((before.voices[old], after.voices[new]) for old, new in pairs)
     old, new = _directives(before), _directives(after)
     directives = [DirectiveChange(name, old[name], new[name]) for name in old]
+    directives += _set_changes(before, after)
     # The backbone of a lone voice that recombines is part of that directive.
     if not any(isinstance(side["recombine"], Backbone) for side in (old, new)):
         directives += [
@@ -216,6 +217,15 @@ def _directives(grammar: Grammar) -> dict[str, Any]:
     if grammar.settings.recombine and len(grammar.voices) == 1:
         directives["recombine"] = grammar.voices[0].backbone
     return directives
+
+
+def _set_changes(before: Grammar, after: Grammar) -> Iterator[DirectiveChange]:
+    """The order of a set's members means nothing."""
+    old, new = ({named.name: named for named in side.sets} for side in (before, after))
+    for name in old | new:
+        sides = old.get(name), new.get(name)
+        if len({side and frozenset(side.members) for side in sides}) > 1:
+            yield DirectiveChange(f"set {name}", *(side and side.listed for side in sides))
 
 
 def match_voices(before: Sequence[Voice], after: Sequence[Voice]) -> list[tuple[int, int]]:

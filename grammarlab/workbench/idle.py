@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from difflib import get_close_matches
 from functools import cache
 from typing import NamedTuple
@@ -18,12 +18,14 @@ from grammarlab.grammar.rules import (
     Kind,
     Node,
     Rule,
+    SameAs,
     Test,
     spell_children,
     spell_label,
     spell_word,
 )
-from grammarlab.workbench.contradictions import contradiction, impossible_value, spell_test
+from grammarlab.grammar.sets import labellings
+from grammarlab.workbench.contradictions import contradiction, impossible_value
 from grammarlab.workbench.outline import Outline, shallow
 
 
@@ -66,17 +68,30 @@ class _Judge:
         self.closed_lexicon = {word.lower() for word in outline.words if is_closed}
         self.bans = defaultdict(list)
         for ban in self.grammar.bans:
-            self.bans[ban.label].append(ban)
+            for own in labellings(ban):
+                self.bans[own.label].append((own, ban))
         self.unknown_name, self.unbuilt = cache(self._unknown_name), cache(self._unbuilt)
         self.unknown_value, self.bans_on = cache(self._unknown_value), cache(self._bans_on)
 
     def never_matches(self, rule: Rule, is_ban: bool) -> Reason | None:
-        body = Rule(rule.label, rule.children)
-        if reason := self.unknown_name(body):
-            return reason
+        """Or why a member of one of its sets never counts, which is most likely a slip."""
+        lines = labellings(rule)
+        for line in lines:
+            if reason := self.unknown_name(Rule(line.label, line.children)):
+                return reason
         for test in rule.tests:
-            if message := self.unknown_value(*test[:3]):
-                return Reason(f"{spell_test(rule, test)} {message}")
+            for value in test.values:
+                # A set may serve several places, of which only some can be past the edge.
+                is_asked = value or len(test.values) == 1
+                if is_asked and (message := self.unknown_value(*test[:2], value)):
+                    within = f"in {rule.spell_test(test)}, " * (test.value != value)
+                    return Reason(
+                        f"{within}{rule.spell_test(test._replace(value=value))} {message}"
+                    )
+        return _if_all(self._never_built(line, is_ban) for line in lines)
+
+    def _never_built(self, rule: Rule, is_ban: bool) -> Reason | None:
+        body = Rule(rule.label, rule.children)
         label = spell_label(rule.label)
         if rule.reads(Source.USUAL_TAG) and rule.label not in self.tags:
             return Reason(f"only patterns on tags see usual tags, and {label} is none; test .tag")
@@ -84,11 +99,11 @@ class _Judge:
             return Reason(f"only phrases see settled tags, and {label} is none; test .tag")
         if message := contradiction(rule, self.outline.tags):
             return Reason(message)
-        parent = next((test.value for test in rule.tests if test.place == PARENT), None)
-        if parent == "" and rule.label != self.grammar.start:
+        parents = next((t.wanted for t in rule.tests if t.place == PARENT and t.wanted), ())
+        if parents == ("",) and rule.label != self.grammar.start:
             start = spell_label(self.grammar.start)
             return Reason(f"only the root, {start}, has the parent ''; name a label")
-        reason = self._not_under(Node(rule.label), parent) if parent else None
+        reason = _if_all(self._not_under(Node(rule.label), p) if p else None for p in parents)
         reason = reason or self.unbuilt(body, bool(rule.siblings))
         if not (reason and is_ban):
             return reason
@@ -116,7 +131,7 @@ class _Judge:
         )
 
     def _unknown_value(self, place: str, attribute: str, value: str) -> str | None:
-        if message := impossible_value(Test(place, attribute, value)):
+        if message := impossible_value(place, attribute, value):
             return f"never holds: {message}"
         if not value or place == LENGTH:
             return None
@@ -157,11 +172,14 @@ class _Judge:
 
     def hidden(self, rule: Rule) -> Reason | None:
         """Whether a ban matches wherever the line does."""
+        return _if_all(map(self._hidden, labellings(rule)))
+
+    def _hidden(self, rule: Rule) -> Reason | None:
         for number, node in enumerate(rule.nodes()):
             is_whole = node.label in self.bans and (number or not rule.siblings)
             for ban, places in self.bans_on(node) if is_whole else ():
-                needed = {t._replace(child=(*places, PHRASE)[t.child]) for t in ban.tests}
-                if not needed.issubset(() if number else rule.tests):
+                needed = (_moved(test, (*places, PHRASE)) for test in ban.tests)
+                if not all(_follows(test, () if number else rule.tests) for test in needed):
                     continue
                 table, name = self.grammar.rules, f"%forbid {ban}"
                 if ban not in self.grammar.forbidden:
@@ -178,9 +196,30 @@ class _Judge:
     def _bans_on(self, node: Node) -> list[tuple[Rule, tuple[int, ...]]]:
         return [
             (ban, places)
-            for ban in self.bans[node.label]
-            for places in _alignments(ban.children or (Gap.ANY,), node.children or (Gap.ANY,))
+            for own, ban in self.bans[node.label]
+            for places in _alignments(own.children or (Gap.ANY,), node.children or (Gap.ANY,))
         ]
+
+
+def _if_all(reasons: Iterable[Reason | None]) -> Reason | None:
+    """The first, if none is missing."""
+    first = None
+    for reason in reasons:
+        if reason is None:
+            return None
+        first = first or reason
+    return first
+
+
+def _moved(test: Test, places: Sequence[int]) -> Test:
+    value = test.value
+    value = value._replace(child=places[value.child]) if isinstance(value, SameAs) else value
+    return test._replace(child=places[test.child], value=value)
+
+
+def _follows(test: Test, given: Sequence[Test]) -> bool:
+    alike = (one for one in given if one.sides == test.sides)
+    return any(one == test or (one.wanted and all(map(test.accepts, one.wanted))) for one in alike)
 
 
 def _alignments(

@@ -6,13 +6,15 @@ of a common line are never in doubt. `benchmarks/impact.py` sets that against pa
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Callable
 
 import numpy as np
 
 from grammarlab.grammar.attributes import ATTRIBUTES, LENGTH, PARENT
-from grammarlab.grammar.rules import Kind, Node, Rule
+from grammarlab.grammar.rules import Kind, Node, Rule, Test
+from grammarlab.grammar.sets import labellings
 from grammarlab.grammar.table import RuleTable, log_of
 
 # Beyond this shift, in nats, a line decides whatever it takes part in.
@@ -62,10 +64,16 @@ def by_chance(lines: RuleTable, counts: np.ndarray) -> Callable[[Rule], float]:
         for child in pattern.children:
             if isinstance(child, Node):
                 times *= (seen[pattern.label, Node(child.label)] + 1) / phrases
-        for place, attribute, value, _ in pattern.tests:
-            noun = ATTRIBUTES[attribute].noun
-            is_counted = value and noun in ("word", "tag") and place not in (LENGTH, PARENT)
-            times *= (seen[noun, value] + 1) / (seen[None] + 10) if is_counted else _SOMETIMES
-        return times
+        return times * math.prod(map(chance, pattern.tests))
 
-    return expected
+    def chance(test: Test) -> float:
+        noun = ATTRIBUTES[test.attribute].noun
+        is_counted = noun in ("word", "tag") and test.place not in (LENGTH, PARENT)
+        shares = (
+            (seen[noun, value] + 1) / (seen[None] + 10) if value and is_counted else _SOMETIMES
+            for value in test.values or [""]
+        )
+        share = min(sum(shares), 1.0)
+        return 1 - share if test.is_negated else share
+
+    return lambda pattern: sum(map(expected, labellings(pattern)))

@@ -18,7 +18,7 @@ import numpy as np
 
 from grammarlab.grammar import Grammar
 from grammarlab.grammar.attributes import LENGTH, PLACE_AT, ROWS, Anchor, attributes
-from grammarlab.grammar.rules import PHRASE, Gap, Kind, Node, Rule
+from grammarlab.grammar.rules import PHRASE, Gap, Kind, Node, Rule, SameAs
 
 # The share of a pattern's uses that a narrower one must have.
 _NEARLY = 0.8
@@ -57,7 +57,7 @@ class Restatements:
         """For each of these patterns of one label that restates another, the widest such."""
         stated = {pattern: self._stated(pattern) for pattern in uses}
         common = Counter(fact for facts in stated.values() for fact in facts)
-        order = sorted(uses, key=lambda one: (-uses[one], len(stated[one]), one.tests))
+        order = sorted(uses, key=lambda one: (-uses[one], len(stated[one]), _tests(one)))
         # Under its rarest fact, each pattern that restates none, by its place in that order.
         widest: dict[Fact, list[int]] = defaultdict(list)
         found: dict[Rule, Rule] = {}
@@ -86,11 +86,18 @@ class Restatements:
         subject = self._subject(pattern._replace(tests=()))
         facts = set(subject.facts)
         for place, attribute, value, child in (*pattern.tests, *subject.tag_tests):
-            seen = [(attribute, value)]
-            if usual := self._usual.get((attribute, value)):
+            if isinstance(value, SameAs) and value.child != PHRASE:
+                continue  # That child's number means nothing in another pattern.
+            seen: list[Fact] = [(attribute, value)]
+            if isinstance(value, str) and (usual := self._usual.get((attribute, value))):
                 seen += zip(ROWS, attributes(*usual, usual[1]), strict=True)
             facts.update(name + one for name in subject.synonyms(child, place) for one in seen)
         return facts
+
+
+def _tests(pattern: Rule) -> list[tuple]:
+    """In a form that can be sorted."""
+    return [(t.place, t.attribute, t.values, t.child, str(t.value)) for t in pattern.tests]
 
 
 class _Subject:

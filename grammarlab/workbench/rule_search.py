@@ -14,6 +14,7 @@ from grammarlab.errors import GrammarlabError
 from grammarlab.grammar import Grammar
 from grammarlab.grammar.attributes import ATTRIBUTES, LENGTH, PARENT
 from grammarlab.grammar.rules import Kind, Node, Rule
+from grammarlab.grammar.sets import members
 from grammarlab.tree import Tree
 from grammarlab.workbench.outline import tags_of
 from grammarlab.workbench.search import Example, examples_of
@@ -144,10 +145,11 @@ def mentions(rule: Rule) -> set[Node | str]:
     """Its labels, as nodes, and its words in lower case."""
     found: set[Node | str] = set(map(Node, rule.ancestors))
     for label, children in rule._replace(children=rule.children + rule.siblings).nodes():
-        found.update([Node(label)], (child.lower() for child in children if isinstance(child, str)))
-    for place, attribute, value, _ in rule.tests:
-        if ATTRIBUTES[attribute].noun == "tag" or place == PARENT:
-            found.add(Node(value))
-        elif not attribute and place != LENGTH:
-            found.add(value)
+        found.update(map(Node, {str(label), *members(label)}))
+        found.update(child.lower() for child in children if isinstance(child, str))
+    for test in rule.tests:
+        if ATTRIBUTES[test.attribute].noun == "tag" or test.place == PARENT:
+            found.update(map(Node, test.values))
+        elif not test.attribute and test.place != LENGTH:
+            found.update(test.values)
     return found

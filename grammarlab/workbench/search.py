@@ -12,11 +12,12 @@ from grammarlab.grammar import Directives, Grammar
 from grammarlab.grammar.attributes import PARENT, REACH, Source
 from grammarlab.grammar.matching import Match, Matcher
 from grammarlab.grammar.rules import Rule, Test, in_order
+from grammarlab.grammar.sets import labellings, members
 from grammarlab.grammar.table import RuleTable
 from grammarlab.tree import Tree
 from grammarlab.tree.cleaning import clean
 from grammarlab.tree.labels import has_function_tag
-from grammarlab.workbench.contradictions import impossible_value, other_tag, spell_test
+from grammarlab.workbench.contradictions import impossible_value, other_tag
 
 
 class Hit(NamedTuple):
@@ -49,7 +50,12 @@ class Query:
         self._usual = _usual_tags(lines, grammar)
         self.lacks_lexicon = grammar is None and _test_usual_tags(lines)
         # By label, what is wrong with a line if that label turns out to be a tag.
-        self._if_tag = {line.label: fault for line in lines if (fault := other_tag(line))}
+        self._if_tag = {
+            own.label: fault
+            for line in lines
+            for own in labellings(line)
+            if (fault := other_tag(own))
+        }
         self.complaint: str | None = None
         for line, pattern in zip(lines, self._matcher.patterns, strict=True):
             if pattern.is_step or pattern.ancestors:
@@ -58,11 +64,13 @@ class Query:
                     "that may be anything, and {if parent='S'} for the phrase above"
                 )
             for test in line.tests:
-                if reason := impossible_value(test):
-                    raise GrammarlabError(f"{spell_test(line, test)} never holds: {reason}")
+                for value in test.values:
+                    if reason := impossible_value(test.place, test.attribute, value):
+                        asked = line.spell_test(test._replace(value=value))
+                        raise GrammarlabError(f"{asked} never holds: {reason}")
         patterns = self._matcher.patterns
-        labels = {node.label for one in patterns for node in one.nodes()}
-        labels |= {test.value for one in patterns for test in one.tests if test.place == PARENT}
+        labels = {own for one in patterns for node in one.nodes() for own in members(node.label)}
+        labels.update(*(t.values for one in patterns for t in one.tests if t.place == PARENT))
         # Only a tree can tell the phrase NP-SBJ from the tag VB-D.
         self.hyphenated = frozenset(filter(has_function_tag, labels))
 

@@ -37,6 +37,10 @@ LINES = [
     "%start A",
     "A -> ... B B {if parent='A' and B[2].first.tag='B'}   [* 6.2]   # 1,662 uses  # mine",
     "A -> B (...) [0]",
+    "%set B C 'd'",
+    "%set L 'c' \"'s\"  # note",
+    "%set K A C\nK -> ... (K 'c') {if parent not in K and K.first != last} [* 2]",
+    "A -> B B {if B[1].length = B[2].length and first in ('a' 'b') and last != 'c'} [* 2]",
     "B -> 'c'",
     "%trees",
     "(A (B c))",
@@ -45,6 +49,7 @@ INSERTS = [
     *"()[]{}|^#%'\"\\*,:.$>-= \t\n\r\xa0\u2003\x1c\x00\ufeff‘’“”→…01eAab",
     *(" ...", "... ", " -> ", " (A", " B)", " 'c'", " [1]", "a: ", ", b: 1", "e+999", " and "),
     *(" {if first='x'}", "after=''", "split", "%format 1\n", "\n%end rules", "%voice ", "%step"),
+    *("%set ", " in ", " not ", "!", "!=", "≠", " L"),
 ]
 
 

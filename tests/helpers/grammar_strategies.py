@@ -10,7 +10,7 @@ from grammarlab.base.spool import Spool
 from grammarlab.grammar import Backbone, Directives, Grammar, Provenance, Voice
 from grammarlab.grammar.attributes import ATTRIBUTES, PLACES, READ_FROM, Source
 from grammarlab.grammar.ledger import Ledger
-from grammarlab.grammar.rules import PHRASE, Gap, Kind, Node, Rule, in_order
+from grammarlab.grammar.rules import PHRASE, Gap, Kind, Node, Rule, comparison, in_order, one_of
 from grammarlab.grammar.rules import Test as Check
 from grammarlab.grammar.table import Comment, RuleTable
 from grammarlab.society import METHODS, Agent, GameRecord, Genes, Record, Society
@@ -104,7 +104,15 @@ def tested(draw, rule, least, most, is_step=False):
         place, value = draw(st.sampled_from(sorted(places))), draw(names | st.just(""))
         attribute = draw(st.sampled_from(ANYWHERE)) if place in PLACES else ""
         value = value.lower() if place in PLACES and ATTRIBUTES[attribute].caseless else value
-        found[place, attribute, child] = Check(place, attribute, value, child)
+        test, kind = Check(place, attribute, value, child), draw(st.integers(0, 5))
+        if kind == 4:
+            test = test._replace(
+                value=one_of([value, *draw(rows(st.just("a"), 0, 1))], draw(st.booleans()))
+            )
+        other = Check("after2", attribute, "", draw(st.sampled_from([PHRASE, *nodes])))
+        if kind == 5 and not is_step and place in PLACES and other.rank > test.rank:
+            test = comparison(test, other, draw(st.booleans()))
+        found[place, attribute, child] = test
     return rule._replace(tests=in_order(tuple(found.values())))
 
 

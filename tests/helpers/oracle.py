@@ -15,7 +15,18 @@ import numpy as np
 
 from grammarlab.grammar import Backbone, Directives, Grammar, Voice
 from grammarlab.grammar.attributes import ROWS, attributes, length_name
-from grammarlab.grammar.rules import Gap, Node, Rule, Test, in_order
+from grammarlab.grammar.rules import (
+    Gap,
+    Labels,
+    Node,
+    OneOf,
+    Rule,
+    SameAs,
+    Test,
+    comparison,
+    in_order,
+    one_of,
+)
 from grammarlab.grammar.table import RuleTable
 from grammarlab.tree import Tree
 
@@ -197,59 +208,56 @@ def with_lines(grammar, factors):
 def ways(pattern, tree):
     """In how many ways a pattern matches in a tree, by trying every one."""
     words, tags = zip(*tagged_words(tree), strict=True)
-    on_phrase = [t for t in pattern.tests if t.child < 0 and t.place not in ("split", "second")]
 
-    def holds(test, start, end, parent):
-        if test.place in ("parent", "length"):
-            return test.value == (parent if test.place == "parent" else length_name(end - start))
+    def seen(place, attribute, child, laid):
+        """`laid` has the start, end and parent of each item, and last those of the phrase."""
+        if place in ("split", "second"):
+            place, child = ("last", 0) if place == "split" else ("first", 1)
+        start, end, parent = laid[child]
+        if place in ("parent", "length"):
+            return parent if place == "parent" else length_name(end - start)
         places = {"before2": start - 2, "before": start - 1, "first": start}
-        i = (places | {"last": end - 1, "after": end, "after2": end + 1})[test.place]
-        seen = attributes(words[i], tags[i]) if 0 <= i < len(words) else [""] * len(ROWS)
-        return seen[ROWS.index(test.attribute)] == test.value
+        i = (places | {"last": end - 1, "after": end, "after2": end + 1})[place]
+        return attributes(words[i], tags[i])[ROWS.index(attribute)] if 0 <= i < len(words) else ""
 
-    def on_child(test, place):
-        if test.place in ("split", "second"):
-            is_left = test.place == "split"
-            return place != is_left and test._replace(place="last" if is_left else "first")
-        return test.child == place and test
+    def holds(test, laid):
+        place, attribute, value, child = test
+        own = seen(place, attribute, child, laid)
+        if isinstance(value, SameAs):
+            return (own == seen(value.place, attribute, value.child, laid)) != value.is_negated
+        if isinstance(value, OneOf):
+            return (own in value.members) != value.is_negated
+        return own == value
+
+    def fits(label, node):
+        return node.label in getattr(label, "members", [label])
 
     def one(item, node):
         if isinstance(node, str) or isinstance(item, str):
             return int(node == item)
-        if node.label != item.label:
+        if not fits(item.label, node):
             return 0
-        return row(item.children, node.children, 0, node.label, ()) if item.children else 1
+        return len([*row(item.children, node.children, 0, node.label)]) if item.children else 1
 
-    def row(items, nodes, start, label, tests, place=0):
+    def row(items, nodes, start, label):
+        """Each way to lay the items on the nodes."""
         if not items:
-            return int(not nodes)
-        if items[0] is Gap.ANY:
+            yield from [] if nodes else [()]
+        elif items[0] is Gap.ANY:
             # Gaps side by side are one gap.
-            skips = range(1 if items[1:2] == (Gap.ANY,) else len(nodes) + 1)
-            return sum(
-                row(
-                    items[1:],
-                    nodes[i:],
-                    start + sum(map(width, nodes[:i])),
-                    label,
-                    tests,
-                    place + 1,
-                )
-                for i in skips
-            )
-        if not nodes:
-            return 0
-        end = start + width(nodes[0])
-        own = filter(None, (on_child(test, place) for test in tests))
-        if not all(holds(test, start, end, label) for test in own):
-            return 0
-        return one(items[0], nodes[0]) * row(items[1:], nodes[1:], end, label, tests, place + 1)
+            for i in range(1 if items[1:2] == (Gap.ANY,) else len(nodes) + 1):
+                for rest in row(items[1:], nodes[i:], start + sum(map(width, nodes[:i])), label):
+                    yield None, *rest
+        elif nodes and (times := one(items[0], nodes[0])):
+            end = start + width(nodes[0])
+            for rest in row(items[1:], nodes[1:], end, label):
+                yield from [((start, end, label), *rest)] * times
 
     def below(node, start, parent):
-        found, end = 0, start + width(node)
-        if node.label == pattern.label and all(holds(t, start, end, parent) for t in on_phrase):
-            items = pattern.children or (Gap.ANY,)
-            found = row(items, node.children, start, node.label, pattern.tests)
+        found, own = 0, (start, start + width(node), parent)
+        if fits(pattern.label, node):
+            for laid in row(pattern.children or (Gap.ANY,), node.children, start, node.label):
+                found += all(holds(test, (*laid, own)) for test in pattern.tests)
         for child in node.children:
             found += below(child, start, node.label) if isinstance(child, Tree) else 0
             start += width(child)
@@ -323,6 +331,41 @@ def random_pattern(rng, tree, attributes_seen=("", "shape", "suffix1")):
             value = parent if place == "parent" else length_name(j - i)
         tests[place, attribute, child] = Test(place, attribute, value, child)
     return Rule(node.label, children, tests=in_order(tuple(tests.values())))
+
+
+def with_sets(rng, pattern, tree):
+    """With sets, negations and comparisons in place of some of its labels and values."""
+    labels = sorted({node.label for node in tree.subtrees()})
+    words, tags = zip(*tagged_words(tree), strict=True)
+
+    def widened(node):
+        if not isinstance(node, Node):
+            return node
+        members = {node.label, rng.choice(labels)}
+        label = Labels("_".join(["SET", *sorted(members)]), members)
+        return Node(label if rng.random() < 0.2 else node.label, (*map(widened, node.children),))
+
+    def another(test):
+        if test.place in ("parent", "length"):
+            return rng.choice(labels if test.place == "parent" else "123")
+        i = rng.randrange(len(words))
+        return attributes(words[i], tags[i])[ROWS.index(test.attribute)]
+
+    def varied(test):
+        choice = rng.random()
+        if choice < 0.3:
+            return test._replace(value=one_of([test.value, another(test)]))
+        if choice < 0.6:
+            return test._replace(value=one_of({another(test), another(test)}, is_negated=True))
+        children = [i for i, child in enumerate(pattern.children) if isinstance(child, Node)]
+        places = ["length"] if test.place == "length" else ["before", "first", "last", "after"]
+        other = Test(rng.choice(places), test.attribute, "", rng.choice([-1, *children]))
+        if choice < 0.9 and test.place != "parent" and other.rank != test.rank:
+            return comparison(test, other, is_negated=rng.random() < 0.5)
+        return test
+
+    tests = in_order(tuple(dict.fromkeys(map(varied, pattern.tests))))
+    return Rule(*widened(Node(pattern.label, pattern.children)), tests=tests)
 
 
 def random_grammar(rng, deep=False, cycles=False):

@@ -8,7 +8,7 @@ from random import Random
 import numpy as np
 import oracle
 import pytest
-from oracle import Derivation, as_grammar, derivations, random_pattern, ways, with_lines
+from oracle import Derivation, as_grammar, derivations, random_pattern, ways, with_lines, with_sets
 from pipelines import TEST_TREES, TREES, grammar_of, tagged
 from pytest import approx
 
@@ -20,6 +20,7 @@ from grammarlab.grammar import Backbone, Voice
 from grammarlab.grammar.attributes import tag_class
 from grammarlab.grammar.matching import Matcher
 from grammarlab.grammar.rules import Kind, Rule
+from grammarlab.grammar.sets import members
 from grammarlab.induction import induce
 from grammarlab.parser import Parser
 from grammarlab.ranking import Ranking
@@ -29,12 +30,14 @@ DIRECTIONS = ("left", "right")
 ANY_ATTRIBUTE = ("", "tag", "class", "suffix1")
 
 
-def test_the_matcher_counts_every_way():
+@pytest.mark.parametrize("sets", [False, True], ids=["values", "sets"])
+def test_the_matcher_counts_every_way(sets):
     several = 0
     for seed in range(60):
         rng = Random(seed)
         trees = [oracle.random_tree(rng, "SA", "x") for _ in range(6)]
         patterns = [random_pattern(rng, rng.choice(trees), ANY_ATTRIBUTE) for _ in range(12)]
+        patterns = [with_sets(rng, one, trees[0]) if sets else one for one in patterns]
         matcher = Matcher(patterns)
         for tree in trees:
             found = Counter()
@@ -51,9 +54,12 @@ def edited(rng, grammar, cases, seen):
     factors, forbidden = {}, []
     for _ in range(rng.randint(2, 6) if trees else 0):
         pattern = random_pattern(rng, rng.choice(trees), seen)
+        if rng.random() < 0.5:
+            pattern = with_sets(rng, pattern, rng.choice(trees))
         factor = rng.choice([0, 0, 1e-3, 30, 500, 0.1, 0.5, 3, 7])
         # Given tags weigh nothing, and the tagger's beam is not the chart's concern.
-        is_on_tag = any(n.is_tag and n.label == pattern.label for t in trees for n in t.subtrees())
+        labels = members(pattern.label)
+        is_on_tag = any(n.is_tag and n.label in labels for t in trees for n in t.subtrees())
         if pattern in factors or (factor and is_on_tag and not pattern.children):
             continue
         if pattern.kind is Kind.PATTERN or not factor:
