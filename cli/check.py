@@ -74,7 +74,9 @@ def check_file(
             problems = [Problem("error", fault) for fault in file.errors]
             problems += [Problem("warning", fault) for fault in file.warnings]
             for f in check(grammar) if grammar.rules else ():
-                problems.append(Problem(f.severity, locate(file, f.message, f.subject, f.label)))
+                problems.append(
+                    Problem(f.severity, locate(file, f.message, f.subject, f.label, f.line))
+                )
     except InputError as fault:
         return Checkup(source, None, [Problem("error", fault)])
     return Checkup(source, grammar, problems)

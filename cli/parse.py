@@ -91,6 +91,10 @@ def command(
         Format, typer.Option("--format", help="jsonl adds probabilities and causes of failure.")
     ] = Format.trees,
     beam: Beam = None,
+    without: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FEATURE", help="Leave a feature, such as SEM, out of an .fcfg."),
+    ] = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     encoding: Encoding = None,
@@ -119,7 +123,7 @@ def command(
         raise GrammarlabError("--count gives only a number; leave out --kbest and --format")
     tally = _Tally("sentence" if kind == Input.trees else "line")
     with files.output(output) as stream, open_workers(jobs, scheduler) as workers:
-        rules = replace(read_grammar(grammar, encoding, jobs), trees=())
+        rules = replace(read_grammar(grammar, encoding, jobs, without=without or ()), trees=())
         parser: Shared = workers.keep(Parser, rules, decode.value, beam or None)
         if count:
             from grammarlab.counting import TreeCounter

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import gc
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
@@ -81,12 +81,16 @@ def _check_functions(path: Path, trees: list[Tree], grammars: tuple[Grammar, ...
 
 
 def read_grammar(
-    path: Path | None, encoding: str | None, jobs: int | None, trees: bool = False
+    path: Path | None,
+    encoding: str | None,
+    jobs: int | None,
+    trees: bool = False,
+    without: Sequence[str] = (),
 ) -> Grammar:
     """A society gives the grammar that `select` makes of it. `trees` are read only if wanted."""
     from grammarlab.formats.load import load
 
-    return as_grammar(load(path, encoding, console.warning, trees), jobs)
+    return as_grammar(load(path, encoding, console.warning, trees, without), jobs)
 
 
 def as_grammar(value: Grammar | Society, jobs: int | None) -> Grammar:
@@ -118,15 +122,18 @@ def result_to(
 ) -> Iterator[Callable[[Grammar | Society], None]]:
     """Gives the function that writes the result. A society is saved, not shown, at a terminal."""
     from grammarlab.formats import files
-    from grammarlab.formats.load import dump, extension, protect_including
+    from grammarlab.formats.load import check_name, dump, extension, protect_including
     from grammarlab.society import Society
     from grammarlab.workers.memory import give_back_memory
 
     protect_including(output)
+    check_name(output)
     summaries = []  # shown last, when any progress bar has gone
     with files.output(output) as stream:
 
         def write(value: Grammar | Society) -> None:
+            if (value.grammar if isinstance(value, Society) else value).features:
+                console.notice("the result is no .fcfg: its labels spell out the features")
             if extension(output) == ".rules":
                 value = as_grammar(value, jobs)
             give_back_memory()

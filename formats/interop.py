@@ -11,6 +11,7 @@ import nltk
 from grammarlab.base.limits import MAX_DEPTH
 from grammarlab.errors import GrammarlabError, LimitError
 from grammarlab.formats.exchange.nltk_text import has_weights
+from grammarlab.formats.rulefile import read_rules
 from grammarlab.grammar import Directives, Grammar
 from grammarlab.grammar.expansion import expanded
 from grammarlab.grammar.normalization import probabilities, require_plain
@@ -66,7 +67,10 @@ def to_nltk_grammar(grammar: Grammar) -> nltk.CFG:
 
 
 def from_nltk_grammar(grammar: nltk.CFG) -> Grammar:
-    """From an `nltk.CFG` or `nltk.PCFG`. The probabilities of a repeated rule add up."""
+    """From a `CFG`, `PCFG` or `FeatureGrammar`. The probabilities of a repeated rule add up."""
+    if isinstance(grammar, nltk.grammar.FeatureGrammar):
+        lines = [f"%start {grammar.start()!r}", *map(str, grammar.productions())]
+        return read_rules("\n".join(lines), "the feature grammar")
     weighted = isinstance(grammar, nltk.PCFG)
     counts: dict[Rule, float] = defaultdict(float)
     for production in grammar.productions():

@@ -6,7 +6,7 @@ import codecs
 import os
 import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from grammarlab.formats.nltk_names import restore_labels
 from grammarlab.formats.rulefile import read_rules, write_rules
 from grammarlab.formats.rulefile.frame import check_frame
 from grammarlab.formats.rulefile.including import Text, has_include, included
+from grammarlab.formats.rulefile.reader import has_features
 from grammarlab.grammar import Grammar
 from grammarlab.society import Society
 
@@ -39,13 +40,15 @@ def load(
     encoding: str | None = None,
     warn: Callable[[str], None] = warnings.warn,
     trees: bool = True,
+    without: Sequence[str] = (),
 ) -> Grammar | Society:
     """A rule file or a Parquet file; None is standard input.
 
-    Without `trees`, a grammar's trees are not read. A society always has its own.
+    Without `trees`, a grammar's trees are not read. A society always has its own. A feature grammar
+    is read `without` the features named.
     """
     data = files.read_bytes(None if path is None else Path(path), WANTED)
-    return loads(data, files.source_name(path), encoding, warn, trees, path)
+    return loads(data, files.source_name(path), encoding, warn, trees, path, without)
 
 
 def loads(
@@ -55,13 +58,17 @@ def loads(
     warn: Callable[[str], None] = warnings.warn,
     trees: bool = True,
     path: str | Path | None = None,
+    without: Sequence[str] = (),
 ) -> Grammar | Society:
     """`load`, from bytes. To follow an %include, it needs the `path` that they came from."""
+    text = "" if is_parquet(data) else rule_text(data, source, encoding)
+    if without and not has_features(text):
+        raise InputError("--without names features, and this grammar has none", source)
     if is_parquet(data):
         from grammarlab.formats.parquet import read_parquet
 
         return read_parquet(data, source, trees)
-    text = rule_text(data, source, encoding)
+    text += "".join(f"\n\n%without {' '.join(names.split())}" for names in without)
     return read_rules(text, source, warn, trees, included_texts(text, path, encoding))
 
 
@@ -124,11 +131,21 @@ def dump(value: Grammar | Society, path: str | Path | None = None) -> bytes:
     Under any other name, or none, a grammar is a rule file and a society Parquet.
     """
     suffix = extension(path)
+    check_name(path)
     if suffix == ".parquet" or (isinstance(value, Society) and suffix != ".rules"):
         from grammarlab.formats.parquet import write_parquet
 
         return write_parquet(value)
     return write_rules(only_grammar(value)).encode("utf-8", "backslashreplace")
+
+
+def check_name(path: str | Path | None) -> None:
+    """Of a file to be written. It may well be the feature grammar that was read."""
+    if extension(path) == ".fcfg":
+        raise GrammarlabError(
+            "feature grammars are read, but not written; name a .rules file, which will have a "
+            "label for each combination of features"
+        )
 
 
 def extension(path: str | Path | None) -> str:

@@ -50,7 +50,7 @@ def missing_nodes(
     for first in range(0, len(trees), _BATCH):
         batch = [rooted(tree, grammar.start) for tree in trees[first : first + _BATCH]]
         nodes = [children_first(tree) for tree in batch]
-        unfolded = [*map(grammar.helpers.unfolded, batch)]
+        unfolded = [*map(grammar.derivation, batch)]
         unbuilt = iter(_unbuilt(unfolded, sum(map(len, nodes)), tracers).tolist())
         for tree, own in zip(batch, nodes, strict=True):
             banned = {id(match.node) for match in bans.matches(tree)}
@@ -64,5 +64,5 @@ def _unbuilt(trees: Sequence[Tree], nodes: int, tracers: Sequence[Tracer]) -> np
     unbuilt = np.ones(nodes, bool)
     for tracer in tracers:
         trace = tracer.trace(encoding)
-        unbuilt &= np.bincount(trace.owner[tracer.uncovered(trace)], minlength=nodes) > 0
+        unbuilt &= np.bincount(trace.owner[tracer.uncovered(trace)], minlength=nodes)[:nodes] > 0
     return unbuilt

@@ -24,7 +24,7 @@ from grammarlab.grammar import Grammar
 from grammarlab.grammar.attributes import Source
 from grammarlab.grammar.automaton import Shape
 from grammarlab.grammar.matching import Matcher
-from grammarlab.grammar.rules import Node, Rule, open_node, spell_label
+from grammarlab.grammar.rules import ANY_START, Node, Rule, open_node, spell_label
 from grammarlab.grammar.sets import labellings
 from grammarlab.tree import Tree
 
@@ -79,6 +79,7 @@ def _sampler(
 ) -> Sampler:
     """Raises the reason if there is no tree to draw."""
     productions, subject = productions_of(engine, start, has_words), spell_label(start)
+    subject = "sentence" if start == ANY_START else subject
     if (fewest := shortest(productions)) == np.inf:
         raise GrammarlabError(
             f"{subject} never ends in words: each of its rules is banned, leads back to itself or "

@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 from grammarlab.errors import GrammarlabError
 from grammarlab.formats.exchange import bitpar, nltk_text
-from grammarlab.formats.load import dump, extension, only_grammar
+from grammarlab.formats.load import check_name, dump, extension, only_grammar
 from grammarlab.grammar import Grammar
+from grammarlab.grammar.rules import ANY_START
 from grammarlab.society import Society
 
 FORMATS = ("rules", "parquet", "cfg", "pcfg", "bitpar", "discodop")
@@ -27,6 +28,7 @@ class Converted(NamedTuple):
 def format_of(path: str | Path | None) -> str:
     """The format that a file's extension names, or else "rules"."""
     name = extension(path).removeprefix(".")
+    check_name(path)
     return name if name in FORMATS else "rules"
 
 
@@ -48,6 +50,8 @@ def convert(
         texts = (nltk_text.write_pcfg(grammar), "")
     else:
         texts = (nltk_text.write_cfg(grammar, drop_weights), "")
+    if grammar.helpers or grammar.start == ANY_START:
+        warn("the export needs helper labels, which will show in another parser's trees")
     settings = grammar.settings
     fallbacks = {"%unknown": settings.unknown is not None, "%backoff": settings.backoff}
     if lost := " and ".join(name for name, used in fallbacks.items() if used):

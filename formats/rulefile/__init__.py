@@ -102,20 +102,22 @@ def read_spelled(
     return [read(text)[0] for text in texts]
 
 
-def locate(file: RuleFile, message: str, rule: Rule | None, label: str | None = None) -> InputError:
-    """A message placed at a rule, a %forbid or (for None) %start, and if possible at a label."""
+def locate(
+    file: RuleFile, message: str, rule: Rule | None, label: str | None = None, line: int = 0
+) -> InputError:
+    """A message at a `line`, a rule, a %forbid or (for None) %start, and if it can at a label."""
     table, symbol = file.grammar.rules, label and spell_label(label)
     key, files = "%start" if rule is None else f"%forbid {rule}", (file, *file.included[::-1])
     if rule is not None and (row := table.position(rule)) >= 0:
         file = next((one for one in files if one.source == table.files[row]), file)
         line = int(table.lines[row])
-    else:
+    elif not line:
         file = next((one for one in files if key in one.directives), file)
         line = file.directives.get(key, 0)
     if not line:
         return InputError(message, file.source)
     text = file.lines[line - 1]
-    found = symbol and re.search(rf"(?<=[\s(|>→{{]){re.escape(symbol)}(?![^\s)|\[}}#])", text)
+    found = symbol and re.search(rf"(?<=[\s(|>→{{]){re.escape(symbol)}(?![^\s)|\[}}#?*+])", text)
     column = found.start() if found else len(text) - len(text.lstrip())
     return InputError(message, file.source, line, column + 1, text)
 

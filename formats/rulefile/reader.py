@@ -42,7 +42,8 @@ CONTINUED = re.compile(
 )
 # NLTK allows a space in `% start`.
 _DIRECTIVE = re.compile(r"\s*%(\s*start\b|forbid\b|step\b|set\b)?")
-_FEATURES = re.compile(r"\w\[\s*(?:[+-][A-Za-z]|\w+\s*=|\]\s*->)")
+_FEATURES = re.compile(r"\w\[\s*(?:[+-][^\W\d]|[\w*]+\s*=|\])|[\w\]]/\?\w")
+_TEXT = re.compile(r"""\\.|'[^'\n]*'|"[^"\n]*"|#.*""")
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ def scan_rules(
 ) -> RuleFile:
     """Read all that can be read, on top of the `included` files, which `formats.load` finds.
 
-    Only a file that is too new, cut, re-encoded, half merged or a feature grammar raises an error.
+    Only a file that is too new, cut, re-encoded or half merged raises an error.
     """
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
@@ -73,11 +74,32 @@ def scan_rules(
     readers: list[_Reader] = []
     for own, name in (*included, (text.removeprefix("\ufeff"), source)):
         check_marks(own, name)
+        if has_features(own):
+            return _feature_file(own, name, bool(included))
         readers.append(_Reader(own, name, header, readers))
     files: list[RuleFile] = []
     for reader in readers:
         files.append(reader.read(trees, tuple(files)))
     return files[-1]
+
+
+def has_features(text: str) -> bool:
+    """Whether it is one of NLTK's feature grammars."""
+    if text.startswith("%format") or not _FEATURES.search(text):
+        return False
+    return bool(_FEATURES.search(_TEXT.sub(" ", text))) and "\n%format" not in text
+
+
+def _feature_file(text: str, source: str, is_among_others: bool) -> RuleFile:
+    from grammarlab.formats.rulefile.fcfg import read_fcfg  # NLTK is slow to import.
+
+    if is_among_others:
+        message = "a feature grammar cannot include or be included; join the files into one"
+        raise InputError(message, source)
+    lines = text.split("\n")
+    grammar, errors, warnings = read_fcfg(lines, source)
+    places = {"%start": grammar.features.start.line} if grammar.features else {}
+    return RuleFile(source, lines, grammar, places, errors, warnings)
 
 
 def read_statement(text: str, reader: LineReader) -> list[tuple[Entry, int]]:
@@ -274,12 +296,6 @@ class _Reader:
         try:
             return read_statement(text, reader)
         except Fault as fault:
-            if "format" not in self.header.fields and (found := _FEATURES.search(text)):
-                message = (
-                    "this is a feature grammar (NLTK's .fcfg), and grammarlab has no features; "
-                    "spell them out in the labels, as in NP_sg -> Det_sg N_sg"
-                )
-                raise self._at(message, row, found.start() + 1) from None
             self.errors.append(self._at(fault.message, row, fault.offset))
             return []
 

@@ -209,4 +209,4 @@ def _depths(opens: np.ndarray, closes: np.ndarray) -> np.ndarray:
 def encode(grammar: Grammar, trees: Sequence[Tree] = ()) -> Encoding:
     """The grammar's rules without its patterns, then the trees."""
     rules = compress(grammar.rules, (~grammar.rules.is_pattern).tolist())
-    return Encoding([*rules, *map(grammar.helpers.unfolded, trees)], grammar.start)
+    return Encoding([*rules, *map(grammar.derivation, trees)], grammar.start)

@@ -13,7 +13,7 @@ import numpy as np
 
 from grammarlab.engine.compiled import UNLISTED, Engine
 from grammarlab.engine.encoding import Numbering
-from grammarlab.grammar.rules import Child, Gap, Node, open_node
+from grammarlab.grammar.rules import ANY_START, Child, Gap, Node, open_node
 
 
 class Productions(NamedTuple):
@@ -43,7 +43,8 @@ def productions_of(engine: Engine, start: str, has_words: bool) -> Productions:
     rules = fragments[engine.weights[fragments] > 0]
     # Where phrases remember their ancestors, a label is many symbols. Each gets its share.
     tops = np.flatnonzero(symbols.shown == engine.encoding.number.get(open_node(start), -2))
-    tops = np.array([engine.encoding.start]) if engine.encoding.start in tops else tops
+    is_own = engine.encoding.start in tops or start == ANY_START
+    tops = np.array([engine.encoding.start]) if is_own else tops
     mass = np.bincount(engine.fragment_symbol, engine.counts, size)[tops] + 1e-9
     columns = zip(
         (0 * tops, tops, 0 * tops - 1, mass / mass.sum()),

@@ -15,7 +15,7 @@ import numpy as np
 from grammarlab.engine.binarization import Symbols, cut, step_keys
 from grammarlab.engine.compiled import UNLISTED, Engine
 from grammarlab.engine.encoding import Encoding
-from grammarlab.grammar.rules import Child
+from grammarlab.grammar.rules import ANY_START, Child
 from grammarlab.kernels.binarize import PAIR, Nodes
 from grammarlab.kernels.forest import Forest, count_words
 from grammarlab.kernels.fragments import match
@@ -28,9 +28,9 @@ def rooted(tree: Tree, start: str) -> Tree:
         return tree
     children = tree.children if tree.label == ROOT else (tree,)
     only = children[0]
-    if len(children) == 1 and isinstance(only, Tree) and only.label == start:
+    if len(children) == 1 and isinstance(only, Tree) and start in (only.label, ANY_START):
         return only
-    return Tree(start, children)
+    return Tree(ROOT if start == ANY_START else start, children)
 
 
 def other_spellings(word: str) -> tuple[str, str]:

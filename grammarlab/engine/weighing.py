@@ -59,7 +59,7 @@ class TreeScorer:
             if self.times_banned(tree) or not tagged.constraints.hold_in(tree):
                 yield [None] * len(self.voices)
                 continue
-            encoding = Encoding([self.grammar.helpers.unfolded(tree)], tree.label)
+            encoding = Encoding([self.grammar.derivation(tree)], tree.label)
             analyses = []
             for voice, tracer, own in zip(self.voices, self.tracers, leaves, strict=True):
                 forest, lacking, _ = tracer.trace(encoding)

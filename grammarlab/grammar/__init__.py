@@ -12,10 +12,11 @@ import numpy as np
 
 from grammarlab.base.display import shown
 from grammarlab.base.frozen import abridged, counted
+from grammarlab.grammar.features import FeatureGrammar
 from grammarlab.grammar.helpers import Helpers
 from grammarlab.grammar.ledger import Ledger
 from grammarlab.grammar.models import MODELS, Model, ModelName
-from grammarlab.grammar.rules import Kind, NamedSet, Node, Rule
+from grammarlab.grammar.rules import ANY_START, Kind, NamedSet, Node, Rule
 from grammarlab.grammar.table import Comment, RuleTable
 from grammarlab.tree import ROOT, Tree
 from grammarlab.tree.labels import has_function_tag
@@ -106,6 +107,8 @@ class Grammar:
     written: RuleTable | None = None
     # The %set lines. A pattern that names one holds its members too.
     sets: tuple[NamedSet, ...] = ()
+    # The feature grammar that the rules spell out; see `instantiation`.
+    features: FeatureGrammar | None = None
 
     def __repr__(self) -> str:
         parts = [repr(self.rules)[1:-1], counted(len(self.voices), "voice")]
@@ -138,6 +141,11 @@ class Grammar:
     @cached_property
     def helpers(self) -> Helpers:
         return Helpers(self.rules)
+
+    def derivation(self, tree: Tree) -> Tree:
+        """The tree with the nodes that the rules need and no parse shows."""
+        tree = self.helpers.unfolded(tree)
+        return Tree(ANY_START, (tree,)) if self.start == ANY_START else tree
 
     @cached_property
     def has_bare_words(self) -> bool:

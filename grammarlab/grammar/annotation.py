@@ -16,7 +16,7 @@ from grammarlab.grammar import Grammar
 from grammarlab.grammar.rules import Node
 from grammarlab.tree import Sentence
 from grammarlab.tree.constraints import ANY_LABEL, annotated
-from grammarlab.tree.labels import category
+from grammarlab.tree.labels import category, without_features
 
 _ESCAPED = re.compile(r"\\([\[\]])")
 _BRACKET = re.compile(r"(?<!\\)[\[\]]")
@@ -41,7 +41,7 @@ class AnnotationReader:
 
     @cached_property
     def labels(self) -> set[str]:
-        labels = {node.label for node in self._nodes}
+        labels = {name for label, _ in self._nodes for name in (label, without_features(label))}
         return {ANY_LABEL, *labels, *(map(category, labels) if self._functions else ())}
 
     @cached_property

@@ -238,7 +238,12 @@ def _entries(written: RuleTable, mirrored: bool) -> Iterator[tuple[int, Rule, fl
             raise _fault(str(error), written, line) from None
         taken[label].append(flat)
         names = (f"{label.removeprefix(HELPER)}-{number}" for number in numbers)
-        phrases, parts = sides.rules(((end, label, p) for end, p in ends.items()), names)
+        found, parts = sides.rules(ends, names)
+        phrases = {
+            Rule(label, side): share * ends[end]
+            for end, own in found.items()
+            for side, share in own.items()
+        }
         scale = (1 - chance_of_nothing(items, empty)) / (sum(phrases.values()) or 1.0)
         for rule, share in (*((r, s * scale) for r, s in phrases.items()), *parts.items()):
             yield line, Rule(rule.label, rule.children[::turn]), share

@@ -21,8 +21,8 @@ from grammarlab.tree import Tree
 
 Side = tuple[Child, ...]
 
-# A state that this many right sides or fewer lead to needs no helper.
-_FEW = 32
+# A state needs no helper if its paths, each with one more child, are at most this many.
+_FEW = 128
 _ROUNDS = 10_000
 
 
@@ -52,12 +52,11 @@ class Sides:
         self.moves.append(Move(source, child, target, weight))
 
     def rules(
-        self, ends: Iterable[tuple[int, str, float]], names: Iterator[str]
-    ) -> tuple[dict[Rule, float], dict[Rule, float]]:
-        """The rules of the phrases and those of the helpers, with their weights.
+        self, ends: Iterable[int], names: Iterator[str]
+    ) -> tuple[dict[int, dict[Side, float]], dict[Rule, float]]:
+        """The right sides that lead to each of the `ends`, and the helpers' rules, with weights.
 
-        Each of the `ends` is a state, a label that it completes, and a weight. A helper's rules sum
-        to 1, and a phrase's derivation weighs what its path does.
+        A helper's rules sum to 1, and the derivation of a row of children weighs as its path does.
         """
         entering: dict[int, list[Move]] = defaultdict(list)
         for move in self.moves:
@@ -74,11 +73,7 @@ class Sides:
                 for before, share in listed.get(source) or [((helpers[source],), mass[source])]:
                     yield (*before, child), share * weight
 
-        phrases = {
-            Rule(label, side): share * weight
-            for state, label, weight in ends
-            for side, share in sides(state)
-        }
+        phrases = {state: dict(sides(state)) for state in ends}
         parts = {
             Rule(helpers[state].label, side): share / mass[state]
             for state in due  # which grows meanwhile
@@ -114,7 +109,8 @@ class Sides:
                 if waiting[state]:
                     continue
                 moves = entering[state]
-                if not source or sum(len(listed[move.source]) for move in moves) <= _FEW:
+                paths = sum(len(listed[move.source]) for move in moves)
+                if not source or paths == 1 or paths * max(len(leaving[state]), 1) <= _FEW:
                     listed[state] = [
                         ((*side, move.child), share * move.weight)
                         for move in moves
@@ -141,6 +137,10 @@ class Helpers:
 
     def __bool__(self) -> bool:
         return bool(self._users)
+
+    def __contains__(self, label: str) -> bool:
+        """Whether some of its rules go through a helper."""
+        return label in self._users
 
     def _turned(self, side: tuple) -> tuple:
         return side[::-1] if self.is_mirrored else side

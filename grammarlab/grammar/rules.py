@@ -35,6 +35,8 @@ PHRASE = -1
 # A label that starts with one of these shows in no tree. A hidden one stands over one child, and a
 # helper over several; see `helpers`.
 HIDDEN, HELPER = "\0", "\1"
+# The start symbol of a feature grammar whose sentences are of several categories.
+ANY_START = HIDDEN + "start"
 # On a right side, this stands for nothing.
 EMPTY = "ε"
 

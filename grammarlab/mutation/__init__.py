@@ -15,7 +15,7 @@ from grammarlab.games.edits import holds_deleted_step
 from grammarlab.games.occurrences import lacking_rules
 from grammarlab.grammar import Grammar
 from grammarlab.grammar.matching import Matcher
-from grammarlab.grammar.rules import Kind, Node, Rule, open_node
+from grammarlab.grammar.rules import HELPER, HIDDEN, Kind, Node, Rule, open_node
 from grammarlab.grammar.table import RuleTable, significant
 from grammarlab.mutation.channel import Flat, LearnedChannel
 from grammarlab.running import Run
@@ -77,6 +77,7 @@ def _flat(rule: Rule) -> Flat | None:
     """Only a rule of labels alone, which holds in any context, can mutate."""
     labels = [c.label for c in rule.children if isinstance(c, Node) and not c.children]
     is_bare = len(labels) == len(rule.children) and not (rule.ancestors or rule.siblings)
+    is_bare &= not any(label.startswith((HIDDEN, HELPER)) for label in (rule.label, *labels))
     return (rule.label, *labels) if is_bare else None
 
 
@@ -114,6 +115,7 @@ def _draw(society: Society, rounds: Sequence[int], heard: np.ndarray) -> RuleTab
     def fits(flat: Flat) -> bool:
         rule = _rule(flat)
         is_open = not is_known(flat) or table.is_mutant[table.position(rule)]
+        is_open &= len(grammar.helpers.derivation(rule)) == 1
         return usable.issuperset(flat) and is_open and allows(rule) and not is_deleted(rule)
 
     singletons = max(channel.singletons, 1)

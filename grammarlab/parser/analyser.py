@@ -19,7 +19,7 @@ from grammarlab.engine.voice import TaggedSentence
 from grammarlab.engine.weighing import TreeScorer
 from grammarlab.errors import LimitError
 from grammarlab.grammar import Grammar
-from grammarlab.grammar.rules import open_node
+from grammarlab.grammar.rules import ANY_START, open_node
 from grammarlab.parser.compiling import compile_grammar, usable_names
 from grammarlab.tree import Sentence, Tree
 from grammarlab.tree.constraints import constraints_of
@@ -107,7 +107,7 @@ class Analyser:
 
     def under_start(self, tree: Tree | str) -> Tree:
         """A one-word sentence may be given a tag where the start symbol stands."""
-        is_root = isinstance(tree, Tree) and tree.label == self.grammar.start
+        is_root = isinstance(tree, Tree) and self.grammar.start in (tree.label, ANY_START)
         return tree if isinstance(tree, Tree) and is_root else Tree(self.grammar.start, (tree,))
 
 

@@ -8,9 +8,10 @@ import numpy as np
 
 from grammarlab.base.frozen import abridged
 from grammarlab.grammar.attributes import tag_class
-from grammarlab.grammar.rules import open_node
+from grammarlab.grammar.rules import ANY_START, open_node
 from grammarlab.parser.analyser import EXACT_BEAM, Analyser
-from grammarlab.tree import Sentence, Tree
+from grammarlab.parser.clashes import clashes
+from grammarlab.tree import ROOT, Sentence, Tree
 from grammarlab.tree.constraints import ANY_LABEL, annotated, constraints_of
 
 UNKNOWN_TAG = "X"
@@ -40,7 +41,7 @@ def joined(
     for label, start, end in unmet:
         within = tuple(chunks.pop(i) for i in range(start, end) if i in chunks)
         chunks[start] = Tree(UNKNOWN_TAG if label == ANY_LABEL else label, within)
-    return Tree(root, tuple(chunks[i] for i in sorted(chunks)))
+    return Tree(ROOT if root == ANY_START else root, tuple(chunks[i] for i in sorted(chunks)))
 
 
 def why_not(analyser: Analyser, sentence: Sentence) -> str:
@@ -58,7 +59,7 @@ def why_not(analyser: Analyser, sentence: Sentence) -> str:
     if sentence.tags:
         lost += [i for i, tag in enumerate(sentence.tags) if tag != tagged.lattice.tags[i]]
     if not lost:
-        return "no rules join these words into a sentence"
+        return clashes(analyser.grammar, sentence) or "no rules join these words into a sentence"
     kind, given = ("tag", sentence.tags) if sentence.tags else ("word", sentence.words)
     listed = list(dict.fromkeys(given[i] for i in lost))
     return f"unknown {kind}{'s' * (len(listed) > 1)}: {' '.join(listed)}"

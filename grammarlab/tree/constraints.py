@@ -10,7 +10,7 @@ from typing import NamedTuple
 from grammarlab.base.frozen import abridged, counted
 from grammarlab.errors import GrammarlabError
 from grammarlab.tree import Sentence, Tree
-from grammarlab.tree.labels import category
+from grammarlab.tree.labels import category, without_features
 from grammarlab.tree.spans import Span
 
 ANY_LABEL = "?"
@@ -30,7 +30,8 @@ class Constraints(NamedTuple):
         return bool(self.brackets or self.tags)
 
     def fits(self, wanted: str, label: str) -> bool:
-        return wanted in (ANY_LABEL, label) or (self.functions and wanted == category(label))
+        names = ANY_LABEL, label, without_features(label)
+        return wanted in names or (self.functions and wanted == category(label))
 
     def from_below(self) -> list[Span]:
         """The brackets, each before those that hold it."""

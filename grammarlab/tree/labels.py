@@ -43,6 +43,11 @@ def without_indices(label: str) -> str:
     return intern(_INDEX.sub("", label))
 
 
+def without_features(label: str) -> str:
+    """NP for NP[NUM='sg']."""
+    return label.partition("[")[0] or label
+
+
 def is_wrapper(node: Tree) -> bool:
     """Whether a node at the root only holds the tree together, and so is no phrase."""
     return node.label in WRAPPERS and not node.is_tag

@@ -13,7 +13,9 @@ import numpy as np
 
 from grammarlab.base.frozen import counted
 from grammarlab.grammar import Grammar
-from grammarlab.grammar.rules import Gap, Kind, Node, Rule, spell_children, spell_label
+from grammarlab.grammar.features import FeatureGrammar
+from grammarlab.grammar.instantiation import Closure
+from grammarlab.grammar.rules import Gap, Kind, Node, Rule, is_helper, spell_children, spell_label
 from grammarlab.grammar.symbols import undefined_symbols
 from grammarlab.tree import Tree
 from grammarlab.workbench.idle import idle_lines
@@ -30,6 +32,8 @@ class Finding(NamedTuple):
     subject: Rule | None = None
     # The label to point at in that line.
     label: str | None = None
+    # In a feature grammar, the number of a line that gave no rule to point at.
+    line: int = 0
 
 
 def check(grammar: Grammar) -> list[Finding]:
@@ -41,7 +45,7 @@ def check(grammar: Grammar) -> list[Finding]:
     outline = Outline(grammar)
     if not outline.rules:
         return findings
-    findings += _unreachable(outline)
+    findings += _unused(grammar.features) if grammar.features else _unreachable(outline)
     for rule, (message, label, is_certain) in idle_lines(outline):
         findings.append(
             Finding("warning" if is_certain else "remark", "idle", message, rule, label)
@@ -56,7 +60,20 @@ def check(grammar: Grammar) -> list[Finding]:
     for finding, names in voices.items():
         whose = "" if len(names) == len(grammar.voices) else f" (in voice {', '.join(names)})"
         findings.append(finding._replace(message=finding.message + whose))
-    return findings
+    # What is wrong with a helper is wrong with its phrase too.
+    return [
+        one for one in findings if one.label or not (one.subject and is_helper(one.subject.label))
+    ]
+
+
+def _unused(features: FeatureGrammar) -> Iterator[Finding]:
+    """Once for a line, though it may have several alternatives."""
+    for line, is_built in {one.line: built for one, built in Closure(features).unused()}.items():
+        cause = "no words give children with these features"
+        if is_built:
+            cause = "no rule that leads to a sentence takes what it builds"
+        message = f"a rule on this line is never used: {cause}"
+        yield Finding("warning", "unreachable", message, line=line)
 
 
 def _unreachable(outline: Outline) -> Iterator[Finding]:

@@ -18,6 +18,7 @@ import numpy as np
 from grammarlab.base.display import shown
 from grammarlab.base.frozen import counted, read_only
 from grammarlab.grammar import Backbone, Grammar, Voice
+from grammarlab.grammar.expansion import as_written
 from grammarlab.grammar.rules import Rule
 from grammarlab.tree import Tree
 from grammarlab.workbench.impact import estimate
@@ -187,6 +188,7 @@ class GrammarDiff:
 
 
 def diff_grammars(before: Grammar, after: Grammar) -> GrammarDiff:
+    before, after = as_written(before), as_written(after)
     pairs = match_voices(before.voices, after.voices)
     compared = tuple((before.voices[old], after.voices[new]) for old, new in pairs)
     old, new = _directives(before), _directives(after)

@@ -11,6 +11,7 @@ import numpy as np
 
 from grammarlab.base.frozen import counted
 from grammarlab.grammar import Backbone, Grammar
+from grammarlab.grammar.expansion import as_written
 from grammarlab.grammar.rules import Kind, Rule
 from grammarlab.grammar.table import log_of
 from grammarlab.society import Agent, Genes, Record, Society
@@ -130,6 +131,7 @@ class SocietyFacts:
 
 
 def describe_grammar(grammar: Grammar) -> GrammarFacts:
+    grammar = as_written(grammar)
     table, settings = grammar.rules, grammar.settings
     kinds = np.bincount(table.kinds, minlength=len(Kind)).tolist()
     known = ~np.isnan(table.counts)

@@ -10,7 +10,7 @@ import numpy as np
 
 from grammarlab.grammar import Backbone, Grammar
 from grammarlab.grammar.attributes import tag_class
-from grammarlab.grammar.rules import Child, Gap, Kind, Node, Rule, open_node
+from grammarlab.grammar.rules import Child, Gap, Kind, Node, Rule, is_helper, open_node
 
 # Reading one child, or any tag of one class, leads from one state to another.
 Step = tuple[Hashable, Hashable, Hashable]
@@ -37,6 +37,10 @@ def shallow(children: Iterable[Child]) -> tuple[Child, ...]:
     return tuple([open_node(c.label) if isinstance(c, Node) else c for c in children])
 
 
+def _helpers(children: Iterable[Child]) -> list[str]:
+    return [c.label for c in children if isinstance(c, Node) and is_helper(c.label)]
+
+
 class Outline:
     """The phrases of a grammar, each one level deep, whichever rule or fragment holds them."""
 
@@ -55,6 +59,10 @@ class Outline:
                 rest = ()
         self._classes: dict[Hashable, Hashable] = {Node(t): (tag_class(t),) for t in self.tags}
         self.children = {label: set().union(*sides) for label, sides in self.phrases.items()}
+        for label in filter(grammar.helpers.__contains__, self.phrases):
+            own = self.children[label]
+            while more := set().union(*(self.children.get(h, ()) for h in _helpers(own))) - own:
+                own |= more
         if any(backbone.classes for backbone in self._backbones):
             for label, sides in self.phrases.items():
                 kin = {self._classes.get(c) for side in sides if len(side) > 2 for c in side}
@@ -76,6 +84,9 @@ class Outline:
 
     def builds(self, label: str, children: Sequence[Child]) -> bool:
         """Whether a phrase may have these children, where Gap.ANY stands for any."""
+        if label in self.grammar.helpers:
+            phrase = Rule(label, tuple(children))
+            return Gap.ANY in children or self.grammar.helpers.derivation(phrase)[-1] in self.rules
         if len(children) < 3 and not any(isinstance(child, Gap) for child in children):
             return children in self.phrases[label]
         # Explicit steps join up in ways that each voice's ancestors and siblings decide.

@@ -13,9 +13,12 @@ from grammarlab.base.frozen import counted
 from grammarlab.errors import GrammarlabError
 from grammarlab.grammar import Grammar
 from grammarlab.grammar.attributes import ATTRIBUTES, LENGTH, PARENT
+from grammarlab.grammar.expansion import as_written
 from grammarlab.grammar.rules import Kind, Node, Rule
 from grammarlab.grammar.sets import members
+from grammarlab.grammar.shorthand import spread
 from grammarlab.tree import Tree
+from grammarlab.tree.labels import without_features
 from grammarlab.workbench.outline import tags_of
 from grammarlab.workbench.search import Example, examples_of
 
@@ -82,6 +85,7 @@ def find_rules(
 
     That rule and the patterns come with `examples` from the `trees`.
     """
+    grammar = grammar if rule and rule in grammar.rules else as_written(grammar)
     table = grammar.rules
     keep = mentioning(table, symbols, words) & (table.is_pattern | (not only_patterns))
     if rule is not None:
@@ -144,8 +148,8 @@ def mentioning(
 def mentions(rule: Rule) -> set[Node | str]:
     """Its labels, as nodes, and its words in lower case."""
     found: set[Node | str] = set(map(Node, rule.ancestors))
-    for label, children in rule._replace(children=rule.children + rule.siblings).nodes():
-        found.update(map(Node, {str(label), *members(label)}))
+    for label, children in rule._replace(children=spread(rule).children + rule.siblings).nodes():
+        found.update(map(Node, {str(label), without_features(str(label)), *members(label)}))
         found.update(child.lower() for child in children if isinstance(child, str))
     for test in rule.tests:
         if ATTRIBUTES[test.attribute].noun == "tag" or test.place == PARENT:

@@ -355,12 +355,10 @@ def test_powershell_gives_the_same_grammar_or_the_advice_to_name_a_file(console,
 @pytest.mark.parametrize(
     "rule", ["NP[NUM=?n] -> N[NUM=?n]", "V[+AUX] -> 'can'", "NP -> Det[AGR=[PER=3]] N"]
 )
-def test_a_feature_grammar_gets_one_message_that_names_it(rule):
+def test_a_feature_grammar_is_known_by_any_of_its_signs(rule):
     text = f"% start S\nS -> NP\n{rule}\nN[NUM=sg] -> 'owl'\n"
     assert len(nltk.grammar.FeatureGrammar.fromstring(text).productions()) == 3
-    with pytest.raises(InputError, match=r"line 3.*feature grammar.*\.fcfg") as caught:
-        loads(text.encode())
-    assert "line 4" not in str(caught.value)
+    assert len(loads(text.encode(), warn=print).features.productions) == 3
 
 
 def test_a_cut_anywhere_is_refused_unless_it_only_drops_all_the_trees():
