@@ -70,7 +70,7 @@ class _Reader:
             origins=self._origins("origin", texts),
         )
         settings: dict[str, Any] = {
-            name: text == "True" if plain_type(hint) is bool else plain_type(hint)(text)
+            name: _setting(text, plain_type(hint))
             for name, hint in get_type_hints(Directives).items()
             if (text := self.settings.get(name))
         }
@@ -191,3 +191,10 @@ def _numbers(rows: pa.Table) -> dict[str, np.ndarray]:
     """Format 1 has no uses, and usage only after games."""
     given = [name for name in _NUMBERS if name in rows.column_names and not rows[name].null_count]
     return {_NUMBERS[name]: rows[name].to_numpy() for name in given}
+
+
+def _setting(text: str, kind: type) -> Any:
+    """A count may be "any", as that of %unknown."""
+    if kind is bool:
+        return text == "True"
+    return text if kind is int and text == "any" else kind(text)

@@ -26,7 +26,7 @@ _EXAMPLES = {
     "%fragments": " 4",
     "%memory": " 0.2",
     "%frequency": " 0.8",
-    "%unknown": " 10",
+    "%unknown": " any or %unknown 10",
     "%backoff": "",
     "%unsorted": "",
     "%voice": " a right horizontal=1 vertical=2",
@@ -94,7 +94,9 @@ class Header:
                 self.set("fragment_size", _integer(size, 1, _LARGEST), name.offset)
             case "%memory" | "%frequency", [share]:
                 self.set(name[1:], _share(share), name.offset)
-            case "%unknown", [count]:
+            case "%unknown", ["any"]:
+                self.set("unknown", "any", name.offset)
+            case "%unknown", [count] if not count.isalpha():
                 self.set("unknown", _integer(count, 0, _LARGEST), name.offset)
             case "%backoff" | "%unsorted", []:
                 self.set(name[1:], True)

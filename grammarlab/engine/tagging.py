@@ -13,7 +13,7 @@ from grammarlab.engine.keyed_lines import KeyedLines
 from grammarlab.engine.keys import subject_of
 from grammarlab.engine.layout import templates_for
 from grammarlab.engine.lexicon import Choices, Lexicon, gather
-from grammarlab.grammar import Grammar
+from grammarlab.grammar import Grammar, Unknown
 from grammarlab.grammar.attributes import Source
 from grammarlab.grammar.rules import Child, Rule, open_node
 from grammarlab.kernels.sites import pattern_keys, score_tags, tag_sites
@@ -57,7 +57,7 @@ class LexicalRules(NamedTuple):
         self,
         counts: np.ndarray,
         weights: np.ndarray,
-        rare: int | None,
+        rare: Unknown,
         bans: Sequence[Rule] = (),
     ) -> Lexicon:
         return Lexicon(self.tags, self.words, self.tag, counts, weights, rare, bans)

@@ -22,6 +22,8 @@ from grammarlab.tree import ROOT, Tree
 from grammarlab.tree.labels import has_function_tag
 
 Direction = Literal["left", "right"]
+# Which words may take tags that they were not seen with: those with a count up to this, or any.
+Unknown = int | Literal["any"] | None
 
 
 @dataclass(frozen=True)
@@ -63,8 +65,8 @@ class Directives:
     # the log of its own relative frequency.
     memory: float | None = None
     frequency: float | None = None
-    # Words with a count up to this may take tags that they were not seen with. None: no guessing.
-    unknown: int | None = None
+    # None: no tag is guessed, not even for a word that the grammar lacks.
+    unknown: Unknown = None
     # Whether a sentence with no parse is tried again with children allowed in any order.
     backoff: bool = False
     # Whether a rule file has the lines in the table's order, which is that of their author.

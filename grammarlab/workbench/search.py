@@ -76,12 +76,10 @@ class Query:
 
     def learn_lexicon(self, trees: Iterable[Tree]) -> None:
         """Take the usual tags that a grammar of these trees would have."""
-        from grammarlab.induction import RARE_WORD
-
         counts = Counter(Rule.at(node) for tree in trees for node in tree.subtrees() if node.is_tag)
         if counts:
             lexicon = RuleTable.of(counts, list(counts.values()))
-            grammar = Grammar(lexicon, lexicon[0].label, settings=Directives(unknown=RARE_WORD))
+            grammar = Grammar(lexicon, lexicon[0].label, settings=Directives(unknown="any"))
             self._usual = _usual_tags(self._matcher.patterns, grammar)
 
     def fitted(self, tree: Tree) -> Tree:

@@ -190,7 +190,7 @@ def grammars(draw):
         fragment_size=draw(st.none() | st.integers(1, 5)),
         memory=draw(st.none() | st.floats(0, 1)),
         frequency=draw(st.none() | st.floats(0, 1)),
-        unknown=draw(st.none() | st.integers(0, 10)),
+        unknown=draw(st.sampled_from([None, "any"]) | st.integers(0, 10)),
         backoff=draw(st.booleans()),
     )
     forbidden = tuple(draw(st.lists(patterns(), max_size=2, unique=True)))
