@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from grammarlab.engine.weighing import Scored
 from grammarlab.errors import LimitError
+from grammarlab.formats.treebank import universal
 from grammarlab.parser import Parser
 from grammarlab.parser.failures import why_not
 from grammarlab.ranking import Ranking
@@ -27,6 +28,8 @@ class Answer(NamedTuple):
     text: str
     failure: str | None = None
     backed_off: bool = False
+    # It is CoNLL-U that has yet to get its sent_id.
+    wants_number: bool = False
 
 
 def best_tree(parser: Parser, sentence: Sentence) -> Answer:
@@ -40,6 +43,12 @@ def best_trees(parser: Parser, sentence: Sentence, k: int) -> Answer:
     parse = ranking.parse
     trees = [scored.tree for scored in ranking.kbest(k)] or ([parse.tree] if parse.tree else [])
     return Answer("".join(f"{tree}\n" for tree in trees), parse.failure, parse.backed_off)
+
+
+def conllu_lines(parser: Parser, sentence: Sentence) -> Answer:
+    parse = parser.parse(sentence)
+    text = universal.written(sentence, parse.tree) if parse.tree else ""
+    return Answer(text, parse.failure, parse.backed_off, not isinstance(sentence, universal.Entry))
 
 
 def number_of_trees(counter: TreeCounter, sentence: Sentence) -> Answer:
@@ -72,7 +81,7 @@ def json_line(parser: Parser, sentence: Sentence, k: int | None = None) -> Answe
             for span, confidence in (ranking.confidences(parse.tree) if parse.tree else ())
         ],
     }
-    if isinstance(sentence, Excerpt):
+    if isinstance(sentence, Excerpt) and sentence.offsets:
         record["offsets"] = sentence.offsets
     if k is not None:
         record["kbest"] = list(map(_tree_fields, best))

@@ -134,7 +134,14 @@ def _rank(
     else:
         name, marks = cast(Kind, kind.value), AnnotationReader(loaded)
         given = read_sentences(
-            path, name, encoding, console.notice, (), lambda: loaded.words, marks, language
+            path,
+            name,
+            encoding,
+            console.notice,
+            loaded.cleaning,
+            lambda: loaded.words,
+            marks,
+            language,
         )
         sentences = list(given)
         lines = [getattr(one, "line", n) for n, one in enumerate(sentences, 1)]

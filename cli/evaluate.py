@@ -60,13 +60,14 @@ def command(
     encoding: Encoding = None,
     output: Output = None,
 ) -> None:
-    """Score parses against gold trees, as EVALB does.
+    """Score parses against gold trees, as EVALB does, or by UAS and LAS if they are CoNLL-U.
 
     A blank line or () among the parses is a failed parse, and counts against recall.
 
     Example:
       grammarlab parse best.rules test.mrg --input trees | grammarlab evaluate test.mrg
       grammarlab evaluate test.mrg after.mrg --against before.mrg --by-label
+      grammarlab evaluate test.conllu parsed.conllu
     """
     import numpy as np
 
@@ -74,7 +75,8 @@ def command(
     from grammarlab.formats.treebank import read_treebank
     from grammarlab.formats.views import score_report
     from grammarlab.scoring import DEFAULT
-    from grammarlab.significance import METRICS, paired_bootstrap
+    from grammarlab.significance import ATTACHMENT_METRICS, METRICS, paired_bootstrap
+    from grammarlab.tree.dependencies import DEPENDENCIES
 
     if only_unseen != (grammar is not None):
         raise GrammarlabError("--only-unseen and --grammar go together; give both or neither")
@@ -92,6 +94,9 @@ def command(
             check_limits=False,
             notice=console.notice,
         )
+        has_arcs = DEPENDENCIES in trees.cleaning
+        if has_arcs and (params or keep_functions):
+            raise GrammarlabError("UAS and LAS have no options; leave out those for brackets")
         chosen = [True] * len(trees)
         if grammar is not None:
             chosen = _unseen(grammar, trees, encoding)
@@ -105,7 +110,8 @@ def command(
         if against is not None:
             other = _score_file(against, trees, settings, encoding).subset(chosen)
             rng = np.random.default_rng(seed)
-            contrasts = {metric: paired_bootstrap(scores, other, rng, metric) for metric in METRICS}
+            metrics = ATTACHMENT_METRICS if has_arcs else METRICS
+            contrasts = {metric: paired_bootstrap(scores, other, rng, metric) for metric in metrics}
             report["against"] = score_report.against(contrasts)
         if as_json:
             console.write_lines(stream, [json.dumps(report, indent=2)])
@@ -117,6 +123,7 @@ def command(
 def _score_file(path: Path | None, gold: Treebank, params: Params, encoding: str | None) -> Scores:
     from grammarlab.formats.treebank.parses import read_parses
     from grammarlab.scoring import score
+    from grammarlab.tree.dependencies import DEPENDENCIES
     from grammarlab.tree.labels import has_function_tags
 
     # Piped parses come from `parse`, which writes UTF-8 whatever it has read.
@@ -128,7 +135,7 @@ def _score_file(path: Path | None, gold: Treebank, params: Params, encoding: str
         notice=console.notice,
     )
     source = files.source_name(path)
-    if any(map(has_function_tags, gold)):
+    if DEPENDENCIES not in gold.cleaning and any(map(has_function_tags, gold)):
         on_both_sides = any(map(has_function_tags, filter(None, parses)))
         if on_both_sides and not params.functions:
             console.notice(

@@ -28,7 +28,8 @@ _CAUSES_SHOWN = 5
 INPUT_HELP = (
     "Words with spaces between them, words with some [NP brackets] and tags/NNS to keep, text as "
     "it is written, word/TAG, CoNLL columns, or the words and tags of trees. auto is words, "
-    "except in lines that are plainly annotated or untokenized."
+    "except in lines that are plainly annotated or untokenized; for a dependency grammar, it "
+    "also reads the words and tags of CoNLL-U."
 )
 
 
@@ -50,6 +51,7 @@ class Decode(StrEnum):
 class Format(StrEnum):
     trees = "trees"
     jsonl = "jsonl"
+    conllu = "conllu"
 
 
 GrammarArgument = Annotated[
@@ -88,7 +90,11 @@ def command(
         bool, typer.Option("--count", help="The number of parses in place of a tree.")
     ] = False,
     form: Annotated[
-        Format, typer.Option("--format", help="jsonl adds probabilities and causes of failure.")
+        Format,
+        typer.Option(
+            "--format",
+            help="jsonl adds probabilities and causes of failure. conllu is for dependencies.",
+        ),
     ] = Format.trees,
     beam: Beam = None,
     without: Annotated[
@@ -108,11 +114,14 @@ def command(
       echo "The cook stirred the sauce ." | grammarlab parse best.rules
       echo "We ate [NP a pie with cherries] today/NN ." | grammarlab parse best.rules
       grammarlab parse best.rules test.mrg --input trees | grammarlab evaluate test.mrg
+      grammarlab parse wolof.rules test.conllu --format conllu
     """
     from grammarlab.cli.stages import read_grammar
     from grammarlab.formats.sentences import read_sentences
+    from grammarlab.formats.treebank import NO_DEPENDENCIES
     from grammarlab.grammar.annotation import AnnotationReader
     from grammarlab.parser import Parser
+    from grammarlab.tree.dependencies import DEPENDENCIES
     from grammarlab.workers import open_workers
 
     if all(files.is_standard(path) or str(path) == "/dev/stdin" for path in (grammar, sentences)):
@@ -121,9 +130,13 @@ def command(
         )
     if count and (kbest or form != Format.trees):
         raise GrammarlabError("--count gives only a number; leave out --kbest and --format")
+    if kbest and form == Format.conllu:
+        raise GrammarlabError("CoNLL-U has one tree for a sentence; leave out --kbest or --format")
     tally = _Tally("sentence" if kind == Input.trees else "line")
     with files.output(output) as stream, open_workers(jobs, scheduler) as workers:
         rules = replace(read_grammar(grammar, encoding, jobs, without=without or ()), trees=())
+        if form == Format.conllu and DEPENDENCIES not in rules.provenance.cleaning:
+            raise GrammarlabError(f"--format conllu writes dependencies, but {NO_DEPENDENCIES}")
         parser: Shared = workers.keep(Parser, rules, decode.value, beam or None)
         if count:
             from grammarlab.counting import TreeCounter
@@ -133,7 +146,7 @@ def command(
                 console.notice("each count is that of the voice with the most trees")
         if files.is_standard(sentences) and sys.stdin is not None and sys.stdin.isatty():
             console.notice("Type one sentence a line. Ctrl-D ends.")
-        cleaning, marks = rules.cleaning if kind == Input.trees else (), AnnotationReader(rules)
+        cleaning = rules.cleaning if kind == Input.trees else rules.provenance.cleaning
         given = read_sentences(
             sentences,
             kind.value,
@@ -141,7 +154,7 @@ def command(
             console.notice,
             cleaning,
             lambda: rules.words,
-            marks,
+            AnnotationReader(rules),
             language,
         )
         given = tally.watch(given)
@@ -157,6 +170,8 @@ def _task(count: bool, form: Format, kbest: int | None) -> Callable[..., Answer]
 
     if count:
         return answers.number_of_trees
+    if form == Format.conllu:
+        return answers.conllu_lines
     if form == Format.jsonl:
         return partial(answers.json_line, k=kbest)
     return partial(answers.best_trees, k=kbest) if kbest else answers.best_tree
@@ -187,7 +202,10 @@ class _Tally:
                 self.failed += 1
                 if self.failed <= _CAUSES_SHOWN:
                     self.causes.append(f"  {self.unit} {self.seen}: {answer.failure}")
-            yield answer.text
+            if not answer.wants_number:
+                yield answer.text
+            elif answer.text:
+                yield f"# sent_id = {self.seen}\n{answer.text}"
 
     def summary(self) -> Iterator[str]:
         of_all = f"of {self.seen:,} {self.unit}{'s' * (self.seen != 1)}"

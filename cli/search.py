@@ -82,7 +82,7 @@ def command(
             trees = iter(held := list(trees))
             query.learn_lexicon(one.tree for one in held)
         for read, source, number in watch_labels(lines, trees, console.notice):
-            tree = query.fitted(read) if may_keep else read
+            tree = read if keep_functions else query.fitted(read)
             matches = query(tree)
             stripped |= bool(matches) and tree != read
             shown = [match.node for match in matches] if phrase else [tree] * bool(matches)

@@ -53,7 +53,7 @@ def read_trees(path: Path | None, encoding: str | None, *grammars: Grammar) -> l
     trees = read_treebank(
         path, encoding=encoding, cleaning=cleaning, bare_words=bare, notice=console.notice
     )
-    _check_functions(path, trees, grammars)
+    _check_fit(path, trees, grammars)
     return trees
 
 
@@ -65,14 +65,16 @@ def read_located(path: Path | None, encoding: str | None, grammar: Grammar) -> l
         return []
     cleaning = grammar.cleaning
     located = [*stream_treebank(path, encoding=encoding, cleaning=cleaning, notice=console.notice)]
-    _check_functions(path, [one.tree for one in located], (grammar,))
+    _check_fit(path, [one.tree for one in located], (grammar,))
     return located
 
 
-def _check_functions(path: Path, trees: list[Tree], grammars: tuple[Grammar, ...]) -> None:
+def _check_fit(path: Path, trees: list[Tree], grammars: tuple[Grammar, ...]) -> None:
     from grammarlab.formats.files import source_name
+    from grammarlab.formats.treebank import check_kind
     from grammarlab.tree.labels import has_function_tags
 
+    check_kind(trees, [name for one in grammars for name in one.cleaning], source_name(path))
     if all(one.has_function_tags for one in grammars) and not any(map(has_function_tags, trees)):
         console.warning(
             f"{source_name(path)}: the grammar has function tags, but these trees have none; "

@@ -25,7 +25,7 @@ def command(
 
     A clean tree has the root TOP, no empty elements, no annotation such as ID or CODE nodes, and
     no function tags or indices on its phrase labels. The treebanks may be bracketed trees, NEGRA
-    export, TIGER-XML or Alpino XML.
+    export, TIGER-XML, Alpino XML or CoNLL-U, whose dependencies are written as phrases.
 
     Example:
       grammarlab trees wsj/02 wsj/03 extra.mrg.gz -o train.mrg

@@ -20,7 +20,13 @@ from grammarlab.base.frozen import abridged
 from grammarlab.errors import GrammarlabError
 from grammarlab.formats.load import load, only_grammar
 from grammarlab.formats.suite import CaseReader, parse_suite, read_suite
-from grammarlab.formats.treebank import Notice, log_notice, stream_treebank
+from grammarlab.formats.treebank import (
+    Notice,
+    check_kind,
+    log_notice,
+    read_treebank,
+    stream_treebank,
+)
 from grammarlab.formats.treebank.cleanup import clean_trees
 from grammarlab.formats.treebank.parses import read_parses, stream_parses
 from grammarlab.formats.treebank.reading import NO_BREAK_SPACE, Options, Reading
@@ -112,6 +118,13 @@ def as_trees(given: Any, **options: Unpack[Options]) -> Iterator[Tree]:
 def _treebank(given: Any, options: Options) -> Treebank:
     if isinstance(given, Treebank):
         return given
+    paths = given if isinstance(given, list | tuple) else [given]
+    if paths and all(map(_is_path, paths)):  # The files themselves tell if they are dependencies.
+        with _on_disk(given):
+            trees = read_treebank(paths, **options)
+        if "cleaning" in options:
+            check_kind(trees, options["cleaning"], str(paths[0]))
+        return trees
     return Treebank(as_trees(given, **options), Reading(**options).cleaning)
 
 

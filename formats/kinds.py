@@ -98,7 +98,7 @@ COLUMNS = Layout(
         r"|(?:[01]\t)?[^\t ]+\t[A-Z][A-Z$.-]+(?:\t|\s*\Z)|\S+ +" + _TAG + r"\s*\Z|[01]\t\S+\Z"
     ),
     "these are CoNLL columns, with one word a line",
-    trees="give a treebank of phrase-structure trees, in brackets",
+    trees="give a treebank in brackets, or in CoNLL-U with its ten columns",
     sentences="use --input conll to parse their words",
 )
 BNF = Layout(

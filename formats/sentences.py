@@ -14,10 +14,11 @@ from grammarlab.formats.columns import read_columns
 from grammarlab.formats.files import is_standard, read_lines, source_name
 from grammarlab.formats.kinds import COLUMNS, EMPTY, TAGGED, UNDERSCORED, refusal
 from grammarlab.formats.prose import Passage, Unwrapper, located, single_lines, split_text
-from grammarlab.formats.treebank import Notice, log_notice, stream_treebank
+from grammarlab.formats.treebank import Notice, log_notice, stream_treebank, universal
 from grammarlab.tokenization import Excerpt, Lexicon, Tokenizer, tokens_of
 from grammarlab.tree import Sentence, escape_brackets, split_words
 from grammarlab.tree.constraints import Annotated
+from grammarlab.tree.dependencies import DEPENDENCIES, Converted
 
 if TYPE_CHECKING:
     from grammarlab.grammar.annotation import AnnotationReader
@@ -66,6 +67,7 @@ def read_sentences(
     sentence for each tree of `read_treebank`, however they are laid out; `cleaning` is passed on.
     Text is split to suit `lexicon` and `language`. "auto" takes each line for text or for words.
     With `annotations`, "auto" also reads the lines that are plainly annotated as such.
+    If `cleaning` is that of dependencies, CoNLL-U keeps its lines, and "auto" reads its tags too.
     """
     if kind == "trees":
         # Crossing branches do no harm here, as only the words and tags are used.
@@ -77,12 +79,16 @@ def read_sentences(
             check_limits=False,
             notice=notice,
         )
-        yield from (tree.sentence() for tree, _, _ in trees)
+        yield from (t.given if isinstance(t, Converted) else t.sentence() for t, _, _ in trees)
         return
     source, empty = source_name(path), True
     typed = is_standard(path) and sys.stdin is not None and sys.stdin.isatty()
     reader = _Reader(source, notice, Tokenizer(lexicon, language, annotations), wrapped=not typed)
-    for sentence in reader.read(read_lines(path, encoding), kind):
+    lines, is_conllu = read_lines(path, encoding), False
+    if DEPENDENCIES in cleaning and kind in ("auto", "conll"):
+        is_conllu, lines = universal.sniffed(lines)
+    entries = universal.read_entries(lines, source, tagged=kind == "auto")
+    for sentence in entries if is_conllu else reader.read(lines, kind):
         empty = False
         yield sentence
     if empty:

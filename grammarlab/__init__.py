@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from grammarlab.society import Society
     from grammarlab.tree import Tree, Treebank
     from grammarlab.tree.constraints import annotated as annotated
+    from grammarlab.tree.dependencies import as_dependencies as as_dependencies
     from grammarlab.workbench.audit import audit as audit
     from grammarlab.workbench.checking import check as check
     from grammarlab.workbench.diff import diff_grammars
@@ -55,6 +56,7 @@ _PUBLIC = {
     "save": "formats.load.save",
     "Parser": "parser.Parser",
     "annotated": "tree.constraints.annotated",
+    "as_dependencies": "tree.dependencies.as_dependencies",
     "score": "scoring.score",
     "diff": "workbench.diff.diff_grammars",
     "test": "workbench.testing.test",
@@ -103,7 +105,7 @@ def search(
     query = Query(*lines, grammar=grammar)
     trees = as_trees(trees, keep_functions=bool(query.hyphenated))
     trees = watch_labels(lines, trees, log_notice)
-    return query.hits(map(query.fitted, trees) if query.hyphenated else trees)
+    return query.hits(map(query.fitted, trees))
 
 
 def generate(

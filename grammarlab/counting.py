@@ -18,7 +18,7 @@ from grammarlab.errors import LimitError
 from grammarlab.kernels.cky import Guards
 from grammarlab.kernels.counting import MODULUS_BITS, Steps, count_trees
 from grammarlab.parser import Input, Parser
-from grammarlab.parser.analyser import has_stand_ins
+from grammarlab.parser.analyser import stood_in_for
 
 
 class TreeCounter:
@@ -39,7 +39,7 @@ class TreeCounter:
         if not sentence.words:
             return 0
         tagged = self.parser.read(sentence)
-        if has_stand_ins(sentence, tagged):
+        if stood_in_for(sentence, tagged):
             return 0
         most: int | float = 0
         for voice in self._voices:

@@ -3,6 +3,9 @@
 Unlike EVALB, a sentence without a usable parse counts against recall, the gold tags alone decide
 what is punctuation, and the wrapper at the root is never a bracket. By default the punctuation of
 other tag sets is left out too.
+
+Dependencies get attachment scores, as in the CoNLL 2018 shared task: every word counts, and a
+relation's subtype does not.
 """
 
 from __future__ import annotations
@@ -14,16 +17,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
 from grammarlab.base.display import shown
 from grammarlab.base.frozen import abridged, read_only
 from grammarlab.errors import GrammarlabError
-from grammarlab.tree import Tree
+from grammarlab.tree import Tree, escape_brackets
 from grammarlab.tree.cleaning import under_root
+from grammarlab.tree.dependencies import DEPENDENCIES, as_dependencies, universal
 from grammarlab.tree.labels import category, without_indices
+from grammarlab.tree.morphology import part_of_speech
 
 Bracket = tuple[str, int, int]
 Status = Literal["ok", "no parse", "other words"]
@@ -162,9 +167,9 @@ class Scores:
         right = sum(one.right_tags for one in self.comparisons)
         return _percent(right, sum(one.words for one in self.comparisons))
 
-    def subset(self, keep: np.ndarray | Sequence[bool]) -> Scores:
+    def subset(self, keep: np.ndarray | Sequence[bool]) -> Self:
         """The scores of the sentences that a mask picks."""
-        return Scores([one for one, kept in zip(self.comparisons, keep, strict=True) if kept])
+        return type(self)([one for one, kept in zip(self.comparisons, keep, strict=True) if kept])
 
     def by_label(self) -> dict[str, Counts]:
         """The brackets of each label, commonest in the gold trees first."""
@@ -176,10 +181,29 @@ class Scores:
         return {label: Counts(matched[label], gold[label], test[label]) for label in labels}
 
 
+class AttachmentScores(Scores):
+    """Each "bracket" is an arc: a relation, a word's position, and that of its head."""
+
+    def __init__(self, comparisons: Sequence[Comparison]) -> None:
+        super().__init__(comparisons)
+        arcs = ((_unlabelled(one.gold), _unlabelled(one.test)) for one in comparisons)
+        self.attached = read_only(np.array([len(gold & test) for gold, test in arcs], np.int64))
+        self.uas = _percent(int(self.attached.sum()), self.total.gold)
+        self.las = self.recall
+
+    def __repr__(self) -> str:
+        return f"<UAS {self.uas:.2f}, LAS {self.las:.2f}, {self.sentences} sentences>"
+
+
 def score(gold: Sequence[Tree], parses: Sequence[Tree | None], params: Params = DEFAULT) -> Scores:
-    """Score parses against gold trees, one for one. None stands for a failed parse."""
+    """Score parses against gold trees, one for one. None stands for a failed parse.
+
+    A gold treebank that was read from CoNLL-U gives `AttachmentScores`, which have no `params`.
+    """
     if len(gold) != len(parses):
         raise GrammarlabError(f"there are {len(gold)} gold trees but {len(parses)} parses")
+    if DEPENDENCIES in getattr(gold, "cleaning", ()):
+        return AttachmentScores([*map(_compare_arcs, gold, parses)])
     return Scores([compare(tree, parse, params) for tree, parse in zip(gold, parses, strict=True)])
 
 
@@ -198,6 +222,27 @@ def compare(gold: Tree, parse: Tree | None, params: Params = DEFAULT) -> Compari
     right_tags = _agreed(tags, its_tags, counted, params.equal_labels)
     found = _brackets(its_spans, places, params)
     return Comparison("ok", length, places[-1], right_tags, wanted, found)
+
+
+def _compare_arcs(gold: Tree, parse: Tree | None) -> Comparison:
+    words, tags, wanted = _arcs(gold)
+    its_words, its_tags, found = _arcs(parse) if parse else ((), (), Counter())
+    if its_words != words:
+        status: Status = "other words" if parse else "no parse"
+        return Comparison(status, len(words), len(words), 0, wanted, Counter())
+    right_tags = sum(one == other for one, other in zip(tags, its_tags, strict=True))
+    return Comparison("ok", len(words), len(words), right_tags, wanted, found)
+
+
+def _arcs(tree: Tree) -> tuple[Sequence[str], Sequence[str], Counter[Bracket]]:
+    """The words, their parts of speech, and the arcs."""
+    words, tags, heads, relations = as_dependencies(tree)
+    arcs = zip(map(universal, relations), range(len(words)), heads, strict=True)
+    return [*map(escape_brackets, words)], [*map(part_of_speech, tags)], Counter(arcs)
+
+
+def _unlabelled(arcs: Counter[Bracket]) -> set[tuple[int, int]]:
+    return {(word, head) for _, word, head in arcs}
 
 
 def _is_punctuation(word: str) -> bool:

@@ -8,11 +8,12 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from grammarlab.errors import GrammarlabError
-from grammarlab.scoring import Scores
+from grammarlab.scoring import AttachmentScores, Scores
 
-Metric = Literal["f1", "exact_match"]
+Metric = Literal["f1", "exact_match", "uas", "las"]
 
 METRICS: tuple[Metric, ...] = ("f1", "exact_match")
+ATTACHMENT_METRICS: tuple[Metric, ...] = ("uas", "las", "exact_match")
 SAMPLES = 10_000
 CONFIDENCE = 95
 
@@ -71,14 +72,21 @@ def _resample(
     size = systems[0].sentences
     if size == 0:
         raise GrammarlabError("there are no sentences to resample")
-    if metric == "f1":
-        terms = np.array([(2 * s.matched, s.gold + s.test) for s in systems], float)
-    else:
-        terms = np.array([(s.exact, np.ones(size)) for s in systems], float)
+    terms = np.array([_terms(scores, metric) for scores in systems], float)
     sums = np.stack(
         [terms @ np.bincount(rng.integers(size, size=size), minlength=size) for _ in range(samples)]
     )
     return (100 * sums[:, :, 0] / np.maximum(sums[:, :, 1], 1)).T
+
+
+def _terms(scores: Scores, metric: Metric) -> tuple[np.ndarray, np.ndarray]:
+    if metric == "f1":
+        return 2 * scores.matched, scores.gold + scores.test
+    if metric == "exact_match":
+        return scores.exact, np.ones(scores.sentences)
+    if not isinstance(scores, AttachmentScores):
+        raise GrammarlabError(f"{metric} is a score of dependencies; use f1 or exact_match")
+    return scores.attached if metric == "uas" else scores.matched, scores.gold
 
 
 def _estimate(value: float, draws: np.ndarray) -> Estimate:

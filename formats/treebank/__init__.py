@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import gc
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, repeat
 from pathlib import Path
@@ -16,17 +16,24 @@ from grammarlab.formats.treebank.brackets import read_tree
 from grammarlab.formats.treebank.cleanup import Located, clean_trees
 from grammarlab.formats.treebank.reading import Notice, Options, Reading, log_notice
 from grammarlab.formats.treebank.sources import Source, treebank_files
-from grammarlab.tree import Treebank
+from grammarlab.tree import Tree, Treebank
+from grammarlab.tree.dependencies import DEPENDENCIES, Converted
 
 __all__ = [
     "Located",
     "Notice",
+    "check_kind",
     "log_notice",
     "parse_trees",
     "read_tree",
     "read_treebank",
     "stream_treebank",
 ]
+
+NO_DEPENDENCIES = (
+    "the grammar is not one of dependencies; induce one from CoNLL-U, or if its labels are "
+    f"relations such as nsubj-L, add the line %cleaned {DEPENDENCIES}"
+)
 
 
 def read_treebank(sources: Source | Iterable[Source], **options: Unpack[Options]) -> Treebank:
@@ -58,6 +65,12 @@ def parse_trees(text: str, source: str = "text", **options: Unpack[Options]) -> 
     return trees
 
 
+def check_kind(trees: Sequence[Tree], cleaning: Iterable[str], source: str) -> None:
+    """Refuse CoNLL-U for a grammar with this `cleaning`, unless it is one of dependencies."""
+    if isinstance(trees[0], Converted) and DEPENDENCIES not in cleaning:
+        raise InputError(f"these trees are CoNLL-U, but {NO_DEPENDENCIES}", source)
+
+
 def _stream(sources: Source | Iterable[Source], reading: Reading) -> Iterator[Located]:
     listed: list[Source | None] = [sources] if isinstance(sources, str | Path) else [*sources]
     for source in listed or [None]:
@@ -83,7 +96,8 @@ def _first_text(lines: Iterator[str]) -> tuple[str, Iterator[str]]:
 
 def _collect(trees: Iterator[Located], reading: Reading) -> Treebank:
     with _collector_paused():
-        return Treebank((located.tree for located in trees), reading.cleaning)
+        read = [located.tree for located in trees]
+    return Treebank(read, reading.cleaning)  # Only now is it known whether they were CoNLL-U.
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from grammarlab.formats.treebank.detection import read_raw
 from grammarlab.formats.treebank.reading import Raw, Reading
 from grammarlab.tree import ROOT, Tree
 from grammarlab.tree.cleaning import map_words, under_root, without_lemma
+from grammarlab.tree.dependencies import Converted
 
 _MAX_NAMED = 20
 _WORDS_SAMPLED = 100
@@ -51,6 +52,8 @@ def cleaned(raw: Raw, source: str, reading: Reading) -> Tree | None:
         return None
     if raw.changes:
         reading.changed.update(raw.changes)
+    if isinstance(raw.tree, Converted):
+        return raw.tree
     if raw.spared:
         tree = under_root((raw.tree,))
     else:

@@ -8,7 +8,7 @@ from itertools import chain
 
 from grammarlab.errors import InputError
 from grammarlab.formats.kinds import refusal
-from grammarlab.formats.treebank import export, penn, square
+from grammarlab.formats.treebank import export, penn, square, universal
 from grammarlab.formats.treebank.reading import Raw, Reader, Reading
 
 _EXPORT = re.compile(r"%%|#(?:FORMAT\s+[0-9]|BOS\s|BOT\s)")
@@ -22,6 +22,7 @@ def read_raw(lines: Iterable[str], source: str, reading: Reading) -> Iterator[Ra
     reader, seen = _detect(rest)
     if reader is None and (message := refusal("".join(seen[:10]), "trees")):
         raise InputError(message, source, 1)
+    reading.meet(source, reader is universal.read)
     return (reader or penn.read)(chain(seen, rest), source, reading)
 
 
@@ -41,6 +42,8 @@ def _detect(lines: Iterator[str]) -> tuple[Reader | None, list[str]]:
             return _read_xml, seen
         if not in_markup and _EXPORT.match(text):
             return export.read, seen
+        if not in_markup and universal.is_row(line):
+            return universal.read, seen
         if not in_markup and square.OPENS_TREE.match(text):
             return square.read, seen
         if _OPENS_TREE.match(text) or not (in_markup or text[:1] in "#" or square.is_remark(text)):

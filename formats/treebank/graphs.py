@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from sys import intern
 from typing import NamedTuple
 
 from grammarlab.errors import InputError
-from grammarlab.formats.treebank.reading import NO_BREAK_SPACE, Raw, Reading
-from grammarlab.tree import ROOT, Tree, escape_brackets
+from grammarlab.formats.treebank.reading import Raw, Reading, spelled
+from grammarlab.tree import ROOT, Tree
 from grammarlab.tree.labels import WRAPPERS
 
-_SPACES = re.compile(r"\s+", re.ASCII)
 # Alpino names a head by its kind: complementizer, relative or question word, conjunction, nucleus.
 _HEADS = frozenset({"HD", "H", "HEAD", "CMP", "RHD", "WHD", "CRD", "NUCL"})
 
@@ -59,7 +56,7 @@ def assemble(words: list[Node], line: int, reading: Reading) -> Raw:
         nodes += children.get(node, ())
     blocks: dict[Node, list[_Block]] = {node: [] for node in nodes}
     for place, node in enumerate(words):
-        leaf = Tree(_spelled(node.label), (_spelled(node.word or ""),))
+        leaf = Tree(spelled(node.label), (spelled(node.word or ""),))
         blocks[node.parent or root].append(_Block(place, place + 1, leaf, _is_head(node)))
     raised = False
     for node in reversed(nodes[1:]):
@@ -158,9 +155,4 @@ def _is_head(node: Node) -> bool:
 def _phrase_label(node: Node) -> str:
     """In capitals, so that cleaning can tell the function from a part of the category's name."""
     function = node.function.strip("-").upper()
-    return _spelled(f"{node.label}-{function}" if function else node.label)
-
-
-def _spelled(text: str) -> str:
-    """As it must stand between brackets."""
-    return intern(_SPACES.sub(NO_BREAK_SPACE, escape_brackets(text)))
+    return spelled(f"{node.label}-{function}" if function else node.label)

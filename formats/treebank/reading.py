@@ -3,22 +3,36 @@
 from __future__ import annotations
 
 import logging
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from sys import intern
 from typing import NamedTuple, TypedDict
 
 from grammarlab.base.frozen import counted
 from grammarlab.errors import GrammarlabError, InputError
-from grammarlab.tree import Tree
+from grammarlab.tree import Tree, escape_brackets
 from grammarlab.tree.cleaning import Cleaner
+from grammarlab.tree.dependencies import DEPENDENCIES
 
 Notice = Callable[[str], None]
 
 log_notice: Notice = logging.getLogger("grammarlab").warning
 
 NO_BREAK_SPACE = "\u00a0"
-_CLEANING = {"keep-functions": "keep_functions", "lemmas": "lemmas", "continuous": "continuous"}
+_SPACES = re.compile(r"\s+", re.ASCII)
+_CLEANING = {
+    "keep-functions": "keep_functions",
+    "lemmas": "lemmas",
+    "continuous": "continuous",
+    DEPENDENCIES: "dependencies",
+}
+
+
+def spelled(text: str) -> str:
+    """A word or a label as it must stand between brackets."""
+    return intern(_SPACES.sub(NO_BREAK_SPACE, escape_brackets(text)))
 
 
 class Options(TypedDict, total=False):
@@ -39,7 +53,8 @@ class Options(TypedDict, total=False):
 class Reading:
     """The options for a set of files, and an account of what has been changed in their trees.
 
-    With `parses`, the files hold a parser's output, so failures and blank lines are kept.
+    With `parses`, the files hold a parser's output, so failures and blank lines are kept. With
+    `dependencies`, trees in brackets stand for dependencies, as those of CoNLL-U always do.
     """
 
     encoding: str | None = None
@@ -52,6 +67,7 @@ class Reading:
     check_limits: bool = True
     notice: Notice = log_notice
     parses: bool = False
+    dependencies: bool = False
 
     def __post_init__(self) -> None:
         for name in self.cleaning:
@@ -60,19 +76,33 @@ class Reading:
                 raise GrammarlabError(f"{name[:40]!r} is no cleaning option; choose from {choices}")
             setattr(self, _CLEANING[name], True)
         self.cleaning = [name for name, option in _CLEANING.items() if getattr(self, option)]
-        self.cleaner = Cleaner(self.keep_functions)
+        self.cleaner = Cleaner(self.keep_functions or self.dependencies)
+        self._first: tuple[str, bool] | None = None
         self.changed: Counter[str] = Counter()
         self.lemma_example = ""
         # The tokens of bracketed trees met so far, by whether cleaning is sure to spare them.
         self.spared: dict[str, Tree | str] = {}
         self.suspect: dict[str, Tree | str] = {}
 
+    def meet(self, source: str, is_conllu: bool) -> None:
+        """Record what kind of trees the files hold, which must be the same for all."""
+        first, was_conllu = self._first = self._first or (source, is_conllu)
+        if is_conllu != was_conllu and not self.dependencies:
+            kinds = "phrases", "dependencies"
+            raise InputError(
+                f"these trees are {kinds[is_conllu]}, but those of {first} are "
+                f"{kinds[was_conllu]}; give treebanks of one kind",
+                source,
+            )
+        if is_conllu and DEPENDENCIES not in self.cleaning:
+            self.cleaning = [*self.cleaning, DEPENDENCIES]
+
     def report(self) -> None:
         """Say in one line what was removed or changed, if anything was."""
         removed = [counted(number, kind) for kind, number in self.cleaner.removed.most_common()]
         if labels := self.cleaner.relabelled:
             examples = ", ".join(label[:40] for label, _ in labels.most_common(3))
-            suffixes = "indices" if self.keep_functions else "function tags and indices"
+            suffixes = "indices" if self.cleaner.keep_functions else "function tags and indices"
             removed.append(f"{suffixes} from {counted(labels.total(), 'label')} ({examples})")
         parts = [f"removed {', '.join(removed)}"] if removed else []
         parts += [f"{what} in {counted(number, 'tree')}" for what, number in self.changed.items()]

@@ -15,7 +15,7 @@ Source = str | Path
 
 SUFFIXES = (
     *(".mrg", ".psd", ".tree", ".trees", ".ptb", ".penn", ".parse", ".tbf", ".gld", ".bracket"),
-    *(".dbr", ".discbracket", ".export", ".negra"),
+    *(".dbr", ".discbracket", ".export", ".negra", ".conllu"),
 )
 NLTK_SAMPLE = "nltk:treebank"
 _PAPERWORK = ("readme", "license", "licence", "copying")

@@ -21,6 +21,7 @@ from grammarlab.formats.views.display import (
 )
 from grammarlab.formats.views.wording import line_wording
 from grammarlab.grammar.rules import Kind
+from grammarlab.tree.dependencies import DEPENDENCIES
 
 if TYPE_CHECKING:
     from grammarlab.workbench.inspection import AgentFacts, GrammarFacts, SocietyFacts
@@ -69,7 +70,8 @@ def grammar_table(facts: GrammarFacts) -> Table:
         "pinned": facts.pinned,
         "forbidden": "; ".join(facts.forbidden),
         "trees": facts.trees,
-        "trees read with": " ".join(f"--{option}" for option in facts.cleaning),
+        "trees read with": " ".join(f"--{one}" for one in facts.cleaning if one != DEPENDENCIES),
+        "dependencies": "yes" * (DEPENDENCIES in facts.cleaning),
     }
     return Table("Grammar", "ll", (), [row for row in rows.items() if row[1]])
 

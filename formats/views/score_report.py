@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from grammarlab.formats.views.display import line
-from grammarlab.scoring import Counts, Scores
+from grammarlab.scoring import AttachmentScores, Counts, Scores
 from grammarlab.significance import CONFIDENCE, Contrast, Metric
 
 Record = dict[str, Any]
@@ -17,6 +17,8 @@ Record = dict[str, Any]
 _SUMMARY = {
     "sentences": "Sentences",
     "failed": "Without a usable parse",
+    "uas": "UAS",
+    "las": "LAS",
     "recall": "Recall",
     "precision": "Precision",
     "f1": "F1",
@@ -27,11 +29,17 @@ _SUMMARY = {
     "tag_accuracy": "Tagging accuracy",
 }
 _COUNTS = ("recall", "precision", "f1", "matched", "gold", "test")
-_BY_SENTENCE = ("sentence", "length", *_COUNTS, "crossing", "status")
+_BY_SENTENCE = ("sentence", "length", "uas", "las", *_COUNTS, "crossing", "status")
 
 
 def summary(scores: Scores) -> Record:
     """The overall figures. Crossing is over the sentences that have a parse."""
+    if isinstance(scores, AttachmentScores):
+        return {
+            "sentences": scores.sentences,
+            "failed": int((~scores.parsed).sum()),
+            **{key: getattr(scores, key) for key in ("uas", "las", "exact_match", "tag_accuracy")},
+        }
     crossing = [one.crossing for one in scores.comparisons if one.status == "ok"]
     parsed = max(1, len(crossing))
     return {
@@ -57,6 +65,12 @@ def by_label(scores: Scores) -> list[Record]:
 
 
 def by_sentence(scores: Scores, numbers: Sequence[int]) -> list[Record]:
+    if isinstance(scores, AttachmentScores):
+        alone = ((one, AttachmentScores([one])) for one in scores.comparisons)
+        return [
+            {"sentence": n, "length": one.length, "uas": s.uas, "las": s.las, "status": one.status}
+            for n, (one, s) in zip(numbers, alone, strict=True)
+        ]
     return [
         {
             "sentence": number,
@@ -85,14 +99,15 @@ def against(contrasts: Mapping[Metric, Contrast]) -> Record:
 
 def tables(record: Record) -> Iterator[Table]:
     """A table for each part of a report, with the long ones first so that the summary is seen."""
-    for part, keys in (("by_sentence", _BY_SENTENCE), ("by_label", ("label", *_COUNTS))):
-        if part in record:
+    for part, known in (("by_sentence", _BY_SENTENCE), ("by_label", ("label", *_COUNTS))):
+        if record.get(part):
+            keys = [key for key in known if key in record[part][0]]
             rows = ([row[key] for key in keys] for row in record[part])
-            yield _table([key.capitalize() for key in keys], rows)
+            yield _table([_SUMMARY.get(key, key.capitalize()) for key in keys], rows)
     short = record["short"]
     yield _table(
         ["", "All", f"At most {short['max_words']} words"],
-        ([title, record[key], short[key]] for key, title in _SUMMARY.items()),
+        ([title, record[key], short[key]] for key, title in _SUMMARY.items() if key in record),
     )
     if "against" in record:
         yield _table(

@@ -19,6 +19,7 @@ from grammarlab.grammar.rules import Child, Rule, open_node
 from grammarlab.kernels.sites import pattern_keys, score_tags, tag_sites
 from grammarlab.kernels.table import index_table
 from grammarlab.tree import Sentence
+from grammarlab.tree.morphology import morphology, part_of_speech
 
 TAG_BEAM = 7.0
 # How often the tagger chooses anew while tests of tags change its choice.
@@ -107,6 +108,8 @@ class Tagger:
         self.lexicon, self._names, self._features = lexicon, names, features
         self._name = np.array([names[open_node(tag)] for tag in lexicon.tags], np.int64)
         self._subjects = features.number_subjects(map(Rule, lexicon.tags))
+        # Those that the lexicon has only with features, which it guesses where they are not given.
+        self.parts_of_speech = set(map(part_of_speech, lexicon.tags)) - set(lexicon.tags)
         # No chart sees usual tags, so bans that test them are kept here.
         bans = [ban for ban in lexicon.bans if ban.reads(Source.USUAL_TAG)]
         keyed = keyed.with_lines(features, bans).blind_to(features, Source.SETTLED_TAG)
@@ -148,6 +151,7 @@ class Tagger:
         """
         if sentence.tags is not None:
             return self._given(sentence.words, sentence.tags, usable, backoff)
+        fixed = [(i, self._with_features(tag, sentence.words[i])) for i, tag in fixed]
         lattice = self._guessed(sentence.words, values, dict(fixed))
         if not fixed:
             return lattice
@@ -157,6 +161,10 @@ class Tagger:
         entries = np.hstack((np.stack(lattice[:3])[:, is_open], given[:, usable[names]]))
         position, name, score = entries[:, np.argsort(entries[0], kind="stable")]
         return Lattice(position.astype(int), name.astype(int), score, lattice.tags)
+
+    def _with_features(self, tag: str, word: str) -> str:
+        others = self.lexicon.stand_ins(tag, word)[0] if tag in self.parts_of_speech else []
+        return self.lexicon.tags[others[0]] if len(others) else tag
 
     def _guessed(self, words: Sequence[str], values: np.ndarray, fixed: dict[int, str]) -> Lattice:
         def likeliest(scores: np.ndarray) -> list[str]:
@@ -189,17 +197,19 @@ class Tagger:
         self, words: Sequence[str], tags: Sequence[str], usable: np.ndarray, backoff: bool
     ) -> Lattice:
         names = np.array([self._names.get(open_node(tag), 0) for tag in tags], int)
+        names[[tag in self.parts_of_speech for tag in tags]] = 0
         entries, shown = [], list(tags)
         if usable[names].all():
             return Lattice(np.arange(len(names)), names, np.zeros(len(names)), shown)
         for position, (word, tag, name) in enumerate(zip(words, tags, names, strict=True)):
             if usable[name]:
                 entries.append((position, name, 0.0))
-            elif backoff:
+            elif (is_known := part_of_speech(tag) in self.parts_of_speech) or backoff:
                 others, scores = self.lexicon.stand_ins(tag, word)
                 entries += [
                     (position, n, s) for n, s in zip(self._name[others], scores, strict=True)
                 ]
-                shown[position] = self.lexicon.tags[others[0]] if len(others) else tag
+                if len(others) and not (is_known and morphology(tag)):  # Tests see given features.
+                    shown[position] = self.lexicon.tags[others[0]]
         positions, names, logs = np.array(entries).reshape(-1, 3).T
         return Lattice(positions.astype(int), names.astype(int), logs, shown)

@@ -17,6 +17,7 @@ from grammarlab.grammar.rules import Node
 from grammarlab.tree import Sentence
 from grammarlab.tree.constraints import ANY_LABEL, annotated
 from grammarlab.tree.labels import category, without_features
+from grammarlab.tree.morphology import part_of_speech
 
 _ESCAPED = re.compile(r"\\([\[\]])")
 _BRACKET = re.compile(r"(?<!\\)[\[\]]")
@@ -49,7 +50,13 @@ class AnnotationReader:
         """The labels that stand over a word, or have no rules."""
         built = [node for node in self._nodes if node.children]
         tags = {label for label, children in built if [*map(type, children)] == [str]}
+        tags |= set(map(part_of_speech, tags))
         return tags | {node.label for node in self._nodes} - {node.label for node in built}
+
+    @cached_property
+    def _entries(self) -> set[Node]:
+        """The nodes, also with a bare part of speech for a tag that has features."""
+        return self._nodes | {Node(part_of_speech(label), below) for label, below in self._nodes}
 
     def is_annotated(self, tokens: Sequence[str]) -> bool:
         """Whether there is a closed bracket with a label, or a word with one of its own tags.
@@ -62,7 +69,7 @@ class AnnotationReader:
                 return True
             closed = closed or "]" in token
             word, tag = self._tagged(token.rstrip("]"))
-            if tag[:1].isupper() and Node(tag, (word,)) in self._nodes:
+            if tag[:1].isupper() and Node(tag, (word,)) in self._entries:
                 return True
         return False
 

@@ -14,6 +14,8 @@ from functools import lru_cache
 from itertools import groupby, pairwise, takewhile
 from typing import NamedTuple
 
+from grammarlab.tree.morphology import morphology
+
 # Two tests look at no word: the number of words, which goes in bands, and the label above.
 LENGTH, PARENT = "length", "parent"
 LENGTHS = ("1", "2", "3", "4", "5", "6-10", "11-20", "21+")
@@ -114,7 +116,12 @@ def _shape_fault(value: str, quote: Quote) -> str | None:
 
 @lru_cache(maxsize=1 << 12)
 def tag_class(tag: str) -> str:
-    """The first two letters, which in most tag sets give the part of speech: N-D is an N."""
+    """The first two letters, which in most tag sets give the part of speech: N-D is an N.
+
+    A tag with features names its own class.
+    """
+    if found := morphology(tag):
+        return found.word_class
     return "".join(takewhile(str.isalpha, tag[:2])) or tag
 
 

@@ -13,7 +13,7 @@ from grammarlab.engine.weighing import Scored
 from grammarlab.errors import GrammarlabError, LimitError
 from grammarlab.grammar import Grammar
 from grammarlab.grammar.attributes import Source
-from grammarlab.parser.analyser import EXACT_BEAM, Analyser, has_stand_ins
+from grammarlab.parser.analyser import EXACT_BEAM, Analyser, stood_in_for
 from grammarlab.parser.failures import foreign_tags, joined, why_not
 from grammarlab.parser.inputs import Input, as_sentence, several, well_formed
 from grammarlab.parser.parse import Parse
@@ -91,7 +91,7 @@ class Parser(Analyser):
         tagged = self.read(sentence, barred)
         if analyses := self.analyses(tagged, beam):
             tree = self.under_start(self._decode(analyses, sentence))
-            if has_stand_ins(sentence, tagged):
+            if stood_in_for(sentence, tagged):
                 return Parse(tree, backed_off=True)
             if self._may_stray and not any(next(self.scorer.weigh([tree], tagged))):
                 tree = self.under_start(by_viterbi(analyses, sentence))

@@ -23,6 +23,7 @@ from grammarlab.grammar.rules import ANY_START, open_node
 from grammarlab.parser.compiling import compile_grammar, usable_names
 from grammarlab.tree import Sentence, Tree
 from grammarlab.tree.constraints import constraints_of
+from grammarlab.tree.morphology import part_of_speech
 
 _SPARSE = 20_000  # rules
 # Weak patterns move a phrase further than fragments do from where the chart put it.
@@ -115,6 +116,10 @@ def _has_brackets(text: str) -> bool:
     return "(" in text or ")" in text or "RB-" in text
 
 
-def has_stand_ins(sentence: Sentence, tagged: TaggedSentence) -> bool:
-    """Whether known tags were taken in the place of a given one that the grammar lacks."""
-    return sentence.tags is not None and tuple(sentence.tags) != tuple(tagged.lattice.tags)
+def stood_in_for(sentence: Sentence, tagged: TaggedSentence) -> list[int]:
+    """Where known tags were taken in the place of a given one that the grammar lacks.
+
+    Other features of the same part of speech do not count.
+    """
+    given, taken = sentence.tags or (), tagged.lattice.tags
+    return [i for i, tag in enumerate(given) if part_of_speech(tag) != part_of_speech(taken[i])]

@@ -9,10 +9,11 @@ import numpy as np
 from grammarlab.base.frozen import abridged
 from grammarlab.grammar.attributes import tag_class
 from grammarlab.grammar.rules import ANY_START, open_node
-from grammarlab.parser.analyser import EXACT_BEAM, Analyser
+from grammarlab.parser.analyser import EXACT_BEAM, Analyser, stood_in_for
 from grammarlab.parser.clashes import clashes
 from grammarlab.tree import ROOT, Sentence, Tree
 from grammarlab.tree.constraints import ANY_LABEL, annotated, constraints_of
+from grammarlab.tree.morphology import part_of_speech
 
 UNKNOWN_TAG = "X"
 
@@ -56,8 +57,7 @@ def why_not(analyser: Analyser, sentence: Sentence) -> str:
         for i in np.setdiff1d(np.arange(len(sentence.words)), tagged.lattice.position).tolist()
         if not any(voice.knows(int(tagged.names[i])) for voice in analyser.voices)
     ]
-    if sentence.tags:
-        lost += [i for i, tag in enumerate(sentence.tags) if tag != tagged.lattice.tags[i]]
+    lost += stood_in_for(sentence, tagged)
     if not lost:
         return clashes(analyser.grammar, sentence) or "no rules join these words into a sentence"
     kind, given = ("tag", sentence.tags) if sentence.tags else ("word", sentence.words)
@@ -69,6 +69,7 @@ def foreign_tags(analyser: Analyser, sentence: Sentence) -> str | None:
     """A complaint if most tags are unknown, and two do not even have a known tag's class."""
     number, lexicon = analyser.encoding.number, analyser.tagger.lexicon
     unknown = [tag for tag in sentence.tags or () if open_node(tag) not in number]
+    unknown = [tag for tag in unknown if part_of_speech(tag) not in analyser.tagger.parts_of_speech]
     if 2 * len(unknown) <= len(sentence.words) or not lexicon.tags:
         return None
     classes = set(map(tag_class, lexicon.tags))
@@ -86,7 +87,7 @@ def _unmet(analyser: Analyser, sentence: Sentence) -> str | None:
     """The constraint that leaves no parse, if it is not the words themselves that have none."""
     if not (constraints := constraints_of(sentence)):
         return None
-    known = [*filter(None, analyser.encoding.labels)]
+    known = [*filter(None, analyser.encoding.labels), *analyser.tagger.parts_of_speech]
     unknown = [tag for _, tag in constraints.tags if tag not in known]
     for label, _, _ in constraints.brackets:
         unknown += [] if any(constraints.fits(label, own) for own in known) else [label]

@@ -15,7 +15,7 @@ from grammarlab.engine.kbest import best_first
 from grammarlab.engine.voice import TaggedSentence, VoiceParser
 from grammarlab.engine.weighing import Scored
 from grammarlab.errors import GrammarlabError
-from grammarlab.parser.analyser import Analyser, has_stand_ins
+from grammarlab.parser.analyser import Analyser, stood_in_for
 from grammarlab.parser.parse import Parse
 from grammarlab.tree import Sentence, Tree
 
@@ -130,7 +130,7 @@ class Rivals:
 
     def _distinct(self, analysis: Analysis) -> Iterator[tuple[float, Tree]]:
         trees = best_first(analysis, self.sentence)
-        if has_stand_ins(self.sentence, self.tagged):
+        if stood_in_for(self.sentence, self.tagged):
             trees = islice(trees, _STAND_IN_TRIES)
         seen = set()
         for score, tree in trees:

@@ -11,6 +11,7 @@ from grammarlab.base.frozen import abridged, counted
 from grammarlab.errors import GrammarlabError
 from grammarlab.tree import Sentence, Tree
 from grammarlab.tree.labels import category, without_features
+from grammarlab.tree.morphology import part_of_speech
 from grammarlab.tree.spans import Span
 
 ANY_LABEL = "?"
@@ -63,7 +64,8 @@ class Constraints(NamedTuple):
                 end += 1
             else:
                 stack.pop()
-                tags -= {(start, node.label)} if node.is_tag else set()
+                if node.is_tag:
+                    tags -= {(start, node.label), (start, part_of_speech(node.label))}
                 if (chain := unmet.get((start, end))) and self.fits(chain[0], node.label):
                     unmet[start, end] = chain[1:]
         return not tags and not any(unmet.values())

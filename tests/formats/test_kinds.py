@@ -76,7 +76,7 @@ def test_other_trees_are_named_and_the_remedy_works(run, tmp_path, text, says, p
 
 
 def test_columns_are_not_called_plain_sentences(run):
-    result = run("trees", stdin="1\tOwls\towl\tNOUN\tNNS\t_\t2\tnsubj\t_\t_\n")
+    result = run("trees", stdin="1\tOwls\towl\tNOUN\t2\n")
     assert result.code == 2 and "CoNLL columns" in result.stderr
 
 

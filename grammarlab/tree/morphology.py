@@ -1,0 +1,48 @@
+"""Tags that carry a word's morphological features, such as NOUN+Case=Gen+Number=Sing.
+
+The features that a word passes on to its phrase come first. With the part of speech they make the
+word's class, here NOUN-Gen. A word without features is tagged NOUN+, and its class is NOUN.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+from sys import intern
+from typing import NamedTuple
+
+_PASSED_ON = ("VerbForm", "Case")
+_TAG = re.compile(r"([^+\[]+)(?:\+|((?:\+[^+=]+=[^+=]+)+))")
+
+
+class Morphology(NamedTuple):
+    pos: str
+    features: Mapping[str, str]
+
+    @property
+    def tag(self) -> str:
+        names = [name for name in _PASSED_ON if name in self.features]
+        names += sorted(self.features.keys() - names)
+        return intern(self.pos + "+" + "+".join(f"{n}={self.features[n]}" for n in names))
+
+    @property
+    def form(self) -> str:
+        """What the word passes on, as the function tags of a label: -Gen."""
+        return "".join(f"-{self.features[name]}" for name in _PASSED_ON if name in self.features)
+
+    @property
+    def word_class(self) -> str:
+        return intern(self.pos + self.form)
+
+
+@lru_cache(maxsize=1 << 13)
+def morphology(tag: str) -> Morphology | None:
+    """What a tag says, if it is of this kind."""
+    if not (found := _TAG.fullmatch(tag)):
+        return None
+    return Morphology(found[1], dict(one.split("=") for one in (found[2] or "").split("+")[1:]))
+
+
+def part_of_speech(tag: str) -> str:
+    return found.pos if (found := morphology(tag)) else tag

@@ -1,0 +1,201 @@
+"""From CoNLL-U to a grammar and back, judged by the official tools of Universal Dependencies."""
+
+import io
+import json
+import random
+from pathlib import Path
+
+import pytest
+from dependency_trees import AWKWARD, CROSSING, OTHER, SIMPLE, TREEBANK, conllu
+from udtools import Validator, udeval
+
+import grammarlab as gl
+from grammarlab.errors import InputError
+
+
+@pytest.fixture(autouse=True)
+def files(run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("ud.conllu").write_text(TREEBANK, "utf-8")
+    assert run("induce", "ud.conllu", "-o", "ud.rules").code == 0
+
+
+def parsed(run, text, *options):
+    result = run("parse", "ud.rules", "--format", "conllu", *options, stdin=text)
+    assert result.code == 0, result.stderr
+    return result.stdout
+
+
+def is_valid(text):
+    Path("checked.conllu").write_text(text, "utf-8")
+    return Validator(level=2, output=None).validate_files(["checked.conllu"]).passed()
+
+
+def column(text, number):
+    return [line.split("\t")[number] for line in text.split("\n") if "\t" in line]
+
+
+def blanked(text, *columns):
+    rows = [line.split("\t") for line in text.split("\n")]
+    return "\n".join("\t".join("_" if i in columns else c for i, c in enumerate(r)) for r in rows)
+
+
+def test_the_rules_name_relations_and_the_file_says_what_it_is():
+    text = Path("ud.rules").read_text("utf-8")
+    assert "\n%cleaned dependencies\n" in text
+    assert "\nVERBP-Fin -> nsubj-L VERB-Fin obj-R punct-R " in text
+    assert "\nNOUNP-Nom -> det-L NOUN-Nom " in text
+    assert "\nacl:relcl~nsubj-R -> VERBP-Fin " in text
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        "\ufeff" + TREEBANK.replace("\n", "\r\n"),
+        TREEBANK.rstrip(),
+        "\n# a title\n\n" + TREEBANK.replace("\n\n", "\n" + "\t" * 9 + "\n\n"),
+        TREEBANK.replace("\n", " \n"),
+        SIMPLE.replace("\t", " ") + AWKWARD + CROSSING.replace("\t", "   ") + OTHER,
+    ],
+)
+def test_files_as_people_save_them_give_the_same_trees(run, saved):
+    assert run("trees", stdin=saved).stdout == run("trees", "ud.conllu").stdout != ""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "line", "message"),
+    [
+        ("3\tnsubj", "1\tnsubj", "[34]", "lead back to it"),
+        ("0\troot", "3\troot", 5, "'ruft' lead back to it"),
+        ("3\tnsubj", "_\tnsubj", 4, "'Eule' has the head _"),
+        ("3\tnsubj", "7\tnsubj", 4, "from 1 to 4"),
+        ("3\tnsubj", "3\t_", 4, "has the relation _"),
+        ("3\tpunct", "0\tpunct", 6, "second root, beside word 3"),
+        ("\tnsubj\t_", "\tnsubj", 4, "10 columns, but this has 9"),
+        ("4\t.", "1\t.", 6, "expected word 4, not 1"),
+    ],
+)
+def test_a_broken_sentence_gets_its_line_or_is_skipped(run, old, new, line, message):
+    Path("bad.conllu").write_text(SIMPLE.replace(old, new) + OTHER, "utf-8")
+    with pytest.raises(InputError, match=f"bad.conllu, line {line}: .*{message}"):
+        gl.read_treebank("bad.conllu")
+    assert run("trees", "bad.conllu", "--skip-bad").stdout == run("trees", stdin=OTHER).stdout
+
+
+@pytest.mark.parametrize("kind", ["auto", "trees"])
+def test_parsing_keeps_every_other_column_and_comment(run, kind):
+    given = TREEBANK if kind == "trees" else blanked(TREEBANK, 6, 7)
+    assert parsed(run, given, "--input", kind) == TREEBANK
+
+
+def test_the_parser_never_sees_heads(run):
+    assert parsed(run, SIMPLE.replace("2\tdet", "1\tobj")) == SIMPLE
+
+
+def test_tags_are_predicted_where_they_are_lacking_or_set_aside(run):
+    assert parsed(run, blanked(SIMPLE, 3, 5, 6, 7)) == SIMPLE
+    assert parsed(run, SIMPLE.replace("NOUN", "ADV"), "--input", "conll") == SIMPLE
+
+
+def test_a_part_of_speech_needs_no_features_or_may_have_new_ones(run):
+    for given in blanked(OTHER, 5), OTHER.replace("Masc", "Neut"):
+        result = run("parse", "ud.rules", "--format", "conllu", stdin=given)
+        assert (result.stdout, result.stderr) == (given, "")
+    tagged = "Der/DET Kauz/NOUN sieht/VERB den/DET Turm/NOUN ./PUNCT"
+    assert column(parsed(run, tagged, "--input", "tagged"), 7) == column(OTHER, 7)
+
+
+def test_text_gets_its_comments_and_spacing(run):
+    assert parsed(run, "Die Eule ruft.", "--input", "text") == SIMPLE.replace("= a", "= 1")
+
+
+def test_any_words_get_a_valid_tree(run):
+    lines = "Die Eule ruft . Die Eule ruft .\n\n. . zu ( zu\nTurm\n# 10\u00a0000 _ Ka\u0308uze\n"
+    assert is_valid(parsed(run, lines, "--input", "words"))
+    rules = Path("ud.rules").read_text("utf-8").replace("%unknown 10", "")
+    Path("ud.rules").write_text(rules.replace("%backoff", ""), "utf-8")
+    chunked = parsed(run, lines, "--input", "words")
+    assert is_valid(chunked) and "dep" in column(chunked, 7)
+    assert not is_valid(chunked.replace("\t0\troot", "\t1\tdep"))
+
+
+def random_treebank(rng):
+    """The same words, whatever the generator."""
+    rows = []
+    for size in range(1, 14):
+        order = rng.sample(range(1, size + 1), size)
+        heads = {word: rng.choice(order[:rank] or [0]) for rank, word in enumerate(order)}
+        for n in range(1, size + 1):
+            relation = rng.choice(["obl", "obl:arg", "punct"]) if heads[n] else "root"
+            rows.append(f"{n} w{n} {rng.choice(['X', 'PUNCT'])} _ {heads[n]} {relation}")
+        rows.append("")
+    return conllu("\n".join(rows))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_scores_are_those_of_the_official_scorer(run, seed):
+    rng = random.Random(seed)
+    gold, parses = (random_treebank(rng) + AWKWARD for _ in range(2))
+    Path("gold.conllu").write_text(gold, "utf-8")
+    ours = json.loads(run("evaluate", "gold.conllu", "--json", stdin=parses).stdout)
+    loaded = (udeval.load_conllu(io.StringIO(text), "", {}) for text in (gold, parses))
+    theirs = udeval.evaluate(*loaded)
+    for key, name in ("uas", "UAS"), ("las", "LAS"), ("tag_accuracy", "UPOS"):
+        assert ours[key] == pytest.approx(100 * theirs[name].f1)
+    assert 0 < ours["las"] < ours["uas"] < 100
+
+
+def test_scores_by_relation_by_sentence_and_against_other_parses(run):
+    Path("other.conllu").write_text(TREEBANK.replace("3\tobj", "3\tobl"), "utf-8")
+    options = "ud.conllu", "other.conllu", "--by-label", "--by-sentence", "--against", "ud.conllu"
+    report = json.loads(run("evaluate", *options, "--json").stdout)
+    assert [row["las"] for row in report["by_sentence"]] == pytest.approx([100, 100, 100, 500 / 6])
+    assert {row["label"]: row["precision"] for row in report["by_label"]}["obl"] == 50
+    assert report["against"]["uas"]["difference"]["value"] == 0
+    assert report["against"]["las"]["difference"]["value"] == pytest.approx(-100 / 23)
+    assert "LAS" in run("evaluate", *options).stdout
+
+
+def test_parses_in_brackets_are_scored_and_counted_as_dependencies(run):
+    trees = run("trees", "ud.conllu").stdout
+    assert json.loads(run("evaluate", "ud.conllu", "--json", stdin=trees).stdout)["las"] == 100
+    Path("ud.mrg").write_text(trees, "utf-8")
+    for name in "ud.conllu", "ud.mrg":
+        society = gl.distribute("ud.rules", trees=name)
+        assert set(society.grammar.rules) == set(gl.load("ud.rules").rules)
+
+
+def test_phrases_and_dependencies_are_not_mixed(run):
+    Path("owls.mrg").write_text("(S (NP (NNS Owls)) (VP (VBP hoot)))")
+    assert "treebanks of one kind" in run("induce", "owls.mrg", "ud.conllu").stderr
+    run("induce", "owls.mrg", "-o", "owls.rules")
+    for command in (
+        ("distribute", "owls.rules", "--treebank", "ud.conllu"),
+        ("parse", "owls.rules", "ud.conllu", "--format", "conllu"),
+    ):
+        result = run(*command)
+        assert result.code == 2 and "not one of dependencies" in result.stderr
+
+
+def test_python_keeps_the_record():
+    grammar = gl.induce("ud.conllu")
+    assert "dependencies" in grammar.cleaning
+    parse = gl.Parser(grammar).parse("Die Eule ruft .")
+    assert gl.as_dependencies(parse.tree).heads == (1, 2, -1, 2)
+    assert gl.score("ud.conllu", [parse, None, None, None]).las == pytest.approx(400 / 23)
+
+
+def test_search_needs_no_sides_and_points_to_the_line(run):
+    found = run("search", "VERBP -> nsubj VERB obj ...", "ud.conllu", "-n").stdout
+    line = TREEBANK.split("\n").index("# sent_id = d") + 1
+    assert found.startswith(f"ud.conllu:{line}:") and found.count("\n") == 1
+    assert run("search", "NOUNP-Nom -> det-L NOUN-Nom", "ud.conllu", "-c").stdout == "3\n"
+
+
+def test_marks_need_no_sides_and_no_features(run):
+    Path("suite").write_text(
+        "[nsubj Der Kauz] sieht/VERB [NOUNP den Turm] .\n*Der Kauz sieht [nsubj den Turm] .\n"
+        "*Die Eule/VERB ruft .\n"
+    )
+    assert json.loads(run("test", "ud.rules", "suite", "--json").stdout)["passed"] == 3
+    assert column(parsed(run, "Die Eule ruft/VERB ."), 7) == column(SIMPLE, 7)
