@@ -8,7 +8,6 @@ from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
-from grammarlab.base.frozen import counted
 from grammarlab.errors import GrammarlabError
 from grammarlab.formats import files, load
 from grammarlab.formats.arguments import as_grammar
@@ -32,7 +31,7 @@ class Merge:
     clashes: tuple[str, ...]
 
     def __repr__(self) -> str:
-        return f"<Merge: {counted(len(self.clashes), 'clashing line')}>"
+        return f"<Merge, with clashes: {len(self.clashes):,}>"
 
     @property
     def grammar(self) -> Grammar:
@@ -92,8 +91,8 @@ def _with_marks(grammar: Grammar, clashes: list[Clash]) -> str:
         ours, theirs = _own_lines(clash.ours, clash.theirs), _own_lines(clash.theirs, clash.ours)
         marks += marked([*ours, *map(comments.spell_comment, clash.advice)], theirs)
         if clash.subject.startswith("%"):
-            names = tuple(line.split()[0] + " " for line in (*ours, *theirs))
-            lines = [line for line in lines if not line.startswith(names)]
+            disputed = {line.partition("  #")[0] for line in ours}
+            lines = [line for line in lines if line.partition("  #")[0] not in disputed]
     place = lines.index("", next(i for i, line in enumerate(lines) if line.startswith("%weights")))
     return "\n".join([*lines[:place], *marks, *lines[place:]])
 
