@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import starmap
 from typing import Any, NamedTuple
 
@@ -14,7 +15,9 @@ from grammarlab.formats.rulefile.including import has_include
 from grammarlab.formats.rulefile.lines import LineReader
 from grammarlab.formats.rulefile.meaning import UNTYPED, Dialect, Fault
 from grammarlab.formats.rulefile.reader import CONTINUED, read_statement
+from grammarlab.formats.rulefile.sets import read_set
 from grammarlab.formats.rulefile.writer import spell_number
+from grammarlab.grammar.rules import NamedSet
 from grammarlab.grammar.table import Comment
 from grammarlab.workbench.merging.three_way import (
     changed,
@@ -109,8 +112,11 @@ def _merged(
     item = _Item(*starmap(changed, columns))._replace(remark=notes)
     if ours.is_ban and theirs.is_ban:
         return ours._replace(pinned=item.pinned, remark=notes)
-    if base and ours.text.startswith("%set "):
-        item = item._replace(text=" ".join(merged_items(*map(str.split, text))))
+    if collide(*text) and ours.text.startswith("%set "):
+        members = merged_items(*map(str.split, text))
+        if len({member[0] in "'\"$‘“" for member in members[2:]}) != 1:  # none, or of both kinds
+            raise _Clash
+        item = item._replace(text=" ".join(members))
     elif collide(*text):
         raise _Clash
     is_weighed_twice = collide(*zip(number, factor, strict=True))
@@ -164,7 +170,7 @@ def _spelled(items: dict[Key, _Item | None], *files: _File) -> list[str]:
 
 def _statements(lines: list[str]) -> Iterator[tuple[str, list[tuple[str, _Item]]]]:
     """Each as it was typed, with its items and their names. A blank line goes by the next line."""
-    reader, rest, blanks = LineReader(Dialect(("a",)), lines), iter(lines), []
+    reader, rest, blanks = LineReader(Dialect(("a",), sets=_sets(lines)), lines), iter(lines), []
     for typed in rest:
         if not typed.strip():
             blanks.append(typed)
@@ -177,6 +183,16 @@ def _statements(lines: list[str]) -> Iterator[tuple[str, list[tuple[str, _Item]]
         yield from ((blank, [(f"above {items[0][0]}", _Item(""))]) for blank in blanks)
         yield typed, items
         blanks.clear()
+
+
+def _sets(lines: list[str]) -> dict[str, NamedSet]:
+    sets = {}
+    for line in lines:
+        if line.split()[:1] == ["%set"]:
+            with suppress(Fault):
+                named, _ = read_set(line.partition("%set")[2])
+                sets[named.name] = named
+    return sets
 
 
 def _items(typed: str, reader: LineReader) -> list[tuple[str, _Item]]:

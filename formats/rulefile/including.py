@@ -20,7 +20,8 @@ from grammarlab.errors import InputError
 from grammarlab.formats.rulefile.comments import merged
 from grammarlab.formats.rulefile.meaning import UNTYPED
 from grammarlab.grammar import Grammar, Provenance
-from grammarlab.grammar.rules import Rule
+from grammarlab.grammar.rules import OneOf, Rule
+from grammarlab.grammar.sets import parted, terms
 from grammarlab.grammar.shorthand import spread
 from grammarlab.grammar.table import Comment, RuleTable
 
@@ -102,6 +103,34 @@ def _inside(folder: Path, name: str, fault: Callable[[str], InputError]) -> Path
     if not os.path.isfile(target):
         raise fault(f"there is no file {target}; name a rule file, starting from this one's folder")
     return target
+
+
+def making_way(below: RuleTable, typed: RuleTable) -> RuleTable:
+    """Without the learned words that the typed lines speak of under another grouping.
+
+    Training writes words with one factor as one line, and groups them anew each time.
+    """
+    own = {rule: _by_word(rule) for rule in typed.take(typed.is_pattern)}
+    spoken = {word for words in own.values() for word in words}
+    if not spoken:
+        return below
+    is_hit = below.among(
+        rule
+        for rule in below.take(below.is_learned)
+        if rule not in own and not spoken.isdisjoint(_by_word(rule))
+    )
+    words = parted(below.take(is_hit))
+    if any(map(below.take(~is_hit).__contains__, words)):  # Someone has edited the included file.
+        return below
+    return below.take(~is_hit).followed_by(words.take(~words.among(spoken - own.keys())))
+
+
+def _by_word(rule: Rule) -> list[Rule]:
+    """A line for each word of a set that is written in place."""
+    sets = [test.value for test in rule.tests if isinstance(test.value, OneOf)]
+    if len(sets) != 1 or sets[0].name or sets[0].is_negated or rule.has_label_sets:
+        return [rule]
+    return [line for line, _ in terms(rule)]
 
 
 def completed(typed: RuleTable, below: RuleTable, has_counts: bool) -> RuleTable:

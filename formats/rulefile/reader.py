@@ -161,6 +161,9 @@ class _Reader:
         self._read_directives(self.bans)
         typed = self._read_rules(sorted(rows["rule"] + rows["("][: self.first_tree]))
         self.typed = self._read_comments(rows["#"], self._check_sets(typed))
+        if under:
+            rules = including.making_way(under.grammar.rules, self.typed)
+            under = replace(under, grammar=replace(under.grammar, rules=rules))
         grammar = self._assemble(self.typed, under.grammar if under else None)
         damaged = self.errors.append
         ledger = read_ledger(self.recorded, lambda text, row: damaged(self._at(text, row, 0)))

@@ -13,6 +13,7 @@ from grammarlab.base.limits import MAX_WORDS
 from grammarlab.engine.tracing import rooted
 from grammarlab.grammar import Grammar
 from grammarlab.grammar.rules import Kind, Rule
+from grammarlab.grammar.sets import parted
 from grammarlab.grammar.table import RuleTable
 from grammarlab.parser import Parse, Parser
 from grammarlab.parser.judging import Outcome
@@ -56,6 +57,8 @@ def with_lines(grammar: Grammar, lines: Sequence[Line]) -> Grammar:
 
 def spelled(line: Line, grammar: Grammar | None) -> str:
     """What to type. A line that replaces an included one must hold that one's numbers too."""
+    if grammar and grammar.including and line.rule not in grammar.rules:
+        grammar = replace(grammar, rules=parted(grammar.rules))
     if not (grammar and grammar.is_included(line.rule)):
         return str(line)
     table = with_lines(grammar.subset([grammar.rules.position(line.rule)]), [line]).rules

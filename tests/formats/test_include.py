@@ -79,6 +79,23 @@ def test_ones_own_line_wins(rule, weight, due):
     assert not grammar.rules.is_learned[grammar.rules.position(read_rule(rule))]
 
 
+@pytest.mark.parametrize(
+    ("test", "due"),
+    [
+        ("='in'", {"='in'": 2, "='on'": 3, "='at'": 5}),
+        (" in ('at' 'in')", {" in ('at' 'in')": 2, "='on'": 3}),
+        (" in ('in' 'on')", {" in ('in' 'on')": 2, "='at'": 5}),
+    ],
+)
+def test_ones_own_word_wins_however_training_has_grouped_it(test, due):
+    lines = "PP {if first in ('in' 'on')} [* 3] # 4 uses\nPP {if first='at'} [* 5] # 1 use\n"
+    write("learned.rules", LEARNED + lines)
+    table = strictly(mine(f"PP {{if first{test}}} [* 2]")).rules
+    found = {str(rule): factor for rule, factor in zip(table, table.factors[0], strict=True)}
+    found = {text[12:-1]: factor for text, factor in found.items() if text.startswith("PP {")}
+    assert found == due
+
+
 def test_directives():
     grammar = strictly(mine("%start NP\n%unknown 0\n%backoff\n%forbid VP -> V NP PP"))
     assert (grammar.start, grammar.settings.unknown, grammar.settings.backoff) == ("NP", 0, True)

@@ -135,6 +135,22 @@ def test_learned_factors_never_clash(base, ours, theirs, due):
         assert re.findall(r"PP.first='of'} +\[\* (.*)\]", text) == [str(due)] * bool(due)
 
 
+def test_learned_words_merge_however_training_has_grouped_them():
+    def side(words, step=None):
+        return with_line(BASE, "[* 2]  # 6 uses", f"PP {{if first in ({words})}}", step)
+
+    text = merged(side("'a' 'b'"), side("'a' 'b' 'c'", "evolve"), side("'b' 'd'", "evolve")).text
+    assert re.findall(r"^PP \{if first(.*)} +\[\* 2", text, re.M) == [" in ('b' 'c' 'd')"]
+
+
+@pytest.mark.parametrize("start", [BASE, "S -> NP\n"], ids=["made", "typed"])
+def test_a_line_is_the_same_when_its_set_has_grown(start):
+    base = f"{start}%set W 'a'\nNP {{if first in W}} [* 2]\n%forbid NP {{if last in W}}\n"
+    ours, theirs = base.replace("W 'a'", "W 'a' 'b'"), base.replace("[* 2]", "[* 3]")
+    due = read_rules(ours.replace("[* 2]", "[* 3]"))
+    assert dump(merged(base, ours, theirs).grammar) == dump(due)
+
+
 @pytest.mark.parametrize("edit", [learned(0.3), "[* 0]", "[* 2 pinned]  # 5 uses", ""])
 @pytest.mark.parametrize("factor", [0, 4])
 def test_an_edit_wins_over_training(edit, factor):
@@ -169,6 +185,10 @@ HAND_EDITS = [
     ("%memory", "0.1", "0.2", "0.3", CLASH),
     ("%memory", "0.1", "0.2", "", CLASH),
     ("%memory", "", "", "0.3", "0.3"),
+    ("%set W", "'a' 'b'", "'a' 'b' 'c'", "'b'", "'b' 'c'"),
+    ("%set W", "'a' 'b'", "'a'", "'b'", CLASH),
+    ("%set W", "", "'a'", "NN", CLASH),
+    ("%set W", "'a'", "'a'", "", ""),
     ("%forbid", "NP -> X", "NP -> X", "NP -> Y", "NP -> Y"),
 ]
 

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, replace
+from itertools import chain
 from typing import NamedTuple
 
 from grammarlab.base.frozen import counted
 from grammarlab.errors import GrammarlabError
 from grammarlab.games.counting import with_ledger
 from grammarlab.grammar import Directives, Grammar, Provenance
+from grammarlab.grammar.expansion import as_written
 from grammarlab.grammar.ledger import Ledger
+from grammarlab.grammar.rules import NamedSet
 from grammarlab.grammar.table import Comment, RuleTable
 from grammarlab.tree import Tree
 from grammarlab.workbench.merging.counts import tally
@@ -56,20 +60,25 @@ def merge_grammars(
         key: merged_comment(*(own.get(key, Comment()) for own in comments))
         for key in sorted({*comments[1], *comments[2]})
     }
-    merged = Grammar(
-        table,
-        changed(*(side.start for side in sides)),
-        changed(*(side.voices for side in sides)),
-        Directives(**{name: changed(*(own[name] for own in settings)) for name in settings[0]}),
-        merged_items(*(side.forbidden for side in sides)),
-        tuple(item for item in remarks.items() if item[1]),
-        Provenance(
-            merged_items(*(side.provenance.log for side in sides)),
-            ours.provenance.cleaning,
-            merged_items(*(side.provenance.mutations for side in sides)),
+    forbidden = {str(rule): rule for side in (theirs, ours) for rule in side.forbidden}
+    bans = merged_items(*(map(str, side.forbidden) for side in sides))
+    merged = replace(
+        as_written(ours),
+        rules=table,
+        start=changed(*(side.start for side in sides)),
+        voices=changed(*(side.voices for side in sides)),
+        settings=Directives(
+            **{key: changed(*(own[key] for own in settings)) for key in settings[0]}
         ),
-        _trees(*sides),
-        counts.ledger if has_ledger else Ledger(),
+        forbidden=tuple(forbidden[text] for text in bans),
+        sets=_sets(*sides, chain(bans, lines, map(str, table))),
+        comments=tuple(item for item in remarks.items() if item[1]),
+        provenance=ours.provenance._replace(
+            log=merged_items(*(side.provenance.log for side in sides)),
+            mutations=merged_items(*(side.provenance.mutations for side in sides)),
+        ),
+        trees=_trees(*sides),
+        ledger=counts.ledger if has_ledger else Ledger(),
     )
     bare = replace(merged, rules=table.take([]), comments=(), trees=(), ledger=Ledger())
     clashes = [*_directive_clashes(bare, *sides)]
@@ -89,9 +98,36 @@ def _directive_clashes(
 ) -> Iterator[Clash]:
     if collide(base.start, ours.start, theirs.start):
         yield Clash("%start", bare, replace(bare, start=theirs.start))
+    old, mine = ({named.name: named for named in side.sets} for side in (base, ours))
+    for named in theirs.sets:
+        own, before = mine.get(named.name, named), old.get(named.name)
+        is_emptied = before and not merged_items(before.members, own.members, named.members)
+        if collide(before, own, named) and (own.is_quoted != named.is_quoted or is_emptied):
+            sets = tuple(named if one.name == named.name else one for one in bare.sets)
+            yield Clash(f"%set {named.name}", bare, replace(bare, sets=sets))
     for name, value in asdict(theirs.settings).items():
         if collide(getattr(base.settings, name), getattr(ours.settings, name), value):
             yield Clash(f"%{name}", bare, bare.with_settings(**{name: value}))
+
+
+def _sets(
+    base: Grammar, ours: Grammar, theirs: Grammar, lines: Iterable[str]
+) -> tuple[NamedSet, ...]:
+    """Members merge as lines do. A set that one side has deleted stays while a line names it."""
+    old, mine, other = ({named.name: named for named in s.sets} for s in (base, ours, theirs))
+    needed = set(re.findall(r"[\w-]+", " ".join(lines))) if old else set()
+    sets = []
+    for name, named in (mine | other | mine).items():
+        if name in mine and name in other and named.is_quoted == other[name].is_quoted:
+            before = old[name].members if name in old else ()
+            members = merged_items(before, named.members, other[name].members)
+            named = named._replace(members=members or named.members)
+        elif name in mine and name in other:
+            named = changed(old.get(name, named._replace(members=())), named, other[name])
+        elif named == old.get(name) and name not in needed:
+            continue
+        sets.append(named)
+    return tuple(sets)
 
 
 def _trees(base: Grammar, ours: Grammar, theirs: Grammar) -> tuple[Tree, ...]:

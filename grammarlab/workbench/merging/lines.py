@@ -6,7 +6,7 @@ one, two learned ones are reconciled, and only two by hand can clash.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import fields
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -16,6 +16,7 @@ import numpy as np
 from grammarlab.grammar import Grammar
 from grammarlab.grammar.expansion import as_written
 from grammarlab.grammar.rules import Kind, Rule
+from grammarlab.grammar.sets import joined, parted
 from grammarlab.grammar.table import RuleTable, significant
 from grammarlab.workbench.merging.counts import Tally, trees_in
 from grammarlab.workbench.merging.three_way import changed, collide, interleaved, merged_comment
@@ -29,13 +30,11 @@ _LACKING = -1.0  # for the count NaN, which would equal nothing
 
 
 class Version:
-    """One of the three grammars. Its lines go by their spelling, as a set's members may differ."""
+    """One of the three grammars."""
 
     def __init__(self, grammar: Grammar, base: Version | None = None) -> None:
         self.grammar, self.base = grammar, base or self
-        table = as_written(grammar).rules
-        self.rules = dict(zip(map(str, table), table, strict=True))
-        self.rows = dict(zip(self.rules, _rows_of(table), strict=True))
+        self.table = as_written(grammar).rules
 
     @cached_property
     def is_trained(self) -> bool:
@@ -44,12 +43,9 @@ class Version:
         has_grown = not new.ledger.is_whole and trees_in(new) > trees_in(old)
         return has_grown or (new.ledger, new.provenance) != (old.ledger, old.provenance)
 
-    def edits(self, rules: list[Rule]) -> np.ndarray:
-        """What hand edits since the base have added to these counts, as far as is known."""
-        sides = (self.grammar, self.base.grammar) if self.is_trained and rules else ()
-        found = [side.ledger.edits(side.rules, rules) for side in sides]
-        known = [edits for edits in found if edits is not None]
-        return known[0] - known[1] if len(known) == 2 else np.zeros(len(rules))
+    def edits(self, rules: list[Rule]) -> np.ndarray | None:
+        """What hand edits have added to these counts, if that is known."""
+        return self.grammar.ledger.edits(self.grammar.rules, rules)
 
 
 class _Change(NamedTuple):
@@ -66,25 +62,47 @@ def merge_lines(
 ) -> tuple[RuleTable, dict[str, tuple[RuleTable, RuleTable]]]:
     """The lines that do not clash, and both sides of each that does."""
     base, voices = ours.base, len(ours.grammar.voices)
-    rules = base.rules | theirs.rules | ours.rules
-    rows = {text: ours.rows.get(text, {}) for text in interleaved([*ours.rows], [*theirs.rows])}
+    tables = [side.table for side in (base, ours, theirs)]
+    # Training writes words with one factor as one line, and groups them anew each time.
+    words: set[Rule] = set()
+    if ours.is_trained or theirs.is_trained:
+        wholes, tables = tables, [*map(parted, tables)]
+        words = words.union(*(set(a) - set(b) for a, b in zip(tables, wholes, strict=True)))
+    # Lines go by their spelling, as the members of a set that they name may differ.
+    spelled = [dict(zip(map(str, table), table, strict=True)) for table in tables]
+    old_rows, our_rows, their_rows = (
+        dict(zip(texts, _rows_of(table), strict=True))
+        for texts, table in zip(spelled, tables, strict=True)
+    )
+    rules = spelled[0] | spelled[2] | spelled[1]
+    rows = {text: our_rows.get(text, {}) for text in interleaved([*our_rows], [*their_rows])}
     touched = [
         text
         for text, row in rows.items()
-        if not row == base.rows.get(text, {}) == theirs.rows.get(text, {})
+        if not row == old_rows.get(text, {}) == their_rows.get(text, {})
         or rules[text] in tally.twice
     ]
-    edits = [side.edits([rules[text] for text in touched]) for side in (ours, theirs)]
+    edits = _new_edits([rules[text] for text in touched], ours, theirs)
     clashes = {}
     for text, our_edit, their_edit in zip(touched, *edits, strict=True):
-        rule, old = rules[text], base.rows.get(text, {})
+        rule, old = rules[text], old_rows.get(text, {})
         mine = _change(ours, rule, old, rows[text], our_edit)
-        other = _change(theirs, rule, old, theirs.rows.get(text, {}), their_edit)
+        other = _change(theirs, rule, old, their_rows.get(text, {}), their_edit)
         row = _Line(rule, old, mine, other, ours.grammar, tally).merged()
         rows[text] = row or {}
         if row is None:
             clashes[text] = _table([(rule, mine.row)], voices), _table([(rule, other.row)], voices)
-    return _table(((rules[text], row) for text, row in rows.items()), voices), clashes
+    table = _table(((rules[text], row) for text, row in rows.items()), voices)
+    is_word = table.among(words)
+    return table.take(~is_word).updated(joined(table.take(is_word))), clashes
+
+
+def _new_edits(rules: list[Rule], *sides: Version) -> Iterator[np.ndarray]:
+    """What each trained side's hand edits have added to these counts, as far as is known."""
+    old = sides[0].base.edits(rules) if any(side.is_trained for side in sides) else None
+    for side in sides:
+        new = side.edits(rules) if side.is_trained else None
+        yield np.zeros(len(rules)) if old is None or new is None else new - old
 
 
 def _change(side: Version, rule: Rule, old: Row, new: Row, edit: float) -> _Change:
@@ -149,11 +167,13 @@ class _Line(NamedTuple):
             return theirs if ours.row == self.old else ours
         if ours.is_by_hand or theirs.is_by_hand:
             return ours if ours.is_by_hand else theirs
-        unchanged = ours._replace(row=self.old)
         if self.rule.kind is not Kind.PATTERN and not (ours.row and theirs.row):
             return ours if ours.row else theirs
-        ranked = sorted((unchanged, ours, theirs), key=lambda s: sum(self._value(s.row, "factors")))
-        return ranked[1]
+        if not self._collide("factors"):
+            is_kept = self._value(ours.row, "factors") == self._value(self.old, "factors")
+            return theirs if is_kept else ours
+        sides = ours._replace(row=self.old), ours, theirs
+        return sorted(sides, key=lambda side: sum(self._value(side.row, "factors")))[1]
 
     def _counted(self, lead: _Change) -> Row | None:
         """A rule, with the counts of both sides."""

@@ -53,6 +53,8 @@ def merged_items(base: Iterable[H], ours: Iterable[H], theirs: Iterable[H]) -> t
 
 def merged_comment(base: Comment, ours: Comment, theirs: Comment) -> Comment:
     """Comments never clash: where both sides have written one, both stay."""
+    if not collide(base, ours, theirs):
+        return changed(base, ours, theirs)
     besides = (filter(None, one.beside.split(" # ")) for one in (base, ours, theirs))
     above = merged_items(base.above, ours.above, theirs.above)
     return Comment(" # ".join(merged_items(*besides)), above)
