@@ -19,9 +19,10 @@ from grammarlab.cli.options import (
     Treebank,
 )
 from grammarlab.cli.parse import INPUT_HELP, Input, Language
-from grammarlab.cli.running import Resume, Scheduler
-from grammarlab.cli.stages import Agents, Source, Validation
+from grammarlab.cli.running import Resume, Scheduler, running
+from grammarlab.cli.stages import Agents, Source, Validation, read_grammar, result_to
 from grammarlab.errors import GrammarlabError
+from grammarlab.formats import files
 
 
 def command(
@@ -48,6 +49,10 @@ def command(
             help="Parse --text with a neural parser over this pretrained encoder: "
             "a name on the Hugging Face hub, or a folder.",
         ),
+    ] = None,
+    suite: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Make the least change that lets these cases pass."),
     ] = None,
     generations: playing.Generations = None,
     patience: playing.Patience = None,
@@ -79,6 +84,7 @@ def command(
     Example:
       grammarlab induce train.mrg | grammarlab evolve | grammarlab select -o after.rules
       grammarlab evolve after.rules --treebank more.mrg | grammarlab select -o updated.rules
+      grammarlab evolve after.rules --suite my.suite | grammarlab select -o taught.rules
       grammarlab evolve toy.cfg --text sentences.txt -o toy.rules
       grammarlab induce train.mrg --model pmpg | grammarlab evolve --method paper --agents 20
     """
@@ -87,6 +93,8 @@ def command(
     from grammarlab.teacher import NEEDS_TEXT
     from grammarlab.text_learning import learn_from_text
 
+    if suite:
+        return _learn_from_suite(context, source, suite, output, jobs, encoding)
     typed = playing.typed(context)
     if kind != Input.auto and text is None:
         raise GrammarlabError("--input says what --text holds; add --text FILE, or leave it out")
@@ -125,3 +133,29 @@ def command(
         resume=resume,
         encoding=encoding,
     )
+
+
+def _learn_from_suite(
+    context: typer.Context,
+    source: Path | None,
+    suite: Path,
+    output: Path | None,
+    jobs: int | None,
+    encoding: str | None,
+) -> None:
+    from grammarlab.formats.suite import read_suite
+    from grammarlab.suite_learning import learn_from_suite
+
+    heeded = {"source", "suite", "output", "jobs", "encoding", "seed"}
+    for option in context.command.params:
+        if option.name not in heeded and context.params.get(option.name or "") != option.default:
+            raise GrammarlabError(
+                f"--suite does not go with {option.opts[0]}; leave that out, or learn in two "
+                f"steps: grammarlab evolve {option.opts[0]} ... | grammarlab evolve --suite FILE"
+            )
+    files.check_one_standard(source or "-", suite)
+    with result_to(output, jobs) as write:
+        grammar = read_grammar(source, encoding, jobs, trees=True)
+        cases = read_suite(suite, grammar, encoding, console.warning)
+        with running("evolve", jobs) as run:
+            write(learn_from_suite(grammar, cases, run=run, notice=console.notice))

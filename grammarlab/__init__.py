@@ -75,10 +75,15 @@ __all__ = [*_PUBLIC, "evolve", "search", "generate"]
 def evolve(
     society: "Grammar | Society", generations: int | None = None, **options: Any
 ) -> "Grammar | Society":
-    """As the command: `evolution.evolve`, or `learn_from_text` with `text` or `parses`."""
+    """As the command: `evolution.evolve`, `learn_from_text` or `learn_from_suite`."""
     from grammarlab import evolution, text_learning
     from grammarlab.formats.arguments import accepting
 
+    if (suite := options.pop("suite", None)) is not None:
+        from grammarlab.suite_learning import learn_from_suite
+
+        options.pop("seed", None)  # Nothing is drawn.
+        return accepting(learn_from_suite)(society, suite, **options)
     heard = {name: options.pop(name, None) for name in ("text", "parses", "teacher")}
     if all(given is None for given in heard.values()):
         return accepting(evolution.evolve)(society, generations, **options)

@@ -30,8 +30,11 @@ class _Place(NamedTuple):
     children: tuple[Span, ...]
 
 
-def candidates(mistake: Mistake, words: Sequence[str]) -> list[Candidate]:
-    """The most natural first. `words` are the sentence's, as the grammar spells them."""
+def candidates(mistake: Mistake, words: Sequence[str], finer: bool = False) -> list[Candidate]:
+    """The most natural first. `words` are the sentence's, as the grammar spells them.
+
+    The `finer` ones look at more words, to tell this sentence from others that are much like it.
+    """
     ranks: dict[Rule, int] = {}
     if mistake.kind == "tag":
         tags = (*mistake.missing, *mistake.extra)
@@ -43,7 +46,7 @@ def candidates(mistake: Mistake, words: Sequence[str]) -> list[Candidate]:
             for own, others in ((right, wrong), (wrong, right))
             for place in own
             if place not in others
-            for offer in _on_phrase(place, others, mistake, words)
+            for offer in _on_phrase(place, others, mistake, words, finer)
         ]
     for rank, pattern in offers:
         ranks[pattern] = min(rank, ranks.get(pattern, rank))
@@ -95,7 +98,7 @@ def on_tag(span: Span, words: Sequence[str]) -> Iterator[Rule]:
 
 
 def _on_phrase(
-    place: _Place, others: list[_Place], mistake: Mistake, words: Sequence[str]
+    place: _Place, others: list[_Place], mistake: Mistake, words: Sequence[str], finer: bool
 ) -> Iterator[tuple[int, Rule]]:
     """With a rank each. `others` are the nodes of the other tree."""
     span, parent, children = place
@@ -121,6 +124,8 @@ def _on_phrase(
             if child.start > span.start:
                 yield rank, line([child], own("first"), first)
             yield rank + 1, line([child])
+            for further in (last, own("before"), own("before2"), own("after")) * finer:
+                yield rank + 9, line([child], further, first)
             if parent:
                 yield rank + 4, line([child], Test(PARENT, "", parent))
     for pair in pairwise(children):

@@ -11,6 +11,7 @@ from grammarlab.grammar.matching import Matcher
 from grammarlab.grammar.rules import Rule
 from grammarlab.parser import Parse, Parser
 from grammarlab.parser.judging import Outcome
+from grammarlab.tree.cases import Case
 from grammarlab.workbench.candidates import words_tested
 from grammarlab.workbench.completion import Cause, Completer, unbanned
 
@@ -28,12 +29,7 @@ def unexercised(
     lines = _unmatched(lines, parser, (parse for _, parse in outcomes))
     weakened = by_hand & table.is_pattern
     hindering = {*grammar.bans, *table.take(weakened)}
-    needed = [set(words_tested(line)) for line in lines if line in hindering]
-    cases = [
-        case
-        for case, _ in outcomes
-        if any(map({word.lower() for word in case.words}.issuperset, needed))
-    ]
+    cases = within_reach(hindering.intersection(lines), [case for case, _ in outcomes])
     if cases:
         bare = unbanned(grammar)
         bare = bare.with_columns(factors=np.where(weakened, 1.0, bare.rules.factors))
@@ -43,6 +39,12 @@ def unexercised(
         idle = set(_unmatched(lines, parser, free.parse_all(sentences, jobs)))
         lines = [line for line in lines if line in idle or line not in hindering]
     return sorted(completer.causes(lines), key=lambda cause: (cause.file, cause.line))
+
+
+def within_reach(lines: Iterable[Rule], cases: Sequence[Case]) -> list[Case]:
+    """Those that have all the words which one of the lines tests for."""
+    tested = [words_tested(line) for line in lines]
+    return [c for c in cases if any(map({word.lower() for word in c.words}.issuperset, tested))]
 
 
 def _unmatched(lines: list[Rule], parser: Parser, parses: Iterable[Parse]) -> list[Rule]:
