@@ -13,7 +13,7 @@ from grammarlab.formats import files, load
 from grammarlab.formats.arguments import as_grammar
 from grammarlab.formats.merging.marks import marked
 from grammarlab.formats.merging.typed import merge_typed
-from grammarlab.formats.rulefile import comments, read_rules, write_rules
+from grammarlab.formats.rulefile import comments, read_rules, scan_rules, write_rules
 from grammarlab.formats.rulefile.frame import check_marks
 from grammarlab.formats.rulefile.including import has_include
 from grammarlab.grammar import Grammar
@@ -60,6 +60,8 @@ def merge(base: Given, ours: Given, theirs: Given, *, encoding: str | None = Non
         text, clashes = _with_marks(grammar, found), [clash.subject for clash in found]
     else:
         text, clashes = merge_typed(*texts)
+        if not clashes and mine.grammar and other.grammar:
+            text, clashes = _with_faults_marked(text)
     return Merge(text.replace("\n", mine.newline), tuple(clashes))
 
 
@@ -95,6 +97,15 @@ def _with_marks(grammar: Grammar, clashes: list[Clash]) -> str:
             lines = [line for line in lines if line.partition("  #")[0] not in disputed]
     place = lines.index("", next(i for i, line in enumerate(lines) if line.startswith("%weights")))
     return "\n".join([*lines[:place], *marks, *lines[place:]])
+
+
+def _with_faults_marked(text: str) -> tuple[str, list[str]]:
+    """Sound changes may be unsound together, as when each side makes probabilities sum to 1."""
+    lines, faults = text.split("\n"), scan_rules(text, "", trees=False).errors
+    for fault in reversed(faults):
+        row = (fault.line or 1) - 1
+        lines[row:row] = marked([comments.spell_comment(f"Once merged, {fault.message}")], [])
+    return "\n".join(lines), [fault.message.partition(";")[0] for fault in faults]
 
 
 def _own_lines(side: Grammar, other: Grammar) -> list[str]:

@@ -34,6 +34,7 @@ _REMARK = re.compile(r"""((?:(?<![\w'])'[^' ]*'|"[^" ]*"|\\.|[^#])*+)#?(.*)""", 
 _DIRECTIVE = re.compile(
     r"%(?:(?:forbid|include|step|counted) .*|(?:set|voice|end|checksum) \S+|\S*)"
 )
+_ALTERNATIVE = re.compile(r"""(?:(?<![\w'])'[^']*'|"[^"]*"|\\.|\([^()]*\)|[^|])+""")
 _COUNTS = re.compile(r"^\s*%weights\s+counts\b", re.M)
 
 Key = tuple[str, int]
@@ -200,7 +201,7 @@ def _items(typed: str, reader: LineReader) -> list[tuple[str, _Item]]:
         return [(typed.strip(), _Item(typed.strip()))]
     body, remark = _REMARK.findall(typed)[0]
     body, remark = " ".join(body.split()), remark.strip()
-    if directive := _DIRECTIVE.match(body):
+    if directive := _DIRECTIVE.match(body.replace("% ", "%", 1)):
         return [(directive[0], _Item(body, remark=remark))]
     try:
         entries = [entry for entry, _ in read_statement(typed, reader)]
@@ -210,5 +211,12 @@ def _items(typed: str, reader: LineReader) -> list[tuple[str, _Item]]:
     for rule, (number, factor, pinned), notes in entries:
         note = comments.with_notes("", *notes).lstrip().removeprefix("#").strip()
         items.append((str(rule), _Item(str(rule), number, factor, bool(pinned), note)))
-    # Such a line needs the sets or the voices of an included file, which may not be at hand.
-    return items or [(body.partition(" [")[0], _Item(body, remark=remark))]
+    if items:
+        return items
+    # It has features, or needs the sets or the voices of an included file, which is not at hand.
+    left, arrow, right = map(str.strip, body.replace(" \\ ", " ").partition("->"))
+    texts = [f"{left} -> {one.strip()}" for one in _ALTERNATIVE.findall(right)] if arrow else []
+    return [
+        (text.partition(" [")[0], _Item(text, remark=remark * (not place)))
+        for place, text in enumerate(texts or [body])
+    ]

@@ -322,6 +322,8 @@ class _Reader:
             if re.match(r"\s*# -> '", self.lines[row]):
                 message = r"this line is a comment; the label # is written \#"
                 self.warnings.append(self._at(message, row, 0))
+            if re.fullmatch(r"\s*#include\s+\S+\s*", self.lines[row]):
+                self.warnings.append(self._at("this line is a comment; write %include", row, 0))
         column = list(typed.comments)
         for key, block in blocks.items():
             if isinstance(key, str):

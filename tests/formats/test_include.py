@@ -207,6 +207,10 @@ def test_bad_includes_are_refused(run, name, cause):
         assert "private" not in told
 
 
+def test_the_spelling_of_c_is_not_passed_over(run):
+    assert "write %include" in run("check", stdin="#include learned.rules\nS -> 'a'").stdout
+
+
 def test_a_longer_circle_and_a_pipe(run):
     write("learned.rules", "%include other.rules")
     write("other.rules", "\n%include learned.rules")

@@ -228,6 +228,19 @@ def test_typed_files_keep_their_order_and_spacing():
     assert merged(*counts).clashes == ("N -> 'owl'",)
 
 
+def test_changes_that_are_unsound_together_clash():
+    side = "S -> 'a' [0.8] | '{}' [0.2]\n".format
+    result = merged("S -> 'a' [1]\n", side("b"), side("c"))
+    assert result.clashes == ("the probabilities of S sum to 1.2",)
+    assert result.text.startswith("<<<<<<<") and result.text.endswith("'b' [0.2] | 'c' [0.2]\n")
+
+
+def test_a_feature_grammars_alternatives_merge():
+    side = "% start NP\nNP[NUM=sg] -> {}\n".format
+    texts = side("'he' | 'she'"), side("'he' | 'she' | 'it'"), side("'she'")
+    assert merged(*texts).text == side("'she' | 'it'")
+
+
 @pytest.mark.parametrize("opening", ["", "%step evolve\n"])
 def test_shorthand_stays_as_it_was_typed(opening):
     base = f"{opening}%weights counts\nNP -> Det? Adj* N' [4] | N [2]\nN' -> N [1]\n"
