@@ -1,13 +1,15 @@
 """Parsing with a feature grammar, beside NLTK's FeatureChartParser, in one process on one core.
 
 Without GRAMMAR, one of a few hundred rules is made, with case, gender, number, person, valency and
-gaps. The sentences are drawn from the grammar, and every second one has a word replaced.
+gaps. The sentences are drawn from the grammar, and then spoiled by replacing one word.
 """
 
 import argparse
 import random
 import time
-from itertools import islice, pairwise, product
+from collections.abc import Callable
+from itertools import islice, product
+from operator import ne
 from pathlib import Path
 
 import nltk
@@ -67,43 +69,47 @@ def made_grammar(words: int) -> str:
     return _PHRASES + "\n".join(lines)
 
 
+def timed(task: Callable, items: list) -> tuple[list, float]:
+    began = time.process_time()
+    return [*map(task, items)], time.process_time() - began
+
+
 def main() -> None:
     options = argparse.ArgumentParser(description=__doc__)
     options.add_argument("grammar", nargs="?", type=Path)
-    options.add_argument("--sentences", type=int, default=200)
+    options.add_argument("--sentences", type=int, default=30, help="for each row")
     options.add_argument("--words", type=int, default=4, help="of each form, in the made grammar")
+    options.add_argument("--lengths", type=int, nargs="+", default=[5, 10, 20])
     given = options.parse_args()
     text = given.grammar.read_text("utf-8") if given.grammar else made_grammar(given.words)
     grammar, rng = read_rules(text), random.Random(0)
-    trees = islice(speak(grammar, min_words=4, max_words=15), given.sentences)
-    sentences, words = [list(tree.sentence().words) for tree in trees], sorted(grammar.words)
-    for sentence in sentences[1::2]:
-        sentence[rng.randrange(len(sentence))] = rng.choice(words)
-    warm = Parser(grammar)  # which loads the kernels
-    for sentence in sentences[:10]:
-        warm.parse(sentence)
+    words = sorted(grammar.words)
+    for sentence in (words[:3], next(speak(grammar)).sentence().words):
+        Parser(grammar).parse(list(sentence))  # which loads the kernels
 
-    marks = [time.process_time()]
-    parser = Parser(read_rules(text))
-    marks.append(time.process_time())
-    ours = [parser.parse(sentence).complete for sentence in sentences]
-    marks.append(time.process_time())
-    peer = nltk.FeatureChartParser(nltk.grammar.FeatureGrammar.fromstring(text), max_time=None)
-    marks.append(time.process_time())
-    theirs = [next(peer.parse(sentence), None) is not None for sentence in sentences]
-    marks.append(time.process_time())
-
-    load, parse, peer_load, peer_parse = (b - a for a, b in pairwise(marks))
-    same = sum(a == b for a, b in zip(ours, theirs, strict=True))
-    mean = sum(map(len, sentences)) / len(sentences)
-    print(f"{len(peer.grammar().productions()):,} rules, spelled out as {len(grammar.rules):,}")
-    print(f"{len(ours)} sentences of {mean:.1f} words: {sum(ours)} parse, NLTK agrees on {same}")
-    print(f"grammarlab: {load:.2f} CPU s to load, {parse:.2f} to parse")
-    print(f"NLTK: {peer_load:.2f} CPU s to load, {peer_parse:.2f} to parse")
-    print(
-        f"{peer_parse / parse:.0f} times as fast; "
-        f"{(peer_load + peer_parse) / (load + parse):.0f} times with loading"
-    )
+    (parser,), load = timed(lambda text: Parser(read_rules(text)), [text])
+    (theirs,), peer_load = timed(nltk.grammar.FeatureGrammar.fromstring, [text])
+    peer = nltk.FeatureChartParser(theirs, max_time=None)
+    print(f"{len(theirs.productions()):,} rules, spelled out as {len(grammar.rules):,}")
+    print(f"loading takes {load:.2f} CPU s, and {peer_load:.2f} in NLTK")
+    totals = [0.0, 0.0]
+    for length in given.lengths:
+        trees = islice(speak(grammar, min_words=length, max_words=length), given.sentences)
+        drawn = [list(tree.sentence().words) for tree in trees]
+        spoiled = [sentence.copy() for sentence in drawn]
+        for sentence in spoiled:
+            sentence[rng.randrange(length)] = rng.choice(words)
+        for name, sentences in ("drawn", drawn), ("spoiled", spoiled):
+            ours, own = timed(lambda one: parser.parse(one).complete, sentences)
+            others, other = timed(lambda one: next(peer.parse(one), None) is not None, sentences)
+            totals = [totals[0] + own, totals[1] + other]
+            print(
+                f"{length} words, {name}: {sum(ours)} of {len(ours)} parse, NLTK differs on "
+                f"{sum(map(ne, ours, others))}; {1e3 * own / len(ours):.1f} ms each against "
+                f"{1e3 * other / len(ours):.1f}, {other / own:.0f} times as fast"
+            )
+    with_loading = (totals[1] + peer_load) / (totals[0] + load)
+    print(f"in all {totals[1] / totals[0]:.0f} times as fast, and {with_loading:.0f} with loading")
 
 
 if __name__ == "__main__":

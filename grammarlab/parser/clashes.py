@@ -30,14 +30,28 @@ from grammarlab.parser.analyser import Analyser
 from grammarlab.tree import Sentence, Tree
 
 _TREES, _SHOWN = 12, 2
-_NAMES = {TYPE: "category", LENGTH: "length"}
+_NAMES = {TYPE: "category", LENGTH: "length", SLASH: "slash"}
 
 
 class _Failure(NamedTuple):
     """How far unification got, and what stopped it. A slash in the way tells least."""
 
     progress: tuple[int, ...]
-    text: str
+    clash: Clash
+    line: int
+    phrase: Tree
+    # A child of the phrase, or the type of one that is empty.
+    child: Tree | str
+
+    def __str__(self) -> str:
+        feature = ".".join(_NAMES.get(name, name) for name in self.clash.path)
+        wanted, found = (value or "absent" for value in (self.clash.wanted, self.clash.found))
+        whole = _bracket(self.phrase) if self.phrase.label else "a sentence"
+        part = _bracket(self.child) if isinstance(self.child, Tree) else f"an empty {self.child}"
+        return (
+            f"{feature} clashes on line {self.line}: it is {found} in {part}, "
+            f"but {whole} needs {wanted} there"
+        )
 
 
 def clashes(grammar: Grammar, sentence: Sentence) -> str | None:
@@ -94,7 +108,7 @@ class _Finder:
             for _, tree in islice(best_first(analysis, sentence), _TREES):
                 failures += self._failures(Tree("", (tree,)))
         farthest = max((one.progress for one in failures), default=None)
-        texts = dict.fromkeys(one.text for one in failures if one.progress == farthest)
+        texts = dict.fromkeys(str(one) for one in failures if one.progress == farthest)
         return "; or ".join([*texts][:_SHOWN]) or None
 
     def _failures(self, tree: Tree) -> list[_Failure]:
@@ -111,7 +125,7 @@ class _Finder:
                     categories[id(node)] = built
                 else:
                     first = stops
-        return [_Failure((len(categories), *progress), text) for progress, text in first]
+        return [one._replace(progress=(len(categories), *one.progress)) for one in first]
 
     def _fill(
         self,
@@ -133,26 +147,26 @@ class _Finder:
                 if isinstance(child, Tree) and child.label == kind:
                     offers = [*((1, one) for one in categories[id(child)]), *offers]
                 for step, category in offers:
-                    try:
-                        states.append((taken + step, with_child(structure, place, category)))
-                    except Clash as clash:
-                        name = _bracket(child) if step else f"an empty {kind}"
-                        progress = taken + step, clash.path != (SLASH,)
-                        stops.append(_Failure(progress, _worded(clash, production, node, name)))
+                    if isinstance(outcome := _outcome(structure, place, category), Clash):
+                        progress = taken + step, outcome.path != (SLASH,)
+                        culprit = child if isinstance(child, Tree) and step else kind
+                        stops.append(_Failure(progress, outcome, production.line, node, culprit))
+                    else:
+                        states.append((taken + step, outcome))
         done = (structure for taken, structure in states if taken == len(node.children))
-        return [left_side(one) if production.label else one for one in done]
+        return [_left_side(one) if production.label else one for one in done]
 
 
-def _bracket(node: Tree | str | None) -> str:
-    assert isinstance(node, Tree)
+@lru_cache(maxsize=1 << 14)
+def _outcome(rule: Structure, place: int, child: Structure) -> Structure | Clash:
+    try:
+        return with_child(rule, place, child)
+    except Clash as clash:
+        return clash.with_traceback(None)
+
+
+_left_side = lru_cache(maxsize=1 << 12)(left_side)
+
+
+def _bracket(node: Tree) -> str:
     return f"[{node.label} {abridged(' '.join(node.sentence().words), 40)}]"
-
-
-def _worded(clash: Clash, production: Production, node: Tree, child: str) -> str:
-    feature = ".".join(_NAMES.get(name, name) for name in clash.path).replace(SLASH, "slash")
-    wanted, found = (value or "absent" for value in (clash.wanted, clash.found))
-    whole = _bracket(node) if node.label else "a sentence"
-    return (
-        f"{feature} clashes on line {production.line}: it is {found} in {child}, "
-        f"but {whole} needs {wanted} there"
-    )

@@ -51,7 +51,7 @@ def bench(monkeypatch, capsys, tmp_path, run):
         "adapting few.mrg test.mrg test.mrg test.mrg --seeds 1",
         "annotating g.rules test.mrg --top 1",
         "audit train.mrg --spoil 4",
-        "features --sentences 2 --words 1",
+        "features --sentences 2 --words 1 --lengths 4",
         "latency g.rules g.rules test.mrg --repeats 1",
         "parsing test.mrg g.rules --peer 'cat {test}'",
         "procreation few.mrg test.mrg --seeds 1 --patterns 20",
