@@ -24,9 +24,10 @@ from grammarlab.grammar import Grammar
 from grammarlab.grammar.attributes import Source
 from grammarlab.grammar.automaton import Shape
 from grammarlab.grammar.matching import Matcher
-from grammarlab.grammar.rules import ANY_START, Node, Rule, open_node, spell_label
+from grammarlab.grammar.rules import ANY_START, Node, Rule, spell_label
 from grammarlab.grammar.sets import labellings
 from grammarlab.tree import Tree
+from grammarlab.tree.labels import is_called
 
 LONGEST = 40
 CANDIDATES = 16
@@ -55,7 +56,7 @@ def speak(
     if using is not None and Shape.of(using) is None:
         raise GrammarlabError(f"{using} speaks of a voice's steps or ancestors; give a whole rule")
     encoding, start = encode(grammar), grammar.start if start is None else start
-    if open_node(start) not in encoding.number:
+    if not start or not any(is_called(label, start) for label in encoding.labels):
         lefts = list(dict.fromkeys(rule.label for rule in grammar.rules))
         raise GrammarlabError(
             f"the grammar has no label {spell_label(start)}; start from one such as "

@@ -27,6 +27,7 @@ from grammarlab.grammar.rules import (
     Rule,
     SameAs,
     Test,
+    Verbatim,
 )
 from grammarlab.grammar.sets import members
 
@@ -295,6 +296,8 @@ def _make_up(children: Sequence[Child]) -> str:
     runs = [[*run] for is_gap, run in groupby(children, lambda c: c is Gap.ANY) if not is_gap]
     if not runs:
         return ""
+    if isinstance(only := children[0], Verbatim):
+        return f"made of {only.label or 'nothing'}"
     if Gap.ANY not in children:
         return f"made of {'just ' * (len(children) == 1)}{_listed([*map(_child, children)])}"
     parts = []

@@ -13,7 +13,8 @@ import numpy as np
 
 from grammarlab.engine.compiled import UNLISTED, Engine
 from grammarlab.engine.encoding import Numbering
-from grammarlab.grammar.rules import ANY_START, Child, Gap, Node, open_node
+from grammarlab.grammar.rules import Child, Gap, Node
+from grammarlab.tree.labels import is_called
 
 
 class Productions(NamedTuple):
@@ -42,9 +43,9 @@ def productions_of(engine: Engine, start: str, has_words: bool) -> Productions:
     right = np.where(right > 0, size + right, np.where(engine.right > 0, engine.right, -1)[step])
     rules = fragments[engine.weights[fragments] > 0]
     # Where phrases remember their ancestors, a label is many symbols. Each gets its share.
-    tops = np.flatnonzero(symbols.shown == engine.encoding.number.get(open_node(start), -2))
-    is_own = engine.encoding.start in tops or start == ANY_START
-    tops = np.array([engine.encoding.start]) if is_own else tops
+    names = [n for n, label in enumerate(engine.encoding.labels) if is_called(label, start)]
+    tops = np.flatnonzero(np.isin(symbols.shown, names))
+    tops = np.array([engine.encoding.start]) if engine.encoding.start in names else tops
     mass = np.bincount(engine.fragment_symbol, engine.counts, size)[tops] + 1e-9
     columns = zip(
         (0 * tops, tops, 0 * tops - 1, mass / mass.sum()),

@@ -8,7 +8,7 @@ its only child is left out.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from itertools import count
 
@@ -97,6 +97,17 @@ def as_written(grammar: Grammar) -> Grammar:
     order = np.append(np.flatnonzero(is_other), order[is_kept])
     rules = table.take(is_other).followed_by(lines.take(is_kept))
     return replace(grammar, rules=rules.take(np.argsort(order, kind="stable")), written=None)
+
+
+def unused_lines(grammar: Grammar, used: Collection[Rule]) -> tuple[RuleTable, RuleTable]:
+    """The typed lines that have rules, none of them `used`; and the rules of all typed lines."""
+    if grammar.written is None:
+        return RuleTable.of(), RuleTable.of()
+    expansion = _expansion_of(grammar)
+    lines = np.arange(len(expansion.written))
+    acting = expansion.line[expansion.rules.among(used)[expansion.row]]
+    is_idle = np.isin(lines, expansion.line) & ~np.isin(lines, acting)
+    return expansion.written.take(is_idle), expansion.rules
 
 
 def tying(grammar: Grammar) -> Callable[[np.ndarray, Rounding], np.ndarray]:

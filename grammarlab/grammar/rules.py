@@ -46,6 +46,11 @@ _RANKS = {test: rank for rank, test in enumerate(_ORDER)}
 _SPECIAL = re.compile(
     rf"""[\\'"‘’“”→…#|()\[\]{{}}^]|(?<=-)>|^%|^\.(?=\.)|\.(?=\.\.$)|(?<=.)[?*+]$|^{EMPTY}$"""
 )
+_FEATURES = re.compile(
+    r"((?<=\w)\[(?=[+-][^\W\d]|\w+=)(?:[\w+"
+    r"=,'/-]|\[(?:[\w+=,'/-]|\[[\w+=,'/-]*\])*\])*\])"
+)
+_NAMES = re.compile(r"[\w/-]+")
 _PRIMES = re.compile(r"(?<=\w)'+\Z")
 _UNSEEN = re.compile(r"[\x00-\x20\x7f-\xa0\u2028-\u202e\u2066-\u2069\ufeff\ud800-\udfff]|\s")
 
@@ -269,7 +274,7 @@ class Rule(NamedTuple):
         labels = [child.label if isinstance(child, Node) else None for child in self.children]
         label = labels[place]
         nth = f"[{labels[: place + 1].count(label)}]" if labels.count(label) > 1 else ""
-        return spell_label(label or "") + nth
+        return _escaped(label or "") + nth
 
     def spell_test(self, test: Test) -> str:
         names = [
@@ -318,8 +323,14 @@ def _code_point(match: re.Match[str]) -> str:
 
 @lru_cache(maxsize=1 << 14)
 def spell_label(label: str) -> str:
+    """Features stand as they are, among plain names."""
+    bare = _FEATURES.sub("", label)
+    return label if bare != label and _NAMES.fullmatch(bare) else _escaped(label)
+
+
+def _escaped(label: str) -> str:
     if primes := _PRIMES.search(label):
-        return spell_label(label[: primes.start()]) + primes[0]
+        return _escaped(label[: primes.start()]) + primes[0]
     return _UNSEEN.sub(_code_point, _SPECIAL.sub(r"\\\g<0>", label))
 
 

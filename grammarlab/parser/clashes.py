@@ -108,8 +108,11 @@ class _Finder:
             for _, tree in islice(best_first(analysis, sentence), _TREES):
                 failures += self._failures(Tree("", (tree,)))
         farthest = max((one.progress for one in failures), default=None)
-        texts = dict.fromkeys(str(one) for one in failures if one.progress == farthest)
-        return "; or ".join([*texts][:_SHOWN]) or None
+        distinct: dict[tuple, _Failure] = {}
+        for one in failures:
+            if one.progress == farthest:
+                distinct.setdefault((one.clash.args, one.child), one)
+        return "; or ".join(map(str, islice(distinct.values(), _SHOWN))) or None
 
     def _failures(self, tree: Tree) -> list[_Failure]:
         """Those at the first node that gets no category. All others that can, count as progress."""

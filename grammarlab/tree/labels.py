@@ -13,6 +13,7 @@ WRAPPERS = frozenset({"", "ROOT", "VROOT", "S1", ROOT})
 _HEAD = re.compile(r"-[^-]+-|[RP]-SIMPX|EN-ADD|.[^-=;*]*|", re.DOTALL)
 _SUFFIX = re.compile(r"-([^-=;*]+)")
 _INDEX = re.compile(r"(?<=.)[-=][0-9]+(?=[-=;*]|\Z)")
+_FEATURES = re.compile(r"(?<=[\w=])\[(?:[+-]|\w+=)[^\[\]]*\]")
 _FUNCTION_AND_FORM = re.compile(r"[^a-z+]+\+[a-z]+")
 # These are categories on their own, so whatever follows them is a function tag.
 _COMMON = re.compile(
@@ -43,9 +44,16 @@ def without_indices(label: str) -> str:
     return intern(_INDEX.sub("", label))
 
 
+@lru_cache(maxsize=1 << 14)
 def without_features(label: str) -> str:
-    """NP for NP[NUM='sg']."""
-    return label.partition("[")[0] or label
+    """NP for NP[NUM='sg'], and VP/NP for VP[+AUX]/NP[-WH]."""
+    while "[" in label and (bare := _FEATURES.sub("", label)) != label:
+        label = bare
+    return label
+
+
+def is_called(label: str, name: str) -> bool:
+    return name in (label, without_features(label))
 
 
 def is_wrapper(node: Tree) -> bool:

@@ -7,8 +7,9 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from grammarlab.games.edits import edited
+from grammarlab.grammar.expansion import unused_lines
 from grammarlab.grammar.matching import Matcher
-from grammarlab.grammar.rules import Rule
+from grammarlab.grammar.rules import ANY_START, Kind, Rule, is_helper
 from grammarlab.parser import Parse, Parser
 from grammarlab.parser.judging import Outcome
 from grammarlab.tree.cases import Case
@@ -38,7 +39,8 @@ def unexercised(
         sentences += [case.marked for case in cases if case.marks]
         idle = set(_unmatched(lines, parser, free.parse_all(sentences, jobs)))
         lines = [line for line in lines if line in idle or line not in hindering]
-    return sorted(completer.causes(lines), key=lambda cause: (cause.file, cause.line))
+    causes = _as_typed(completer, lines, outcomes)
+    return sorted(causes, key=lambda cause: (cause.file, cause.line))
 
 
 def within_reach(lines: Iterable[Rule], cases: Sequence[Case]) -> list[Case]:
@@ -54,3 +56,23 @@ def _unmatched(lines: list[Rule], parser: Parser, parses: Iterable[Parse]) -> li
             usual = parser.tagger.usual(parse.tree.sentence().words, {})
             matched.update(match.pattern for match in matcher.matches(parse.tree, usual=usual))
     return [line for number, line in enumerate(lines) if number not in matched]
+
+
+def _as_typed(completer: Completer, idle: list[Rule], outcomes: Sequence[Outcome]) -> list[Cause]:
+    """A line with shorthand or features stands for many rules, and acts if one of them does."""
+    grammar = completer.grammar
+    trees = (parse.tree for _, parse in outcomes if parse.tree and parse.complete)
+    used = {Rule.at(node) for tree in trees for node in grammar.derivation(tree).subtrees()}
+    typed, expansion = unused_lines(grammar, used)
+    places = zip(typed, typed.lines.tolist(), typed.files, strict=True)
+    causes = [
+        Cause(rule, line, file=file) for rule, line, file in places if rule not in grammar.bans
+    ]
+    kept = (r for r in idle if r not in used and (r not in expansion or r in grammar.bans))
+    causes += completer.causes(r for r in kept if not is_helper(r.label) and r.label != ANY_START)
+    if not grammar.features:
+        return causes
+    acting = {one.line for one in completer.causes(r for r in used if not is_helper(r.label))}
+    firsts = {one.line: one for one in reversed(causes) if one.subject.kind is not Kind.LEXICAL}
+    words = [one for one in causes if one.subject.kind is Kind.LEXICAL]
+    return [*(one for line, one in firsts.items() if line not in acting), *words]

@@ -11,9 +11,10 @@ from grammarlab.counting import TreeCounter
 from grammarlab.errors import GrammarlabError, InputError
 from grammarlab.formats.interop import from_nltk_grammar
 from grammarlab.formats.load import dump, loads
-from grammarlab.formats.rulefile import read_rules
+from grammarlab.formats.rulefile import read_rule, read_rules
 from grammarlab.generation import speak
 from grammarlab.grammar import instantiation
+from grammarlab.grammar.rules import Node, Rule
 from grammarlab.parser import Parser
 from grammarlab.workbench.checking import check
 from grammarlab.workbench.explanation import explain
@@ -120,6 +121,18 @@ def test_brackets_may_leave_out_the_features():
     parser = Parser(read(OWLS))
     assert parser.parse("[S [NP an owl] hunts the owls]").complete
     assert not parser.parse("an [NP owl hunts] the owls").complete
+
+
+def test_a_start_may_leave_out_the_features():
+    labels = {tree.label for tree in islice(speak(read(OWLS), start="NP"), 30)}
+    assert labels == {"NP[AGR=[NUM='sg',PER=3]]", "NP[AGR=[NUM='pl',PER=3]]"}
+
+
+@pytest.mark.parametrize("label", ["A[+B,C=[D='e']]/F[-G]", "A[B=?x,C=?x]", "S[dcl]", "A[B='c d']"])
+def test_a_label_with_features_reads_back(label):
+    rule = Rule(label, (Node(label), "x", Node(label)))
+    assert read_rule(str(rule)) == rule == read_rule(str(rule).replace(" -> ", "  ->"))
+    assert ("\\" in str(rule)) == ("/" not in label)
 
 
 def test_nltks_own_object_is_taken():

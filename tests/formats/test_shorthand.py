@@ -242,3 +242,19 @@ def test_an_empty_rule_that_may_be_a_slip_gets_a_warning(line, remedy):
 def test_a_fault_names_its_line(line, advice):
     with pytest.raises(InputError, match=f"line 2.*{advice}"):
         read(f"S -> 'a'+\n{line}")
+
+
+def test_the_commands_speak_of_typed_lines(run, tmp_path):
+    (grammar := tmp_path / "g.cfg").write_text(PHRASES + WORDS, "utf-8")
+    (other := tmp_path / "h.cfg").write_text(PHRASES.replace("Det?", "Det") + WORDS, "utf-8")
+    (text := tmp_path / "text").write_text("the old old mule saw hat too\nhat saw\n")
+    assert run("check", grammar).stdout.count("\n") == 1
+    for command, expected in [
+        (("evolve", grammar, "--text", text), "NP -> Det? Adj* N' [0.875]  # a noun phrase"),
+        (("inspect", grammar, "--symbol", "Adj"), "NP -> Det? Adj* N'"),
+        (("diff", grammar, other), "+ NP -> Det Adj* N'"),
+        (("explain", grammar, "the old old mule saw"), "0.0208  NP -> Det Adj Adj N'"),
+        (("test", grammar, text), "line 3: NP -> NP (Conj NP)+\n  line 5: PP -> P NP"),
+    ]:
+        printed = run(*command).stdout
+        assert expected in printed and "u0001" not in printed
