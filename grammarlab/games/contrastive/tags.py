@@ -43,10 +43,6 @@ _ON_TAGS = (
     *("before2.usual_tag before.usual_tag", "after.usual_tag after2.usual_tag"),
     *("before.usual_tag after.usual_tag", "before.shape first.shape", "first.shape after.shape"),
     *("before.usual_tag first.usual_tag", "first.usual_tag after.usual_tag"),
-    *("first.usual_tag", "before2.usual_tag", "after2.usual_tag"),
-    *("before.usual_class", "after.usual_class", "before.usual_tag first.suffix2"),
-    *("before.suffix2", "after.suffix2"),
-    *("before.suffix1 first.suffix1", "first.suffix1 after.suffix1"),
 )
 ON_TAGS = {kind_of(NODE): _ON_TAGS}
 # The default's patterns on phrases are learned over the right tags, and sway a tagger that is not
