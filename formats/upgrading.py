@@ -78,6 +78,6 @@ def _merged(table: RuleTable) -> RuleTable:
 
 def _reading(rule: Rule, source: Source) -> Rule:
     """The pattern with its tests of tags read from another source."""
-    names = dict(zip(READ_FROM[Source.TAG], READ_FROM[source], strict=True))
+    names = dict(zip(("tag", "class"), READ_FROM[source], strict=True))
     tests = (t._replace(attribute=names.get(t.attribute, t.attribute)) for t in rule.tests)
     return rule._replace(tests=in_order(tuple(tests)))

@@ -14,6 +14,7 @@ from grammarlab.base.limits import MAX_LABELLINGS
 from grammarlab.grammar import Voice
 from grammarlab.grammar.attributes import (
     ATTRIBUTES,
+    FEATURES,
     LENGTH,
     PARENT,
     PLACE_AT,
@@ -178,9 +179,11 @@ def _parts_of(name: str) -> tuple[str, str, str, str]:
         return read_label(label), nth, place or other, attribute
     if name.endswith(("!", "<", ">", "~")):
         raise Fault("a test has =, !=, `in` or `not in`, as in {if length in ('1' '2')}", name)
+    plain = [ending for ending in _ENDINGS if ending not in FEATURES]
     raise Fault(
         f"unknown test {name}; use {LENGTH}, {PARENT}, or one of {', '.join(PLACES)}, alone "
-        f"or with .{', .'.join(_ENDINGS)}; a child's label may come first: PP.first",
+        f"or with .{', .'.join(plain)} or a feature such as .Case; "
+        "a child's label may come first: PP.first",
         name,
     )
 

@@ -21,6 +21,15 @@ LENGTH, PARENT = "length", "parent"
 LENGTHS = ("1", "2", "3", "4", "5", "6-10", "11-20", "21+")
 _LENGTH_STARTS = [int(name.rstrip("+").partition("-")[0]) for name in LENGTHS]
 
+# The morphological features of Universal Dependencies that a test can look at.
+FEATURES = (
+    *("Animacy", "Aspect", "Case", "Clusivity", "Definite", "Degree", "Deixis", "Evident"),
+    *("Gender", "Mood", "NounClass", "NumType", "Number", "Person", "Polarity", "Polite"),
+    *("Poss", "PronType", "Reflex", "Tense", "VerbForm", "Voice"),
+)
+# The value of a feature that a word lacks, as in CoNLL-U.
+LACKING = "_"
+
 # Spells a value as a rule file does.
 Quote = Callable[[str], str]
 
@@ -150,6 +159,15 @@ def _of_tag(prefix: str, source: Source, wording: Wording, tag: str) -> dict[str
     }
 
 
+def _feature(name: str) -> Attribute:
+    def of(tag: str) -> str:
+        return found.features.get(name, LACKING) if (found := morphology(tag)) else LACKING
+
+    wording = Wording(f"has {name}={{label}}", f"a word with {name}={{label}}")
+    idioms = {LACKING: Wording(f"has no {name}", f"a word without {name}")}
+    return Attribute(name, Source.TAG, of, wording, ("tag",), idioms=idioms)
+
+
 _BEGINNING = Wording("begins with {beginning}", "a word beginning with {beginning}")
 _ENDING = Wording("ends in {ending}", "a word ending in {ending}")
 
@@ -184,6 +202,7 @@ PLACES = {
 ATTRIBUTES = {
     "": Attribute("word", Source.WORD, str.lower, Wording("is {word}", "{word}"), caseless=True),
     **_of_tag("", Source.TAG, Wording("is tagged {label}", "{a_label}"), "a tag"),
+    **{name: _feature(name) for name in FEATURES},
     **_of_tag(
         "settled_",
         Source.SETTLED_TAG,

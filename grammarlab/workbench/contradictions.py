@@ -8,6 +8,7 @@ from math import inf
 
 from grammarlab.grammar.attributes import (
     ATTRIBUTES,
+    FEATURES,
     LENGTH,
     LENGTHS,
     PLACES,
@@ -39,11 +40,12 @@ def other_tag(rule: Rule) -> str | None:
         attribute = ATTRIBUTES[test.attribute]
         is_own = attribute.source is Source.TAG and not PLACES[test.place].at_edge
         if is_own and test.values and not test.accepts(attribute.of(rule.label)):
+            tag = spell_label(rule.label)
+            finding = f"{rule.spell_test(test)} holds in no tree, as that word is tagged {tag}"
+            if test.attribute in FEATURES:
+                return f"{finding}; remove the test"
             usual = rule.spell_test(test._replace(attribute=f"usual_{test.attribute}"))
-            return (
-                f"{rule.spell_test(test)} holds in no tree, as that word is tagged "
-                f"{spell_label(rule.label)}; for the tag that it usually has, write {usual}"
-            )
+            return f"{finding}; for the tag that it usually has, write {usual}"
     return None
 
 

@@ -8,7 +8,10 @@ from pathlib import Path
 
 import owls
 import pytest
+from dependency_trees import TREEBANK
 from paths import ROOT
+
+import grammarlab as gl
 
 
 @pytest.fixture
@@ -77,6 +80,16 @@ def test_a_peer_gets_the_same_trees(bench):
     bench("training", "few.mrg", "--peer", copy, "--keep", "g.rules")
     assert Path("heard.mrg").read_text("utf-8") == Path("few.mrg").read_text("utf-8")
     assert Path("g.rules").exists()
+
+
+def test_a_peer_for_dependencies_is_scored_and_shown_no_heads(bench):
+    Path("ud.conllu").write_text(TREEBANK, "utf-8")
+    gl.save(gl.induce("ud.conllu"), "g.rules")
+    peer = "--peer", "cp {test} heard.conllu; cat {train}"
+    report = bench("dependencies", "ud.conllu", "ud.conllu", "--grammar", "g.rules", *peer)
+    assert "the peer: UAS 100.00" in report
+    heard = Path("heard.conllu").read_text("utf-8")
+    assert "Eule" in heard and "nsubj" not in heard
 
 
 def test_a_peer_that_fails_gives_no_ratio(bench):

@@ -199,3 +199,37 @@ def test_marks_need_no_sides_and_no_features(run):
     )
     assert json.loads(run("test", "ud.rules", "suite", "--json").stdout)["passed"] == 3
     assert column(parsed(run, "Die Eule ruft/VERB ."), 7) == column(SIMPLE, 7)
+
+
+AMBIGUOUS = conllu("""
+1 Kauz NOUN Gender=Masc|Number=Sing 0 root
+2 klein ADJ Gender=Masc 1 amod
+3 Eule NOUN Gender=Fem|Number=Sing 1 appos
+
+1 Kauz NOUN Gender=Masc|Number=Sing 0 root
+2 klein ADJ Gender=Fem 3 amod
+3 Eule NOUN Gender=Fem|Number=Sing 1 appos
+""")
+
+
+@pytest.mark.parametrize("factor", [0, 0.001, 0.2])
+def test_one_line_makes_an_adjective_agree_with_its_noun(run, factor):
+    """A ban, a strong factor and a weak one each take another way through the parser."""
+    rules = run("induce", stdin=AMBIGUOUS + AMBIGUOUS.replace("Fem", "Neut")).stdout
+    Path("ud.rules").write_text(rules, "utf-8")
+    # The last has features that no word of the treebank has.
+    given = AMBIGUOUS + AMBIGUOUS.replace("Gender=Fem", "Degree=Pos|Gender=Com")
+    assert column(parsed(run, given), 6)[1::3] == ["1"] * 4
+    line = f"amod-R {{if first.Gender != before.Gender}} [* {factor}]\n"
+    Path("ud.rules").write_text(rules.replace("%end rules", line + "%end rules"), "utf-8")
+    assert parsed(run, given) == given
+
+
+def test_features_can_be_searched_for(run):
+    def count(pattern):
+        return int(run("search", pattern, "ud.conllu", "-c", "--phrase").stdout)
+
+    assert count("det-L {if first.Case='Nom'}") == 3
+    assert count("det {if first.Case in ('Dat' 'Acc')}") == 2
+    assert count("NOUNP -> ... det NOUN ... {if det.first.Gender = NOUN.first.Gender}") == 4
+    assert count("case {if first.Case='_' and after.Case != '_'}") == 1
