@@ -4,7 +4,7 @@ A word stands under its tag, and that under its class (see `morphology`). A word
 heads a phrase, which is named after that class. Each dependent stands under its relation, with the
 function tag L if it is left of its head and R if it is right of it:
 
-    (TOP (VERBP (nsubj-L (NOUN (NOUN+Number=Plur Owls))) (VERB (VERB+ hoot))))
+    (TOP (VERBP (nsubj-L (NOUN (NOUN+Number=Plur Owls))) (VERB (VERB+_ hoot))))
 
 The sides see to it that a rule which is put together from pieces of others has just one head.
 

@@ -1,7 +1,7 @@
 """Tags that carry a word's morphological features, such as NOUN+Case=Gen+Number=Sing.
 
 The features that a word passes on to its phrase come first. With the part of speech they make the
-word's class, here NOUN-Gen. A word without features is tagged NOUN+, and its class is NOUN.
+word's class, here NOUN-Gen. A word without features is tagged NOUN+_, and its class is NOUN.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ from sys import intern
 from typing import NamedTuple
 
 _PASSED_ON = ("VerbForm", "Case")
-_TAG = re.compile(r"([^+\[]+)(?:\+|((?:\+[^+=]+=[^+=]+)+))")
+_TAG = re.compile(r"([^+\[]+)(?:\+_|((?:\+[^+=]+=[^+=]+)+))")
 
 
 class Morphology(NamedTuple):
@@ -24,7 +24,8 @@ class Morphology(NamedTuple):
     def tag(self) -> str:
         names = [name for name in _PASSED_ON if name in self.features]
         names += sorted(self.features.keys() - names)
-        return intern(self.pos + "+" + "+".join(f"{n}={self.features[n]}" for n in names))
+        listed = "+".join(f"{name}={self.features[name]}" for name in names)
+        return intern(f"{self.pos}+{listed or '_'}")
 
     @property
     def form(self) -> str:

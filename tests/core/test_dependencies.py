@@ -14,7 +14,7 @@ from grammarlab.tree.dependencies import (
 )
 
 quick = settings(max_examples=150, deadline=None, derandomize=True, database=None)
-TAGS = ("NOUN+Case=Gen+Number=Sing", "PRON+", "VERB+VerbForm=Part+Case=Nom", "X+")
+TAGS = ("NOUN+Case=Gen+Number=Sing", "PRON+_", "VERB+VerbForm=Part+Case=Nom", "X+_")
 
 
 @st.composite
@@ -64,7 +64,7 @@ def test_the_round_trip_keeps_all_but_some_lifted_arcs(tree):
 
 labels = st.sampled_from(("VERBP", "obj-R", "obj~obj-L", "acl~obj-R", "X"))
 subtrees = st.recursive(
-    st.just(Tree("X+", ("w",))) | st.just("bare"),
+    st.just(Tree("X+_", ("w",))) | st.just("bare"),
     lambda below: st.builds(Tree, labels, st.lists(below, min_size=1, max_size=4).map(tuple)),
     max_leaves=10,
 )
