@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from grammarlab.cli import console
+from grammarlab.cli.games import TextFiles
 from grammarlab.cli.listing import write_listing
 from grammarlab.cli.options import Encoding, Jobs, Output
 from grammarlab.cli.parse import (
@@ -20,6 +21,7 @@ from grammarlab.cli.parse import (
     Input,
     Language,
 )
+from grammarlab.cli.running import running
 from grammarlab.cli.stages import read_grammar, read_located
 from grammarlab.errors import GrammarlabError, InputError
 from grammarlab.formats import files
@@ -62,6 +64,10 @@ def command(
             metavar="FILE", help="Try the proposals on these cases. Alone: mend its failures."
         ),
     ] = None,
+    text: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Rank the words and gaps that block these sentences."),
+    ] = None,
     proposals: Annotated[
         int, typer.Option(min=0, metavar="N", help="How many fixes to propose.")
     ] = 3,
@@ -92,12 +98,14 @@ def command(
 
     Given the intended tree or some of its brackets, say why it lost, and propose lines that make it
     win. Given only a treebank, list its commonest kinds of error, each with its best proposal.
+    For sentences without a parse, propose the rules and words that they need.
 
     Example:
       grammarlab explain best.rules "The cook stirred the sauce with a fork ."
       grammarlab explain best.rules "She ate [NP soup with noodles] ." --suite my.suite
       grammarlab explain best.rules "$(sed -n 7p test.mrg)" --treebank dev.mrg
       grammarlab explain best.rules --treebank dev.mrg
+      grammarlab explain toy.cfg --text sentences.txt
     """
     from grammarlab.formats.suite import read_suite
     from grammarlab.formats.views.explain_text import explanation_lines
@@ -108,9 +116,16 @@ def command(
 
     if " " in str(grammar) and not grammar.exists():
         raise GrammarlabError(f"there is no file {grammar}; name the grammar first, then the words")
+    if text:
+        if sentence or intended or treebank:
+            raise GrammarlabError("--text is explained by itself; give no sentence or tree with it")
+        files.check_one_standard(grammar, text, suite)
+        heard = TextFiles(text, kind.value, None, language)
+        return _explain_text(grammar, heard, suite, jobs, encoding, output)
     if sentence is None and intended is None and treebank is None and suite is None:
         raise GrammarlabError(
-            "give a sentence to explain, or --treebank FILE or --suite FILE to list its errors"
+            "give a sentence to explain, or --treebank FILE, --suite FILE or --text FILE to list "
+            "its errors"
         )
     files.check_one_standard(grammar, treebank, suite)
     tagged = kind in (Input.tagged, Input.trees)
@@ -118,7 +133,9 @@ def command(
         loaded = read_grammar(grammar, encoding, jobs)
         parser = Parser(loaded, decode.value, beam or None)
         words, brackets = _words_and_brackets(sentence, intended, kind, loaded)
-        if (treebank or suite) and words is not None and brackets is None:
+        given = None if words is None else _read_sentence(words, kind, language, loaded)
+        is_bare = given is not None and brackets is None
+        if is_bare and (treebank or (suite and given and parser.parse(given).complete)):
             raise GrammarlabError(
                 f"{'--suite' if suite else '--treebank'} is for trying fixes, which takes the "
                 "right tree; add --intended TREE, mark some brackets, or leave out the sentence to "
@@ -127,7 +144,6 @@ def command(
         places = read_located(treebank, encoding, loaded)
         trees = [one.tree for one in places]
         cases = read_suite(suite, loaded, encoding, console.warning) if suite else None
-        given = None if words is None else _read_sentence(words, kind, language, loaded)
         goal = None if brackets is None else _read_intended(brackets, loaded)
         with console.progress("explain"):
             if given is not None or goal is not None:
@@ -153,24 +169,52 @@ def command(
         write_listing(stream, lines)
 
 
+def _explain_text(
+    source: Path,
+    heard: TextFiles,
+    suite: Path | None,
+    jobs: int | None,
+    encoding: str | None,
+    output: Path | None,
+) -> None:
+    from grammarlab.formats.suite import read_suite
+    from grammarlab.formats.views.growth_text import blocking_lines
+    from grammarlab.mutation.growth import cases_of, find_growth
+    from grammarlab.parser import Parser
+
+    with files.output(output) as stream:
+        parser = Parser(grammar := read_grammar(source, encoding, jobs))
+        cases = [*(read_suite(suite, grammar, encoding, console.warning) if suite else ())]
+        cases += cases_of(parser, heard.read(grammar, encoding)["text"])
+        with running("explain", jobs) as run:
+            growth = find_growth(parser, cases, run)
+        write_listing(stream, blocking_lines(growth, "--text"))
+
+
 def _failures(
     parser: Parser, suite: Suite, places: list[Located], examples: int, most: int, jobs: int | None
 ) -> Iterator[Text]:
     """The first failures of a suite, each with its proposals."""
     from grammarlab.formats.views.display import line
+    from grammarlab.formats.views.growth_text import blocking_lines
     from grammarlab.formats.views.remedy_text import proposal_lines
     from grammarlab.formats.views.suite_text import failure_lines
+    from grammarlab.mutation.growth import can_grow, find_growth
+    from grammarlab.running import Run
     from grammarlab.workbench.remedies import propose
     from grammarlab.workbench.testing import test
+    from grammarlab.workers import Workers
 
     report, trees = test(parser, suite, jobs=jobs), [one.tree for one in places]
     failing = [*report.failed, *report.known]
     for outcome in failing[:examples]:
         yield from failure_lines(report, outcome)
-        if most:
+        if most and (outcome.case.marks or outcome.parse.complete):
             found = propose(parser, outcome.case, trees, suite=suite, most=most, jobs=jobs)
             yield from proposal_lines(found, places, parser.grammar, suite, "the case pass")
         yield line()
+    if most and any(not one.parse.complete for one in failing) and can_grow(parser.grammar):
+        yield from blocking_lines(find_growth(parser, suite, Run(Workers(jobs))), "--suite")
     yield line(str(report) + "; --examples N shows more" * (len(failing) > examples), "bold")
 
 

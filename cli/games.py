@@ -1,5 +1,6 @@
 """What `evolve` and `mutate` share: their options, and the way from input to result."""
 
+import shlex
 from collections.abc import Callable, Iterable
 from dataclasses import fields
 from pathlib import Path
@@ -176,7 +177,7 @@ def play(
 ) -> None:
     """Run a stage with its `arguments`. Only one that takes a seed has generations to save."""
     from grammarlab.formats.load import extension
-    from grammarlab.games.counting import counting_of
+    from grammarlab.games.counting import counting_of, report_gaps
     from grammarlab.games.dealing import as_society
     from grammarlab.society import Society
 
@@ -212,8 +213,17 @@ def play(
             value = as_society(
                 value, agents, trees, judges if validation else None, counting, console.notice
             )
+            if name == "evolve":
+                report_gaps(value.with_mutants(), _filling_in(source, treebank), console.notice)
         with running(name, jobs, scheduler, resume=resume, key=key) as run:
             write(stage(value, **arguments, run=run))
+
+
+def _filling_in(source: Path | None, treebank: Path | None) -> str:
+    """The command that gives a hand-written grammar the rules of its trees."""
+    grammar = "GRAMMAR" if is_standard(source) else shlex.quote(str(source))
+    trees = f" --treebank {shlex.quote(str(treebank))}" if treebank else ""
+    return f"grammarlab mutate {grammar}{trees} --mutants 0 | grammarlab evolve"
 
 
 def _key(value: "Grammar | Society", settings: dict[str, Any], *treebanks: "list[Tree]") -> bytes:

@@ -1,10 +1,12 @@
 """`grammarlab mutate`: rule discovery (GRAEL-2)."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
+from grammarlab.cli import console
 from grammarlab.cli import games as playing
 from grammarlab.cli.options import (
     DEFAULT_SEED,
@@ -16,8 +18,13 @@ from grammarlab.cli.options import (
     Seed,
     Treebank,
 )
-from grammarlab.cli.running import Resume, Scheduler
-from grammarlab.cli.stages import Agents, Source, Validation
+from grammarlab.cli.parse import INPUT_HELP, Input, Language
+from grammarlab.cli.running import Resume, Scheduler, running
+from grammarlab.cli.stages import Agents, Source, Validation, result_to
+from grammarlab.errors import GrammarlabError
+from grammarlab.paper.settings import flag
+
+_FOR_TREES = "mutants", "agents", "validation", "treebank", "replace", "add", "scheduler", "resume"
 
 
 def command(
@@ -29,11 +36,24 @@ def command(
     mutants: Annotated[
         int | None,
         typer.Option(
-            min=1,
+            min=0,
             metavar="N",
-            help="The most new rules that the learned channel adds. [default: 3000]",
+            help="The most rules that the learned channel guesses; 0: only those that the trees "
+            "show. [default: 3000]",
         ),
     ] = None,
+    suite: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Add the fewest lines that these good cases need."),
+    ] = None,
+    text: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Add the fewest lines that let these sentences parse."),
+    ] = None,
+    kind: Annotated[
+        Input, typer.Option("--input", help=f"What --text holds. {INPUT_HELP}")
+    ] = Input.auto,
+    language: Language = "en",
     generations: playing.Generations = None,
     patience: playing.Patience = None,
     games: playing.Games = None,
@@ -63,9 +83,11 @@ def command(
 ) -> None:
     """Discover rules that the grammar lacks, by editing those that it has.
 
-    The options of games and generations go with `--method paper`.
+    With --suite or --text it needs no trees, and writes a grammar. The options of games and
+    generations go with `--method paper`.
 
     Example:
+      grammarlab mutate toy.cfg --suite toy.suite -o grown.rules
       grammarlab induce train.mrg | grammarlab mutate | grammarlab evolve -o society.parquet
       grammarlab mutate society.parquet --method paper --noise 0.2 -o mutated.parquet
     """
@@ -73,13 +95,26 @@ def command(
     from grammarlab.paper.discovery import mutate as mutate_by_paper
 
     typed = playing.typed(context)
+    if text is None and (kind != Input.auto or language != "en"):
+        raise GrammarlabError(
+            "--input and --language say what --text holds; add --text FILE, or leave them out"
+        )
+    if suite or text:
+        given = (name for name in _FOR_TREES if context.params[name])
+        for name in (*["method paper"] * (method == "paper"), *typed, *given):
+            raise GrammarlabError(
+                f"{flag(name)} is for learning from trees; leave it out, or run a second `mutate` "
+                f"for {'--suite' if suite else '--text'}"
+            )
+        files = playing.TextFiles(text, kind.value, None, language)
+        return _grow(source, suite, files, output, jobs, encoding)
     stage: Callable
     if method == "paper":
-        playing.only_for("learned", ["mutants"] if mutants else [])
+        playing.only_for("learned", [] if mutants is None else ["mutants"])
         stage, arguments = mutate_by_paper, playing.for_the_paper(typed) | {"seed": seed}
     else:
         playing.only_for("paper", typed)
-        stage, arguments = mutate, {"mutants": mutants or MUTANTS}
+        stage, arguments = mutate, {"mutants": MUTANTS if mutants is None else mutants}
     playing.play(
         "mutate",
         stage,
@@ -96,3 +131,30 @@ def command(
         resume=resume,
         encoding=encoding,
     )
+
+
+def _grow(
+    source: Path | None,
+    suite: Path | None,
+    files: playing.TextFiles,
+    output: Path | None,
+    jobs: int | None,
+    encoding: str | None,
+) -> None:
+    from grammarlab.formats.files import check_one_standard
+    from grammarlab.formats.load import load
+    from grammarlab.formats.suite import read_suite
+    from grammarlab.mutation.growth import grow
+    from grammarlab.selection import select
+    from grammarlab.society import Society
+
+    check_one_standard(source or Path("-"), suite, files.text)
+    with result_to(output, jobs) as write:
+        grammar = load(source, encoding, console.warning)
+        if isinstance(grammar, Society):
+            grammar = select(grammar, keep_trees=True, jobs=jobs, notice=console.notice)
+        cases = read_suite(suite, grammar, encoding, console.warning) if suite else None
+        text = files.read(grammar, encoding)["text"] if files.text else None
+        with running("mutate", jobs) as run:
+            grown = grow(grammar, text, suite=cases, run=run, notice=console.notice)
+        write(grown)

@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from grammarlab.grammar import Grammar
     from grammarlab.grammar.rules import Rule
     from grammarlab.induction import induce as induce
-    from grammarlab.mutation import mutate as mutate
     from grammarlab.parser import Parser as Parser
     from grammarlab.scoring import score as score
     from grammarlab.selection import select as select
@@ -50,7 +49,6 @@ _PUBLIC = {
     "read_treebank": "formats.treebank.read_treebank",
     "induce": "induction.induce",
     "distribute": "distribution.distribute",
-    "mutate": "mutation.mutate",
     "select": "selection.select",
     "load": "formats.load.load",
     "save": "formats.load.save",
@@ -69,7 +67,19 @@ _PUBLIC = {
     "propose": "workbench.remedies.propose",
     "survey_errors": "workbench.survey.survey_errors",
 }
-__all__ = [*_PUBLIC, "evolve", "search", "generate"]
+__all__ = [*_PUBLIC, "mutate", "evolve", "search", "generate"]
+
+
+def mutate(society: "Grammar | Society", *args: Any, **options: Any) -> "Grammar | Society":
+    """As the command: `mutation.mutate`, or `mutation.growth.grow` with `text` or `suite`."""
+    from grammarlab import mutation
+    from grammarlab.formats.arguments import accepting
+    from grammarlab.mutation.growth import grow
+
+    heard = {name: options.pop(name, None) for name in ("text", "suite")}
+    if all(given is None for given in heard.values()):
+        return accepting(mutation.mutate)(society, *args, **options)
+    return accepting(grow)(society, *args, **heard, **options)
 
 
 def evolve(
@@ -78,6 +88,9 @@ def evolve(
     """As the command: `evolution.evolve`, `learn_from_text` or `learn_from_suite`."""
     from grammarlab import evolution, text_learning
     from grammarlab.formats.arguments import accepting
+    from grammarlab.games.counting import report_gaps
+    from grammarlab.running import log_notice
+    from grammarlab.society import Society
 
     if (suite := options.pop("suite", None)) is not None:
         from grammarlab.suite_learning import learn_from_suite
@@ -86,9 +99,14 @@ def evolve(
         return accepting(learn_from_suite)(society, suite, **options)
     heard = {name: options.pop(name, None) for name in ("text", "parses", "teacher")}
     if all(given is None for given in heard.values()):
-        return accepting(evolution.evolve)(society, generations, **options)
-    stage = accepting(text_learning.learn_from_text)
-    return stage(society, generations=generations, **heard, **options)
+        result = accepting(evolution.evolve)(society, generations, **options)
+    else:
+        stage = accepting(text_learning.learn_from_text)
+        result = stage(society, generations=generations, **heard, **options)
+    if isinstance(result, Society):
+        remedy = "mutate(grammar, 0, trees=trees)"
+        report_gaps(result.with_mutants(), remedy, options.get("notice", log_notice))
+    return result
 
 
 def search(
@@ -118,13 +136,20 @@ def generate(
 ) -> "Treebank":
     """Random trees of a grammar, each of which holds the line `using`, written as in a rule file.
 
-    The options are `seed`, `start`, `min_words`, `max_words` and `candidates`.
+    The options are `seed`, `start`, `min_words`, `max_words` and `candidates`. With `cover=True`
+    they are a few trees that use every rule, however many that takes.
     """
+    from grammarlab.covering import cover
+    from grammarlab.errors import GrammarlabError
     from grammarlab.formats.rulefile import read_rule
     from grammarlab.generation import speak
     from grammarlab.tree import Treebank
 
     grammar = _grammar(grammar)
+    if options.pop("cover", False):
+        if using is not None:
+            raise GrammarlabError("cover= chooses its own sentences; leave out using=")
+        return Treebank(cover(grammar, **options), grammar.cleaning)
     wanted = read_rule(using, grammar.sets) if isinstance(using, str) else using
     trees = speak(grammar, using=wanted, **options)
     return Treebank(islice(trees, n), grammar.cleaning)

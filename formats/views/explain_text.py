@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from rich.text import Text
 
 from grammarlab.formats.views.display import doubt_text, doubts, line, span_text, weight_text
+from grammarlab.formats.views.growth_text import mending_lines
 from grammarlab.formats.views.remedy_text import proposal_lines
 from grammarlab.grammar.rules import Kind
 
@@ -73,6 +74,8 @@ def explanation_lines(
     if explanation.proposals is not None:
         aim = "the parse as intended" if explanation.case else "the intended tree the parse"
         yield from proposal_lines(explanation.proposals, located, explanation.grammar, suite, aim)
+    if explanation.growth:
+        yield from mending_lines(explanation.growth)
 
 
 def _phrases(explanation: Explanation, on_tags: int, most: int) -> Iterator[Text]:

@@ -13,7 +13,7 @@ from grammarlab.base.frozen import counted
 from grammarlab.engine.mining import read_off
 from grammarlab.engine.tracing import rooted
 from grammarlab.errors import GrammarlabError
-from grammarlab.games.occurrences import occurrences
+from grammarlab.games.occurrences import lacking_rules, occurrences
 from grammarlab.grammar import Grammar
 from grammarlab.grammar.ledger import EARLIER, Ledger, digest
 from grammarlab.grammar.matching import Matcher
@@ -25,6 +25,7 @@ from grammarlab.tree import Tree
 # What to do with given trees: count those that are new, add them all, or have them alone.
 Counting = Literal["new", "add", "replace"]
 _UNSEEN_COUNT = 0.5  # added to each rule of a grammar that had no weights
+_LISTED = 5
 
 
 def counting_of(add: bool, replace: bool) -> Counting:
@@ -68,6 +69,19 @@ def count_in(
     elif new:
         grammar = _with_more(grammar, new, notice)
     return grammar, len(new) + gone
+
+
+def report_gaps(grammar: Grammar, remedy: str, notice: Notice) -> None:
+    """Games add no rule to a hand-written grammar, so say which its trees need."""
+    if not (grammar.has_gaps and (lacking := lacking_rules(grammar, grammar.trees))):
+        return
+    lacking = lacking.take(np.argsort(-lacking.counts[0], kind="stable"))
+    is_word = lacking.kinds == Kind.LEXICAL
+    for noun, own in ("rule", lacking.take(~is_word)), ("word", lacking.take(is_word)):
+        if own:
+            listed = ", ".join(map(str, own.rows[:_LISTED])) + ", ..." * (len(own) > _LISTED)
+            notice(f"the trees need {counted(len(own), noun)} that the grammar lacks: {listed}")
+    notice(f"evolve adds no rules or words; to add these first, run: {remedy}")
 
 
 def counts_in(grammar: Grammar, trees: Sequence[Tree]) -> dict[Rule, float]:

@@ -317,6 +317,10 @@ def is_helper(label: str) -> bool:
     return label.startswith(HELPER)
 
 
+def has_helper(rule: Rule) -> bool:
+    return any(is_helper(node.label) for node in rule.nodes())
+
+
 def _code_point(match: re.Match[str]) -> str:
     return f"\\u{ord(match[0]):04x}"
 

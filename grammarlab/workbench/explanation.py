@@ -13,6 +13,7 @@ from grammarlab.engine.weighing import Scored
 from grammarlab.errors import GrammarlabError
 from grammarlab.grammar import Grammar
 from grammarlab.grammar.rules import Kind
+from grammarlab.mutation.growth import Growth, case_of, mend
 from grammarlab.parser import Input, Parse, Parser
 from grammarlab.parser.judging import Outcome
 from grammarlab.ranking import Ranking
@@ -79,6 +80,7 @@ class Explanation:
 
     A grammar with fragments or steps has no `phrases`, as its lines cut across them.
     `proposals` is None where none were looked for. The intended tree may be the best for a `case`.
+    For a sentence without a parse, `growth` has the lines that `mutate` would add.
     """
 
     grammar: Grammar
@@ -93,6 +95,7 @@ class Explanation:
     intended: Intended | None
     proposals: tuple[Proposal, ...] | None
     case: Case | None = None
+    growth: Growth | None = None
 
     def __repr__(self) -> str:
         verdict = f", intended tree {self.intended.verdict}" if self.intended else ""
@@ -124,7 +127,12 @@ def explain(
     parser = grammar if isinstance(grammar, Parser) else Parser(grammar)
     sentence, intended = _request(parser, sentence, intended, tagged)
     hearing, judged, fixes = _Hearing(parser, sentence), None, None
-    if intended is not None:
+    growth, wanted = None, case_of(sentence) if intended is None else intended
+    if proposals and isinstance(wanted, Case) and hearing.lacks_rules(wanted):
+        growth = mend(parser, wanted, suite or ())
+        if growth and growth.lines and hearing.ranking.parse.complete:
+            notice(str(parser.parse(wanted.marked).failure))
+    if intended is not None and not (growth and growth.lines):
         tree = hearing.completed(intended) if isinstance(intended, Case) else intended
         judged = hearing.judge(rooted(tree, parser.grammar.start))
         if has_function_tags(hearing.tree) and not has_function_tags(tree):
@@ -153,6 +161,7 @@ def explain(
         judged,
         fixes,
         intended if isinstance(intended, Case) and not intended.tree else None,
+        growth,
     )
 
 
@@ -215,6 +224,11 @@ class _Hearing:
             beyond(uses, self.uses),
             beyond(self.uses, uses),
         )
+
+    def lacks_rules(self, case: Case) -> bool:
+        if case.marks and self.sentence.tags is None:
+            return not case.starred and self.completer.tree(case) is None
+        return not self.ranking.parse.complete
 
     def completed(self, case: Case) -> Tree:
         if Outcome(case, self.ranking.parse).passed:
