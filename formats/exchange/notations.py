@@ -87,7 +87,10 @@ def _bnf(lines: dict[int, str], source: str) -> Iterator[_Production]:
             rule, tokens = _Production(number, tokens[0], []), tokens[2:]
         for token in tokens:
             if rule is None or token in _BNF_OPERATORS:
-                message = f"{token[:40]} cannot be converted; write out each choice, parted by |"
+                message = (
+                    f"{token[:40]} cannot be converted; write out each choice, parted by |, or "
+                    "retype the rules as in NP -> Det? Adj* (N | 'one')"
+                )
                 raise InputError(message, source, number)
             if token == "|":
                 yield rule

@@ -20,6 +20,8 @@ from grammarlab.grammar.table import RuleTable
 
 _STATEMENT = re.compile(r"""(?:'[^']*'|"[^"]*"|[^#])*+""")
 _DIRECTIVE = re.compile(r"%\s*(\w*)\s*(.*)")
+# NLTK takes an arrow that touches a name for part of it. Before (1), it points to a shared value.
+_ARROW = re.compile(r"(?:->|→)(?!\s*\()")
 _NAMES = {TYPE: features.TYPE, SLASH: features.SLASH}
 _EXAMPLE = "NP[NUM=?n] -> Det[NUM=?n] N[NUM=?n, +COUNT]"
 _TYPOGRAPHY = str.maketrans({"→": "->", "‘": "'", "’": "'", "“": '"', "”": '"'})
@@ -73,10 +75,10 @@ def _statements(lines: list[str]) -> Iterator[tuple[int, str]]:
     for number, line in enumerate([*lines, ""], 1):
         text = _STATEMENT.findall(line if "'" in line else line.translate(_TYPOGRAPHY))[0].strip()
         first = first if parts else number
-        parts.append(text.removesuffix("\\").strip().replace(" → ", " -> "))
+        parts.append(text.removesuffix("\\").strip())
         if not text.endswith("\\"):
             if statement := " ".join(parts).strip():
-                yield first, statement
+                yield first, _ARROW.sub(" -> ", statement, 1)
             parts = []
 
 

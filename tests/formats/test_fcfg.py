@@ -135,6 +135,11 @@ def test_a_label_with_features_reads_back(label):
     assert ("\\" in str(rule)) == ("/" not in label)
 
 
+@pytest.mark.parametrize("change", [(" ->", "->"), ("->", "→"), ("\n", "\r\n"), ("'", "’")])
+def test_a_file_may_be_typed_loosely(change):
+    assert {*read(OWLS.replace(*change)).rules} == {*read(OWLS).rules}
+
+
 def test_nltks_own_object_is_taken():
     text = OWLS.replace("# they agree", "")
     grammar = from_nltk_grammar(nltk.grammar.FeatureGrammar.fromstring(text))

@@ -233,6 +233,8 @@ def test_an_empty_rule_that_may_be_a_slip_gets_a_warning(line, remedy):
         ("A -> ... B? ... [* 2]", "a pattern"),
         ("A -> B* {if first='a'} [* 2]", "a pattern"),
         ("A -> (B | C", "close the bracket"),
+        ("A -> {B | C}", "round brackets"),
+        ("A -> B [C]", "optional child"),
         ("A -> [* 2]", "no factor"),
         ("S -> 'a' 'a' [* 0.5]", "line 1 allows"),
         ("A -> " + "(" * 40 + "B" + ")?" * 40, "levels deep"),
