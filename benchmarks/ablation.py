@@ -12,7 +12,6 @@ from grammarlab.formats.treebank import read_treebank
 from grammarlab.grammar import Grammar
 from grammarlab.grammar.rules import Kind
 from grammarlab.induction import induce
-from grammarlab.mutation import mutate
 from grammarlab.parser import Parser
 from grammarlab.running import Run
 from grammarlab.scoring import score
@@ -20,8 +19,7 @@ from grammarlab.selection import select
 from grammarlab.tree import Sentence, Tree
 from grammarlab.workers import Workers
 
-PARTS = ("voices", "mutation", "sizes")
-SIZES = (1500, 3000, 6000)  # patterns
+PARTS = ("voices",)
 
 
 def systems(
@@ -32,14 +30,9 @@ def systems(
     default = select(evolved, seed=seed, jobs=jobs)
     yield "default", default
     yield "default, from words", default
+    yield "--core", select(default, core=True)
     if "voices" in parts:
         yield "--voices 3", select(evolved, voices=3, seed=seed, jobs=jobs)
-    if "mutation" in parts:
-        mutated = evolve(mutate(society, run=run), seed=seed, run=run)
-        yield "with mutate", select(mutated, jobs=jobs)
-    for size in SIZES if "sizes" in parts else ():
-        most = len(induced.rules) + size
-        yield f"--max-rules {most}", select(evolved, max_rules=most, seed=seed, jobs=jobs)
 
 
 def figures(name: str, grammar: Grammar, dev: Sequence[Tree], jobs: int | None) -> list[float]:

@@ -6,6 +6,7 @@ import typer
 
 from grammarlab.cli import console
 from grammarlab.cli.options import DEFAULT_SEED, Encoding, Jobs, Output, Seed, Treebank
+from grammarlab.cli.running import Scheduler, running
 from grammarlab.cli.stages import Source, read_with_trees, result_to
 
 
@@ -25,6 +26,9 @@ def command(
             help="The most voices in a consensus. [default: 1; 3 for other models]",
         ),
     ] = None,
+    core: Annotated[
+        bool, typer.Option("--core", help="Leave out the detail's patterns on phrases.")
+    ] = False,
     max_rules: Annotated[
         int | None,
         typer.Option(min=1, metavar="N", help="Keep the N lines that pay most, words included."),
@@ -35,29 +39,31 @@ def command(
     treebank: Treebank = None,
     seed: Seed = DEFAULT_SEED,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
     encoding: Encoding = None,
 ) -> None:
-    """Write a society's best grammar: its fittest agent's, cut down to a readable size.
+    """Write a society's best grammar: the patterns that its agents propose, settled.
 
     Example:
       grammarlab select society.parquet -o after.rules
-      grammarlab select society.parquet --max-rules 20000 -o small.rules
+      grammarlab select society.parquet --core -o core.rules
       grammarlab select society.parquet --voices 3 -o consensus.rules
     """
     from grammarlab.selection import select
 
-    with result_to(output) as write:
+    with result_to(output) as write, running("select", jobs, scheduler) as run:
         value, (trees,) = read_with_trees(source, encoding, treebank)
         grammar = select(
             value,
             fittest=fittest,
             agent=agent,
             voices=voices,
+            core=core,
             max_rules=max_rules,
             keep_trees=keep_trees,
             trees=trees,
             seed=seed,
-            jobs=jobs,
+            run=run,
             notice=console.notice,
         )
         write(grammar)

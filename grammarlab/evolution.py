@@ -19,6 +19,7 @@ from grammarlab.games.generations import (
 )
 from grammarlab.games.trace import Audience, Trace
 from grammarlab.grammar import Grammar
+from grammarlab.mutation import with_usual_mutants
 from grammarlab.running import Notice, Run, log_notice
 from grammarlab.society import Society
 from grammarlab.tree import Tree
@@ -27,9 +28,11 @@ GAME_WEIGHT = 0.1
 PATIENCE = 2
 
 
-def default_generations(trees: int) -> int:
-    """A generation is one pass over the trees. A large treebank needs fewer."""
-    return int(np.clip(round(230 / trees**0.5) // 2, 2, 4))
+def default_generations(society: Society) -> int:
+    """A generation is one pass over the trees. Proposing takes one, and a large treebank few."""
+    if society.grammar.model.learns_patterns:
+        return 1
+    return int(np.clip(round(230 / len(society.owners) ** 0.5) // 2, 2, 4))
 
 
 def evolve(
@@ -65,8 +68,9 @@ def evolve(
         raise GrammarlabError(f"--game-weight must be from 0 to 1, not {game_weight}")
     (society if isinstance(society, Grammar) else society.grammar).model.require_trainable()
     society = as_society(society, trees=trees, validation=validation, notice=notice)
-    generations, run = generations or default_generations(len(society.owners)), run or Run()
+    generations, run = generations or default_generations(society) + bool(births), run or Run()
     births = min(births or 0, len(society.agents)) if len(society.agents) > 1 else 0
+    society = with_usual_mutants(society)
     run.report(0.0, "growing forests")
     lesson = ContrastiveLesson(society, seed, run.workers)
     best, _ = play_generations(

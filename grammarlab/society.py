@@ -40,6 +40,13 @@ def genes_by_voice(grammar: Grammar) -> list[Genes]:
     return [Genes(own, twin=backbones[:i].count(own)) for i, own in enumerate(backbones)]
 
 
+def in_voice(grammar: Grammar, genes: Genes) -> Grammar:
+    """The voice that has these genes, or else the first with their backbone."""
+    voices = [own.voice for own in genes_by_voice(grammar)]
+    grammar = grammar.solo(voices.index(genes.voice) if genes.voice in voices else 0)
+    return replace(grammar, voices=(Voice(backbone=genes.backbone),))
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Agent:
     """A member of the society. A child takes over the share of the agent that it replaces."""
@@ -128,7 +135,7 @@ class Society:
     provenance: Provenance = Provenance()  # noqa: RUF009 (immutable)
     # Every game of the stages that were asked to keep theirs.
     kept_games: tuple[GameRecord, ...] = ()
-    # Trees that a consensus or another parser gave to plain text. Agents hear them with the others.
+    # Trees that a consensus or another parser gave to plain text, for `select`.
     lessons: Spool[Tree] = field(default_factory=Spool)
 
     def __post_init__(self) -> None:
@@ -185,6 +192,12 @@ class Society:
                 return agent
         living = ", ".join(str(agent.id) for agent in self.agents)
         raise GrammarlabError(f"the society has no living agent {number}; choose from {living}")
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether an evolved grammar came in, and has met no new tree and no text."""
+        is_evolved = bool(self.grammar.rules.is_learned.any())
+        return is_evolved and not (self.recounted or self.lessons)
 
     def grammar_of(self, agent: Agent) -> Grammar:
         """What an agent knows, as a grammar without trees."""

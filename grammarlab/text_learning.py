@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, compress
 from os import PathLike
 from typing import Any
 
@@ -20,15 +20,14 @@ from grammarlab.games.dealing import as_society
 from grammarlab.games.inside_outside import reweigh, reweigh_society
 from grammarlab.games.teaching import lessons_from
 from grammarlab.games.text import Text, gather
-from grammarlab.games.trial import is_no_worse
+from grammarlab.games.trial import is_no_worse, without_held_out
 from grammarlab.grammar import Grammar
 from grammarlab.parser import Input
 from grammarlab.running import Checkpoints, Notice, Run, log_notice
-from grammarlab.selection import for_trial, select
+from grammarlab.selection import select
 from grammarlab.society import Society
 from grammarlab.teacher import Teacher
 from grammarlab.tree import Tree
-from grammarlab.workers import cores
 
 
 def learn_from_text(
@@ -47,10 +46,10 @@ def learn_from_text(
 ) -> Society | Grammar:
     """`evolve`, which takes the options in `games`, and lessons from `text` and `parses`.
 
-    Each is gone through once. Agents of the default model hear them in one more generation. A plain
-    grammar learns from them by inside-outside, before the games. With no trees to play games with,
-    the result is a grammar. `teacher` names a pretrained encoder, over which a parser is trained to
-    parse the `text`.
+    Each is gone through once. A society of the default model keeps the lessons, and `select` learns
+    from them. A plain grammar learns by inside-outside, before the games. With no trees to play
+    games with, the result is a grammar. `teacher` names a pretrained encoder, over which a parser
+    is trained to parse the `text`.
     """
     grammar, run = society if isinstance(society, Grammar) else society.grammar, run or Run()
     grammar.model.require_trainable()
@@ -82,33 +81,43 @@ def learn_from_text(
         run = replace(run, checkpoints=Checkpoints())
         if neural:
             heard, flags = neural.parse(heard, society, seed, run, notice), flags + neural.flag
-        taught = _with_lessons(society, heard, seed, run, notice)
-        games["births"] = 0
-        taught = evolve(taught, 1, seed=seed, run=run, **games)
-        society = taught if _has_gained(society, taught, seed, run, notice) else society
+        taught = _with_lessons(society, heard, run, notice)
+        # The society's own consensus has heard the held-out trees, so they cannot judge it.
+        is_judged = heard.parses or society.validation
+        if not is_judged or _has_gained(society, taught, seed, run, notice):
+            society = taught
     return replace(society, provenance=society.provenance._replace(log=(*log, call + flags)))
 
 
-def _with_lessons(society: Society, heard: Text, seed: int, run: Run, notice: Notice) -> Society:
+def _with_lessons(society: Society, heard: Text, run: Run, notice: Notice) -> Society:
     """The speaker is a consensus of the society's own voices."""
     speaker = None
     if heard.sentences:
         run.report(0.0, "making the consensus")
-        jobs = min(run.workers.jobs, cores())
-        speaker = select(society, voices=VOICES, seed=seed, jobs=jobs, notice=lambda _: None)
+        speaker = select(society, voices=VOICES, run=run, notice=lambda _: None)
     lessons, counts = lessons_from(society.with_mutants(), speaker, heard, run, notice)
     lessons = Spool(chain(society.lessons, lessons)) if society.lessons else lessons
-    return replace(society, lessons=lessons, mutants=society.mutants.plus(counts))
+    return replace(
+        society, lessons=lessons, mutants=society.mutants.without_mutants(counts).plus(counts)
+    )
 
 
 def _has_gained(before: Society, after: Society, seed: int, run: Run, notice: Notice) -> bool:
-    """Bad lessons hardly show in a large agent, so it is the results that are compared."""
+    """The results with the lessons and without, both settled on the trees that are not held out."""
     if not (trees := before.validation_trees):
         return True
     run.report(1.0, "trying the lessons on validation")
     # The result goes on to learn from held-out trees, so there only a clear loss counts.
     rng = None if before.validation else np.random.default_rng(seed)
-    return is_no_worse(for_trial(before, seed), for_trial(after, seed), trees, run, notice, rng)
+    return is_no_worse(_for_trial(before, run), _for_trial(after, run), trees, run, notice, rng)
+
+
+def _for_trial(society: Society, run: Run) -> Grammar:
+    grammar, heard = without_held_out(society.grammar, society), ~society.held_out
+    grammar = replace(grammar, trees=tuple(compress(grammar.trees, heard)))
+    dealt = society.owners[heard], society.held_out[heard]
+    society = replace(society, grammar=grammar, owners=dealt[0], held_out=dealt[1], validation=())
+    return select(society, run=run, notice=lambda _: None)
 
 
 def _with_words(

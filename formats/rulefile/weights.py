@@ -138,7 +138,7 @@ class Weigher:
                 self.warn(f"{table[row]} is also on line {table.lines[first]}; {outcome}", row)
             pinned[first], uses[first], keep[others] = pinned[rows].any(), uses[rows].max(), False
             comments[first] = reduce(merged, (comments[row] for row in rows))
-            origins[first] = next(filter(None, (origins[row] for row in rows)), "")
+            origins[first] *= all(origins[row] for row in rows)  # A typed line is no mutant.
         numbers = {"counts": counts, "factors": factors, "pinned": pinned, "uses": uses}
         return table.with_columns(**numbers, comments=tuple(comments), origins=tuple(origins)).take(
             keep

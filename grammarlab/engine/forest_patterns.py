@@ -52,18 +52,14 @@ class ForestPatterns:
         return forest, scores
 
     def count(self, forests: Iterable[tuple[Forest, np.ndarray]]) -> np.ndarray:
-        """How often each pattern holds in the gold trees of some forests, given with `values`.
-
-        A second row is the same for patterns that hold equally often in each tree, and else not.
-        """
-        counts = np.zeros((2, len(self.keys)))
-        for number, (whole, values) in enumerate(forests):
+        """How often each pattern holds in the gold trees of some forests, given with `values`."""
+        counts = np.zeros(len(self.keys))
+        for whole, values in forests:
             for lookup in self._stages:
                 split, sites, _ = score_forest(whole, lookup, values, self._table, self.logs)
                 times = sum_by_site(split.forest, sites, in_gold(split.forest).astype(float), 0.0)
                 keys, where = pattern_keys(sites.keys, lookup.templates, values)
-                tally(self._table, keys, times[where], counts[0])
-                tally(self._table, keys, times[where] * pow(7, number, 2**31 - 1), counts[1])
+                tally(self._table, keys, times[where], counts)
         return counts
 
 

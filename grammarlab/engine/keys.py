@@ -7,12 +7,15 @@ a subject's key   shape | label | child | child | parent
 from __future__ import annotations
 
 from collections.abc import Sequence, Sized
+from typing import TypeVar
 
 import numpy as np
 
 from grammarlab.errors import LimitError
 from grammarlab.kernels.contexts import TERM_BITS
 from grammarlab.kernels.sites import SUBJECT_BITS, TEMPLATE_BITS, VALUE_BITS
+
+Number = TypeVar("Number", int, np.ndarray)
 
 # The value 0 is one that no pattern asks for, and 1 that of a test that is not there.
 NO_TEST, FIRST_VALUE = 1, 2
@@ -34,10 +37,10 @@ def pack_tests(template: int, one: int = NO_TEST, two: int = NO_TEST) -> int:
     return (template << VALUE_BITS | one) << VALUE_BITS | two
 
 
-def unpack_tests(tests: int) -> tuple[int, int, int]:
+def unpack_tests(tests: Number) -> tuple[Number, Number, Number]:
     """The template and the two values."""
-    rest, two = divmod(tests, 1 << VALUE_BITS)
-    return *divmod(rest, 1 << VALUE_BITS), two
+    value = (1 << VALUE_BITS) - 1
+    return tests >> 2 * VALUE_BITS, tests >> VALUE_BITS & value, tests & value
 
 
 def pack_patterns(subjects: np.ndarray, tests: np.ndarray) -> np.ndarray:

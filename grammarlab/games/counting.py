@@ -159,7 +159,7 @@ def _with_more(grammar: Grammar, new: Sequence[Tree], notice: Notice) -> Grammar
             f"left out {counted(deleted.sum(), 'line')} that you had deleted, "
             f"such as {more.take(deleted)[0]}"
         )
-    grammar = grammar.recounted(table.plus(more.take(~deleted)))
+    grammar = grammar.recounted(table.without_mutants(more).plus(more.take(~deleted)))
     trees = tuple(sorted((*grammar.ledger.trees, *map(digest, new))))
     return replace(grammar, ledger=grammar.ledger._replace(trees=trees))
 
@@ -168,6 +168,7 @@ def _recounted(grammar: Grammar, notice: Notice) -> Grammar:
     """With the counts of its trees alone, and the hand edits on top."""
     table, seen = grammar.rules, counts_in(grammar, grammar.trees)
     fresh = addable(grammar, seen)
+    table = table.without_mutants(fresh)
     both = table.followed_by(fresh.take(~fresh.among(table)))
     counts = np.array([seen.get(rule, 0.0) for rule in both])
     is_seen, is_listed = counts > 0, np.arange(len(both)) < len(table)

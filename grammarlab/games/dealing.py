@@ -23,6 +23,7 @@ from grammarlab.tree import Tree
 AGENTS = 4  # and one fewer for the default model, whose fourth backbone adds nothing
 _RUNS_A_SHARE = 24
 _HELD_OUT = 400
+FOLDS, _RUNS_A_FOLD = 10, 8
 
 
 def as_society(
@@ -90,6 +91,12 @@ def deal(
     members = _members(grammar, owners, held_out)
     society = Society(grammar, owners, held_out, members, recounted=recounted)
     return society.logged(f"distribute --agents {agents} --seed {seed}")
+
+
+def even_folds(trees: int) -> list[np.ndarray]:
+    """Runs of neighbours, dealt in turn. They owe nothing to a seed."""
+    runs = np.arange(trees) // max(trees // (FOLDS * _RUNS_A_FOLD), 1)
+    return [np.flatnonzero(runs % FOLDS == fold) for fold in range(FOLDS)]
 
 
 def _judged_on(society: Society, trees: Sequence[Tree]) -> Society:

@@ -1,17 +1,19 @@
-"""Whether a grammar is the worse for what it has learned from text."""
+"""Whether a grammar is the worse for what it has learned."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from grammarlab.base.frozen import counted
+from grammarlab.games.occurrences import discount, occurrences
 from grammarlab.grammar import Grammar
 from grammarlab.parser import Parser
 from grammarlab.running import Notice, Run
 from grammarlab.scoring import Scores, score
 from grammarlab.significance import paired_bootstrap
+from grammarlab.society import Society
 from grammarlab.tree import Sentence, Tree
 
 _CHANCE = 0.2
@@ -19,7 +21,7 @@ _CHANCE = 0.2
 
 def validate(grammar: Grammar, trees: Sequence[Tree], run: Run) -> np.ndarray:
     """F1 from the trees' tags, and from their words alone."""
-    return _f1(_scores(grammar, trees, run)) if trees else np.zeros(2)
+    return _f1([*_scores(grammar, trees, run)]) if trees else np.zeros(2)
 
 
 def in_words(f1: np.ndarray) -> str:
@@ -40,7 +42,7 @@ def is_no_worse(
     """
     if not trees:
         return True
-    was, now = _scores(before, trees, run), _scores(after, trees, run)
+    was, now = ([*_scores(grammar, trees, run)] for grammar in (before, after))
     if (_f1(now) >= _f1(was)).all():
         return True
     if rng is not None:
@@ -55,11 +57,23 @@ def is_no_worse(
     return False
 
 
-def _scores(grammar: Grammar, trees: Sequence[Tree], run: Run) -> list[Scores]:
+def scores_on(grammar: Grammar, trees: Sequence[Tree], run: Run) -> Scores:
+    """From the trees' tags."""
+    return next(_scores(grammar, trees, run))
+
+
+def without_held_out(grammar: Grammar, society: Society) -> Grammar:
+    """As validation must meet it: without the counts of the trees that judge it."""
+    if society.validation:
+        return grammar
+    groups = np.arange(len(society.held_out)), np.flatnonzero(society.held_out)
+    return discount(grammar, *occurrences(grammar, society.grammar.trees, groups))
+
+
+def _scores(grammar: Grammar, trees: Sequence[Tree], run: Run) -> Iterator[Scores]:
     parser, tagged = run.workers.keep(Parser, grammar), [tree.sentence() for tree in trees]
-    inputs = tagged, [Sentence(sentence.words) for sentence in tagged]
-    parses = ([p.tree for p in run.workers.stream(Parser.parse, parser, one)] for one in inputs)
-    return [score(trees, own) for own in parses]
+    for sentences in tagged, [Sentence(sentence.words) for sentence in tagged]:
+        yield score(trees, [p.tree for p in run.workers.stream(Parser.parse, parser, sentences)])
 
 
 def _f1(scores: Sequence[Scores]) -> np.ndarray:

@@ -219,6 +219,10 @@ class RuleTable:
         """Both, with the row of `other` where they share a rule."""
         return self.take(other.positions(self) < 0).followed_by(other)
 
+    def without_mutants(self, attested: RuleTable) -> RuleTable:
+        """A mutant's count is a guess, which gives way once trees show the rule."""
+        return self.take(~(self.is_mutant & ~self.is_annotated & self.among(attested)))
+
     def plus(self, other: RuleTable) -> RuleTable:
         """Both, with the counts added up where they share a rule."""
         places = self.positions(other)

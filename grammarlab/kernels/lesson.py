@@ -18,28 +18,21 @@ from grammarlab.kernels.sites import (
     Templates,
     pattern_keys,
     score_forest,
-    score_tags,
     sum_by_site,
-    tag_sites,
 )
 from grammarlab.kernels.table import enter, locate, peek
 
-COLUMNS = 6
-SQUARES, WEIGHTED, PENDING, PACE, TOLL, PAID = range(COLUMNS)
+COLUMNS = 3
+SQUARES, WEIGHTED, PENDING = range(COLUMNS)
 PATTERNS, PROPOSALS, CLOCK = range(3)
 _NEGLIGIBLE = 0.01
 
 
 class Factors(NamedTuple):
-    """Log-factors, and for each a row of SQUARES, WEIGHTED, PENDING, PACE, TOLL, PAID.
+    """Log-factors, and for each a row of SQUARES, WEIGHTED, PENDING.
 
     WEIGHTED sums each move times the clock, so that the running average is
-    `logs - WEIGHTED / clock`. SQUARES is infinite for a factor that must not move, and
-    PACE is its share of the rate.
-
-    A log-factor stays at 0 until its moves have PAID its TOLL, up or down. What was paid loses
-    value as the root of SQUARES grows. This is McMahan's FTRL-Proximal, with an L1 penalty that
-    grows as that root does: chance alone pulls at a pattern in proportion to it.
+    `logs - WEIGHTED / clock`. SQUARES is infinite for a factor that must not move.
     """
 
     logs: np.ndarray
@@ -57,16 +50,12 @@ class Learned(NamedTuple):
 
 
 class Learning(NamedTuple):
-    """Rates for steps and patterns, a wrong bracket's handicap, the error that proposes.
-
-    A pattern that is adopted gets this `toll`, in units of the rate.
-    """
+    """Rates for steps and patterns, a wrong bracket's handicap, the error that proposes."""
 
     rate: float
     pattern_rate: float
     margin: float
     surprise: float
-    toll: float = 0.0
 
 
 class Brackets(NamedTuple):
@@ -83,12 +72,7 @@ def _move(logs: np.ndarray, sums: np.ndarray, i: int, rate: float, clock: int) -
     if abs(gradient) < _NEGLIGIBLE:
         return 0.0
     sums[i, SQUARES] += gradient * gradient
-    move = rate * sums[i, PACE] * gradient / np.sqrt(sums[i, SQUARES])
-    if sums[i, TOLL]:
-        paid = sums[i, PAID] * np.sqrt(1 - gradient * gradient / sums[i, SQUARES])
-        free = logs[i] + paid + move
-        sums[i, PAID] = min(max(free, -sums[i, TOLL]), sums[i, TOLL])
-        move = free - sums[i, PAID] - logs[i]
+    move = rate * gradient / np.sqrt(sums[i, SQUARES])
     logs[i] += move
     sums[i, WEIGHTED] += move * clock
     return move
@@ -128,7 +112,6 @@ def _teach_patterns(
             elif proposals[place + 1] != speaker and counters[PATTERNS] < len(logs):
                 found = enter(table, key, counters[PATTERNS])
                 learned.keys[found] = key
-                sums[found, TOLL] = learning.toll * learning.pattern_rate
                 counters[PATTERNS] += found == counters[PATTERNS]
         if found >= 0:
             sums[found, PENDING] += gradient
@@ -139,7 +122,7 @@ def _teach_patterns(
 
 
 @kernel
-def _handicap(forest: Forest, labels: np.ndarray, scores: np.ndarray, margin: float) -> Brackets:
+def handicapped(forest: Forest, labels: np.ndarray, scores: np.ndarray, margin: float) -> Brackets:
     """Adds the margin to the scores of the edges that build a wrong bracket, and takes it off the
     others. Tags and the root are given, and count as no brackets."""
     in_gold = np.zeros(len(scores))
@@ -193,7 +176,7 @@ def play_patterns(
     for edge in range(len(scores)):
         step = forest.step[edge]
         scores[edge] += step_logs[step] + (steps.logs[step] if len(steps.logs) else 0.0)
-    brackets = _handicap(forest, labels, scores, learning.margin)
+    brackets = handicapped(forest, labels, scores, learning.margin)
     heard, uses = edge_uses(forest, scores)[1], np.zeros(len(whole.step))
     for edge in range(len(scores)):
         uses[split.origin[edge]] += heard[edge]
@@ -206,32 +189,3 @@ def play_patterns(
         for edge in range(len(scores) if len(steps.logs) else 0):
             _move(steps.logs, steps.sums, forest.step[edge], learning.rate, learned.counters[CLOCK])
     return _outcome(brackets, heard), uses
-
-
-@kernel
-def play_tags(
-    position: np.ndarray,
-    subjects: np.ndarray,
-    priors: np.ndarray,
-    correct: np.ndarray,
-    templates: Templates,
-    values: np.ndarray,
-    learned: Learned,
-    speaker: int,
-    learning: Learning,
-) -> None:
-    """The same game over a sentence's tags, where the hearer has the right one on its list."""
-    scores = score_tags(position, subjects, templates, values, learned.table, learned.factors.logs)
-    sites, words = tag_sites(position, subjects, templates), values.shape[1]
-    top, total, listed = np.full(words, -np.inf), np.zeros(words), np.zeros(words, np.bool_)
-    for tag, word in enumerate(position):
-        scores[tag] += priors[tag]
-        top[word], listed[word] = max(top[word], scores[tag]), listed[word] or correct[tag]
-    for tag, word in enumerate(position):
-        scores[tag] = np.exp(scores[tag] - top[word])
-        total[word] += scores[tag]
-    gradients = np.empty(len(sites))
-    for i in range(len(sites)):
-        tag = i // templates.first_group[1]
-        gradients[i] = (correct[tag] - scores[tag] / total[position[tag]]) * listed[position[tag]]
-    _teach_patterns(learned, templates, values, sites, gradients, speaker, learning)

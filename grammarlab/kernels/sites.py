@@ -263,7 +263,7 @@ def score_sites(
 
 
 @kernel
-def _score_edges(forest: Forest, sites: Sites, by_site: np.ndarray) -> np.ndarray:
+def score_edges(forest: Forest, sites: Sites, by_site: np.ndarray) -> np.ndarray:
     """Each edge's log-factor, its node's included. The tagger has scored the words' edges."""
     _, first, links = sites
     nodes, scores = len(forest.symbol), np.empty(len(forest.step))
@@ -368,4 +368,4 @@ def score_forest(
     contexts = split_by_context(forest, lookup.naming)
     sites = find_sites(contexts, lookup.naming, lookup.templates)
     by_site = score_sites(sites.keys, lookup.templates, values, table, logs)
-    return contexts, sites, _score_edges(contexts.forest, sites, by_site)
+    return contexts, sites, score_edges(contexts.forest, sites, by_site)

@@ -10,7 +10,7 @@ from itertools import islice
 import numpy as np
 
 from grammarlab.engine.mining import whole_rules
-from grammarlab.games.dealing import as_society
+from grammarlab.games.dealing import as_society, even_folds
 from grammarlab.games.edits import holds_deleted_step
 from grammarlab.games.occurrences import lacking_rules
 from grammarlab.grammar import Grammar
@@ -25,7 +25,6 @@ from grammarlab.tree import Tree
 MUTANTS = 3000
 # A tiny treebank gets fewer. Asking for more than `MUTANTS` raises this limit in proportion.
 _MUTANTS_A_SINGLETON = 30
-_FOLDS = 10
 
 
 def mutate(
@@ -73,6 +72,17 @@ def mutate(
     ).logged(f"mutate --method learned --mutants {mutants}")
 
 
+def with_usual_mutants(society: Society) -> Society:
+    """What the default games do unasked, unless the grammar has evolved or mutated before."""
+    grammar = society.with_mutants()
+    is_new = not (grammar.provenance.mutations or grammar.rules.is_learned.any())
+    if not (is_new and grammar.model.learns_patterns) or society.games.has_played:
+        return society
+    drawn = _draw(society, [MUTANTS], np.ones(len(grammar.trees), bool))
+    done = society.provenance._replace(mutations=(MUTANTS,))
+    return replace(society, mutants=society.mutants.plus(drawn), provenance=done)
+
+
 def _flat(rule: Rule) -> Flat | None:
     """Only a rule of labels alone, which holds in any context, can mutate."""
     labels = [c.label for c in rule.children if isinstance(c, Node) and not c.children]
@@ -94,8 +104,7 @@ def _phrase_rules(trees: Iterable[Tree]) -> Counter[Flat]:
 def _draw(society: Society, rounds: Sequence[int], heard: np.ndarray) -> RuleTable:
     """The last round's mutants by the `heard` trees, with their counts and origins."""
     grammar = society.with_mutants()
-    table, order = grammar.rules, np.argsort(society.owners, kind="stable")
-    folds = np.array_split(order[heard[order]], max(_FOLDS, society.owners.max() + 1))
+    table, folds = grammar.rules, [fold[heard[fold]] for fold in even_folds(len(heard))]
     shares = [_phrase_rules(grammar.trees[i] for i in fold) for fold in folds]
     from_trees = _phrase_rules(grammar.trees)
     plain = map(_flat, table.take((table.kinds == Kind.PLAIN) & ~table.is_mutant))

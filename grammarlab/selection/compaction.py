@@ -18,8 +18,8 @@ from grammarlab.grammar import Grammar
 from grammarlab.grammar.rules import Kind, Rule
 from grammarlab.grammar.table import log_of, significant
 
-_PATTERN_WORTH = 7.0  # on the scale of counts
-_STEP_WORTH = 1.5  # of each occurrence of a step or word, when even those must go
+_PATTERN_WORTH = 3.0  # on the scale of counts
+_STEP_WORTH, _WORD_WORTH = 20.0, 1.5  # of each occurrence, when even those must go
 
 
 def compact(grammar: Grammar, most: int | None, keep: Set[Rule]) -> Grammar:
@@ -38,7 +38,8 @@ def compact(grammar: Grammar, most: int | None, keep: Set[Rule]) -> Grammar:
         )
     uses = np.where(table.is_learned, (table.uses + 1) ** 0.5, 1.0)
     pattern_worth = _PATTERN_WORTH * uses * log_of(table.factors) ** 2
-    worth = np.where(table.is_pattern, pattern_worth, np.where(_are_steps(grammar), _STEP_WORTH, 1))
+    of_steps = np.where(table.kinds == Kind.LEXICAL, _WORD_WORTH, _STEP_WORTH)
+    worth = np.where(table.is_pattern, pattern_worth, np.where(_are_steps(grammar), of_steps, 1))
     stays[:, np.lexsort((-(counts * worth).sum(axis=0), ~kept))[most:]] = False
     smaller = grammar.with_columns(counts=np.where(stays, table.counts, np.nan))
     if grammar.settings.weights == "probabilities":  # which no longer sum to 1; counts need not

@@ -57,12 +57,15 @@ def _side_by_side(members: Sequence[Agent]) -> RuleTable:
     numbers = Numbering()
     places = [number_all(agent.knowledge, numbers) for agent in members]
     counts, factors, usage = (np.full((len(members), len(numbers)), x) for x in (np.nan, 1.0, 0.0))
-    uses = np.full(len(numbers), -1)
+    uses, is_core = np.full(len(numbers), -1), np.zeros(len(numbers), bool)
     for row, (agent, place) in enumerate(zip(members, places, strict=True)):
         known = agent.knowledge
         counts[row, place], factors[row, place] = known.counts[0], known.factors[0]
         usage[row, place], uses[place] = known.usage[0], np.maximum(uses[place], known.uses)
-    return RuleTable.of(numbers, counts, factors=factors, usage=usage, uses=uses)
+        is_core[place] |= ~known.is_detail
+    return RuleTable.of(
+        numbers, counts, factors=factors, usage=usage, uses=uses, is_detail=~is_core
+    )
 
 
 def held_out_counts(society: Society) -> RuleTable:

@@ -1,37 +1,219 @@
-"""Cut agents of the default model down to size."""
+"""From the patterns that agents propose to those of the result: the core, the detail, the tags'."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import islice
 
 import numpy as np
 
-from grammarlab.games.contrastive.forests import parts_of, prepare
-from grammarlab.games.contrastive.shrinking import shrink
-from grammarlab.society import Agent, Society
-from grammarlab.workers import Workers
+from grammarlab.engine.layout import lookup_for, templates_for
+from grammarlab.games.contrastive.corpus import Corpus, read_corpus
+from grammarlab.games.contrastive.growing import Grower
+from grammarlab.games.contrastive.objective import Objective, Patterns
+from grammarlab.games.contrastive.shares import share_of_lessons, share_of_trees
+from grammarlab.games.contrastive.tags import tag_shares
+from grammarlab.games.contrastive.templates import templates
+from grammarlab.games.contrastive.weights import tunable
+from grammarlab.grammar.rules import Kind
+from grammarlab.grammar.sets import joined
+from grammarlab.grammar.table import RuleTable, log_of
+from grammarlab.kernels.sites import Lookup
+from grammarlab.running import Run
+from grammarlab.selection.fitting import (
+    CORE_SIZE,
+    Fit,
+    Given,
+    Prices,
+    core_of,
+    factors_of,
+    roughly,
+    with_detail,
+)
+from grammarlab.selection.pricing import complexity, oddness
+from grammarlab.society import Agent, Society, in_voice
+from grammarlab.workers import Shared
 
-_LEAST_SHARE = 0.08  # of `max_rules`, which patterns get even if rare words must go for it
+_SHARE, _DRAFT = 512, 1500  # trees
+_MOST_LESSONS = 20_000
+_LEAST_ROOM = 0.08  # of `max_rules`, which patterns get even if rare words must go for it
+_TAG_ROOM = 0.15
+_DETAIL_WORTH, _TAG_WORTH = 0.1, 0.15  # the least that a line is worth
+# Tags have no rules to lean on, so their patterns get these shares of the price and the stiffness.
+_TAG_PRICE, _TAG_STIFFNESS = 0.75, 0.35
+# What a change costs on top, where all trees are old; and how many times more it costs in the core.
+_CHANGE, _CORE_CHANGE = 1.2, 3.0
+_A_USE = 0.1  # the stiffness that a pattern has from each use in trees that are not at hand
+_FEW_WORDS = 20_000
+# How often so many new trees must be expected to need a mutant of up to two children, or of more.
+_SHORT_MUTANT, _LONG_MUTANT = 0.004, 1.0
 
 
 def refitted(
-    society: Society, members: Sequence[Agent], max_rules: int | None, seed: int, jobs: int | None
+    society: Society, members: Sequence[Agent], max_rules: int | None, run: Run
 ) -> list[Agent]:
-    """Each voice has room for as many patterns as the default grammar, or all share `max_rules`."""
-    # Agents who have each heard a part of the trees pool what they have adopted.
-    pools = parts_of(society) > 1
-    agents = society.agents if pools else (*members,)
-    corpus, source = prepare(replace(society, agents=agents, validation=()), adopts=pools)
-    pooled = (corpus.on_phrases(agent.knowledge) for agent in agents if pools)
-    rivals = np.concatenate([np.zeros(0, np.int64), *(corpus.index.encode(t.rows) for t in pooled)])
-    room = corpus.room
+    """The members, with the grammar's rules and settled patterns. They share `max_rules`."""
+    society = replace(society, mutants=_earning(society.mutants))
+    if society.is_settled:
+        return [
+            replace(a, knowledge=in_voice(society.with_mutants(), a.genes).rules) for a in members
+        ]
+    step = -(-len(society.lessons) // _MOST_LESSONS) or 1
+    lessons = list(islice(society.lessons, 0, None, step))
+    corpus = read_corpus(society, for_selection=True)
+    room = 1 << 30
     if max_rules:
         # The many words of a text compete for their lines later, and mostly lose.
-        rules = int((~(society if society.lessons else corpus).grammar.rules.is_pattern).sum())
-        room = max(max_rules - rules, int(_LEAST_SHARE * max_rules)) // len(members)
-    if not corpus.adopts and all(a.knowledge.is_pattern.sum() <= room for a in members):
-        return list(members)
-    with Workers(jobs) as workers:
-        known = workers.map(shrink, [(corpus, source, a, rivals, room, seed) for a in members])
-        return [replace(agent, knowledge=own) for agent, own in zip(members, known, strict=True)]
+        rules = int((~(society if lessons else corpus).grammar.rules.is_pattern).sum())
+        room = max(max_rules - rules, int(_LEAST_ROOM * max_rules)) // len(members)
+    shared = run.workers.share(corpus)
+    run.report(0.0, "settling the patterns on tags")
+    tags = Objective(run.workers, tag_shares(corpus, shared, lessons, run.workers))
+    on_tags = _on_tags(society, corpus, tags, int(_TAG_ROOM * room))
+    del tags
+    results = []
+    for done, agent in enumerate(members):
+        run.report((done + 0.1) / len(members), "settling the patterns on phrases")
+        table = in_voice(corpus.grammar, agent.genes).rules
+        given = corpus.on_phrases(table)
+        objective = _objective(corpus, shared, agent, given, lessons, run)
+        found = _on_phrases(society, corpus, objective, agent, given, room - len(on_tags))
+        found = _with_sets(found)
+        fixed = table.take(~tunable(table))
+        results.append(replace(agent, knowledge=found.followed_by(on_tags).updated(fixed)))
+    return results
+
+
+def _earning(mutants: RuleTable) -> RuleTable:
+    """A mutant's count is how often so many new trees should need it, which must meet its price.
+
+    Recombination builds most long rules anyway, so theirs is higher.
+    """
+    is_long = np.array([len(rule.children) > 2 for rule in mutants], bool)
+    price = np.where(is_long, _LONG_MUTANT, _SHORT_MUTANT)
+    return mutants.take(~mutants.is_mutant | (mutants.counts[0] >= price))
+
+
+def _objective(
+    corpus: Corpus, shared: Shared, agent: Agent, given: RuleTable, lessons: list, run: Run
+) -> Objective:
+    workers, keys = run.workers, corpus.index.encode(given.rows)
+    grower = workers.keep(Grower, shared, agent.genes)
+    lookup = workers.keep(_lookup, shared, grower, keys)
+    shares: list[Shared] = [
+        workers.keep(share_of_trees, shared, grower, lookup, fold, some.tolist())
+        for fold, trees in enumerate(corpus.folds)
+        for some in np.array_split(trees, -(-len(trees) // _SHARE))
+    ]
+    for start in range(0, len(lessons), _SHARE):
+        some = lessons[start : start + _SHARE]
+        shares.append(workers.keep(share_of_lessons, shared, grower, lookup, some))
+    return Objective(workers, shares)
+
+
+def _lookup(corpus: Corpus, grower: Grower, keys: np.ndarray) -> Lookup:
+    wanted = templates(grower.engine.backbone.direction, corpus.has_rare_tags)
+    found = templates_for(corpus.index, keys, wanted, corpus.subjects)
+    return lookup_for(corpus.index, grower.engine.symbols, found)
+
+
+def _given(society: Society, corpus: Corpus, table: RuleTable) -> Given:
+    patterns = Patterns(corpus.index.encode(table.rows), log_of(table.factors[0]))
+    counted = len(society.grammar.ledger.trees)
+    absent = 1 - len(society.owners) / counted if society.grammar.ledger.is_whole else 1.0
+    firmness = _A_USE * max(absent, 0) * np.maximum(table.uses, 0)
+    return Given(patterns, table.pinned, ~table.is_detail & ~corpus.on_tags(table), firmness)
+
+
+def _prices(corpus: Corpus, markup: float = 1.0) -> Prices:
+    """In a very small treebank, chance suggests fewer patterns, and so they cost less."""
+    table = corpus.grammar.rules
+    words = np.nanmax(table.counts, axis=0)[table.kinds == Kind.LEXICAL].sum()
+    return Prices(partial(complexity, corpus), np.clip(words / _FEW_WORDS, 0.01, 1) ** 0.65, markup)
+
+
+def _markup(society: Society) -> float:
+    """Trees that taught a grammar still pull at its patterns, as hard as their prices allowed."""
+    return 1 + _CHANGE * max(1 - society.recounted / len(society.owners), 0)
+
+
+def _on_phrases(
+    society: Society,
+    corpus: Corpus,
+    objective: Objective,
+    agent: Agent,
+    table: RuleTable,
+    room: int,
+) -> RuleTable:
+    given, prices = _given(society, corpus, table), _prices(corpus)
+    if corpus.is_evolved:
+        fit = Fit(objective, given, given.patterns, _prices(corpus, _markup(society)))
+        fit.price *= np.where(fit.was_core, _CORE_CHANGE, 1)
+        logs = with_detail(fit, fit.given, True, _DETAIL_WORTH, room)
+        return _written(corpus, fit, table, logs, fit.is_new)
+    known = _draft(society, corpus, objective, agent, given)
+    fit = Fit(objective, given, known, prices)
+    core = core_of(fit, oddness(corpus, fit.keys), min(CORE_SIZE, room))
+    is_detail = fit.is_new & (core == 0)
+    logs = with_detail(fit, core, is_detail, _DETAIL_WORTH, room)
+    return _written(corpus, fit, table, logs, is_detail)
+
+
+def _draft(
+    society: Society, corpus: Corpus, objective: Objective, agent: Agent, given: Given
+) -> Patterns:
+    """The best of what all agents propose, roughly settled. Games go on from there."""
+    index, direction = corpus.index, agent.genes.backbone.direction
+    forms = index.forms_of(templates(direction, corpus.has_rare_tags))
+    tables = [corpus.on_phrases(one.knowledge) for one in (agent, *society.agents)]
+    keys = np.concatenate([index.encode(table.rows) for table in tables])
+    logs = np.concatenate([log_of(table.factors[0]) for table in tables])
+    worth = logs**2 * (np.concatenate([table.usage[0] for table in tables]) + 2)
+    own = Patterns(keys, 0.7 * logs).take(np.arange(len(tables[0])))
+    pooled, which = np.unique(keys, return_inverse=True)
+    worth = np.bincount(which, worth) * np.isin(index.forms(pooled), forms)
+    best = pooled[np.argsort(-worth, kind="stable")[: min(2 * CORE_SIZE, (worth > 0).sum())]]
+    objective = objective.every(len(corpus.trees) // _DRAFT or 1)
+    fit = Fit(objective, given, own, _prices(corpus, 1.5), best)
+    logs = fit.settled(fit.given, steps=12)
+    return Patterns(fit.keys, logs).take(logs != 0)
+
+
+def _with_sets(table: RuleTable) -> RuleTable:
+    """The core's lines that differ in one word are written as one."""
+    core = table.take(~table.is_detail)
+    if len(core) > CORE_SIZE:  # A grammar of an earlier format has no detail.
+        return table
+    short = joined(core)
+    short = short.with_columns(uses=np.where(short.among(core), short.uses, roughly(short.uses)))
+    return short.followed_by(table.take(table.is_detail))
+
+
+def _on_tags(society: Society, corpus: Corpus, objective: Objective, room: int) -> RuleTable:
+    table = corpus.grammar.solo(0).rules
+    table = table.take(tunable(table) & corpus.on_tags(table))
+    given = _given(society, corpus, table)
+    markup = _markup(society) if corpus.is_evolved else 1.0
+    fit = Fit(objective, given, given.patterns, _prices(corpus, markup * _TAG_PRICE))
+    fit.stiffness *= _TAG_STIFFNESS
+    logs = with_detail(fit, fit.given, True, _TAG_WORTH, room)
+    return _written(corpus, fit, table, logs, np.zeros(len(logs), bool))
+
+
+def _written(
+    corpus: Corpus, fit: Fit, given: RuleTable, logs: np.ndarray, is_detail: np.ndarray
+) -> RuleTable:
+    """A line that came in keeps its comment, and goes only if it was learned and is now at 1."""
+    old, new = ~fit.is_new, fit.is_new & (logs != 0)
+    has_moved = logs[old] != fit.given[old]
+    kept = given.with_columns(factors=np.where(has_moved, factors_of(logs[old]), given.factors))
+    kept = kept.take(~(has_moved & (logs[old] == 0) & given.is_learned & ~given.is_annotated))
+    found = RuleTable.of(
+        corpus.index.decode(fit.keys[new]),
+        factors=factors_of(logs[new]),
+        uses=roughly(fit.loss.uses()[new]),
+        is_detail=is_detail[new],
+    )
+    return kept.followed_by(found)

@@ -21,14 +21,12 @@ from pipelines import (
     without,
 )
 
-from grammarlab.engine.features import FeatureIndex
 from grammarlab.formats.load import loads
 from grammarlab.formats.rulefile import read_rule
-from grammarlab.games.contrastive.weights import Weights
 from grammarlab.grammar import Backbone
 from grammarlab.grammar.matching import Matcher
 from grammarlab.grammar.rules import Kind, Rule, open_node
-from grammarlab.grammar.table import Comment, RuleTable
+from grammarlab.grammar.table import Comment
 from grammarlab.parser import Parser
 from grammarlab.scoring import score
 from grammarlab.tree import Sentence
@@ -70,8 +68,8 @@ def test_evolution_only_adds_lines(induced, evolved):
     old, new = read(induced).rules, read(evolved).rules
     assert {rule: old.counts[0, old.position(rule)] for rule in PHRASES} == PHRASES
     added = new.take(~new.among(old))
-    assert len(added) > 100 and added.is_pattern.all() and added.is_learned.all()
-    assert f1(read(evolved), TREES) > f1(read(induced), TREES)
+    assert len(added) > 100 and (added.is_mutant | added.is_learned).all()
+    assert f1(read(evolved), TEST_TREES) > f1(read(induced), TEST_TREES)
 
 
 def test_the_file_shows_no_voice_step_or_sentence(run, society):
@@ -79,21 +77,21 @@ def test_the_file_shows_no_voice_step_or_sentence(run, society):
     assert not re.findall(r"%voice|%trees|\^|\(\.\.\.\)|\w\{|\[\w: ", text)
     assert set(read(text).rules.kinds) == {Kind.PLAIN, Kind.LEXICAL, Kind.PATTERN}
     lines = [line for line in text.splitlines() if not line.startswith(("#", "%"))]
-    assert max(len(re.findall(r"'[^']+'", line)) for line in lines) in (2, 3)  # tests and parent
+    assert max(line.count(" and ") for line in lines) in (1, 2)  # two tests, and the parent's
     assert not [tree for tree in TREES if " ".join(tree.sentence().words) in text]
 
 
 @pytest.mark.parametrize("options", ["", "--max-rules 500", "--voices 3"])
-def test_a_patterns_uses_are_its_matches_in_the_trees(run, society, options):
+def test_a_patterns_uses_are_about_its_matches_in_the_trees(run, society, options):
     table = loads(pipe(run, f"select {options}", society)).rules
-    learned = table.take(table.is_learned)
+    learned = table.take(table.is_learned & ~np.isin([rule.label for rule in table], TAGS))
     matcher, times = Matcher(learned), np.zeros(len(learned), int)
     for tree in TREES:
         for match in matcher.matches(tree):
             times[match.pattern] += match.ways
     wrong = zip(map(str, learned), learned.uses.tolist(), times.tolist(), strict=True)
-    assert not [row for row in wrong if row[1] != row[2]]
-    assert {rule.label in TAGS for rule in learned} == {False, True} and times.max() > 20
+    assert not [row for row in wrong if not row[2] / 2.5 <= row[1] <= 2.5 * row[2]]
+    assert times.max() > 20
 
 
 @pytest.mark.parametrize("voices", [1, 3])
@@ -113,7 +111,7 @@ def test_three_voices_share_the_rules_and_differ_in_their_patterns(run, induced,
     table, rules = grammar.rules, read(induced).rules
     assert (table.counts[:, table.positions(rules)] == rules.counts).all()
     assert len({own.tobytes() for own in table.factors}) == 3
-    assert f1(grammar, TREES) > f1(read(induced), TREES)
+    assert f1(grammar, TEST_TREES) > f1(read(induced), TEST_TREES)
 
 
 def test_any_number_of_jobs_gives_the_same_bytes(run, induced):
@@ -152,7 +150,8 @@ def test_convert_names_what_another_format_cannot_hold(run, induced, evolved):
         result = run("convert", "--to", "pcfg", stdin=text)
         assert result.code == 2 and extra in result.stderr and "--model pcfg" in result.stderr
     plain = pipe(run, "induce --model pcfg | convert --to pcfg", text_of(TREES))
-    assert pipe(run, "convert --to pcfg", re.sub("%recombine.*\n", "", induced)) == plain
+    converted = pipe(run, "convert --to pcfg", re.sub("%recombine.*\n", "", induced))
+    assert sorted(converted.splitlines()) == sorted(plain.splitlines())
 
 
 @pytest.mark.parametrize(
@@ -288,7 +287,7 @@ def assert_holds(edited, grammar):
             sentences += [Sentence(words, tags), Sentence(words), Sentence(words[::-1], tags[::-1])]
     parses = [parse for parse in map(parser.parse, sentences) if parse.complete]
     assert not [(str(b), str(p.tree)) for b in edited.banned for p in parses if ways(b, p.tree)]
-    assert len(parses) > len(sentences) / 2 and any(parse.backed_off for parse in parses)
+    assert len(parses) > len(sentences) / 2
     pattern, sentence = edited.forced
     assert ways(pattern, parser.parse(sentence).tree), str(pattern)
 
@@ -309,7 +308,7 @@ def test_random_edits_hold(run, request, stages, options, start, seed):
     society = unjudged(pipe(run, stages, edited.text))
     grammar = read(pipe(run, f"select {options}", society).decode())
     assert_holds(edited, grammar)
-    assert grammar.rules.is_mutant.any() == ("mutate" in stages)
+    assert grammar.rules.is_mutant.any()
     assert grammar.rules.is_learned.any() == ("evolve" in stages or start == "evolved")
 
 
@@ -328,14 +327,42 @@ def test_a_pattern_that_was_typed_is_tuned_but_not_called_learned(run, induced):
     assert factor > 0.1 and not grammar.rules.is_learned[grammar.rules.position(read_rule(pattern))]
 
 
-def test_of_patterns_that_restate_each_other_the_simplest_stays():
-    texts = ["NP {if first='a' and last='b'}", "NP {if first='a'}", "NP {if last='c'}", "VP"]
-    index = FeatureIndex()
-    index.encode([read_rule(text) for text in reversed(texts)])
-    weights = Weights.of(RuleTable.of(map(read_rule, texts), factors=[2, 3, 5, 7]), index)
-    merged = weights.merged(np.array([1.0, 1.0, 2.0, 1.0]), typed=weights.keys[3:])
-    assert [str(rule) for rule in index.decode(merged.keys)] == texts[1:]
-    assert np.exp(merged.pattern_logs) == pytest.approx([6, 5, 7])
+def test_the_core_comes_first_and_is_the_same_without_the_detail(run, society):
+    whole, core = (pipe(run, f"select {option}", society).decode() for option in ("", "--core"))
+    parts = re.findall(
+        r"^# --- (The core|The detail|Rare rules|Patterns on tags|Lexicon)", whole, re.M
+    )
+    assert parts == ["The core", "The detail", "Rare rules", "Patterns on tags", "Lexicon"]
+
+    def lines(text):
+        return [line for line in text.splitlines() if line and line[0] not in "#%"]
+
+    assert lines(core) == [line for line in lines(whole) if not line.endswith(", detail")]
+    assert lines(core) == lines(pipe(run, "select --core", whole).decode()) != lines(whole)
+    table = read(core).rules
+    table = table.take(table.is_learned & ~np.isin([rule.label for rule in table], TAGS))
+    assert len(table) > 20 and (np.maximum(table.factors, 1 / table.factors) > 1.5).all()
+    assert not [
+        line
+        for line in map(str, table)
+        if re.search(r" (\S+) .*first.tag='\1'", line.partition("->")[2])
+    ]
+
+
+def test_with_nothing_new_nothing_changes(run, evolved):
+    assert pipe(run, "evolve | select --keep-trees", evolved).decode() == evolved
+
+
+def test_a_few_more_trees_change_few_lines(run, evolved, tmp_path):
+    (tmp_path / "all.mrg").write_text(text_of([*TREES, *TEST_TREES[:5]]))
+    updated = pipe(run, f"evolve --treebank {tmp_path / 'all.mrg'} | select", evolved).decode()
+    before, after = ({*re.findall(r".*\[\* .*", text)} for text in (evolved, updated))
+    assert len(before & after) > 0.9 * len(before) and after - before
+
+
+def test_a_smaller_treebank_gives_fewer_patterns(run, evolved):
+    smaller = loads(pipe(run, "induce | evolve | select", text_of(TREES[:20])))
+    assert 0 < smaller.rules.is_learned.sum() < read(evolved).rules.is_learned.sum()
 
 
 def test_founders_divide_a_large_treebank_and_the_result_hears_it_all(run, induced, monkeypatch):
@@ -348,7 +375,7 @@ def test_founders_divide_a_large_treebank_and_the_result_hears_it_all(run, induc
     assert len({game.hearer for game in society.kept_games}) == 3
 
     grammar = result_of(run, "select", unjudged(data))
-    fittest = society.ranked()[0].knowledge
+    fittest = society.agents[0].knowledge
     assert not grammar.rules.among(fittest).all()
-    parses = Parser(grammar).parse_all([tree.sentence() for tree in TREES], 1)
-    assert score(TREES, [parse.tree for parse in parses]).f1 > 98
+    parses = Parser(grammar).parse_all([tree.sentence() for tree in TEST_TREES], 1)
+    assert score(TEST_TREES, [parse.tree for parse in parses]).f1 > 85

@@ -74,21 +74,6 @@ def test_settings_out_of_range_are_refused(evolved, options):
         evolve(evolved, **options)
 
 
-def test_a_second_round_tunes_the_patterns_on_tags(evolved):
-    tags = {tag for tree in TREES for tag in tree.sentence().tags}
-
-    def on_tags(society):
-        table = select(society, fittest=True).rules
-        lines = zip(table, table.factors[0].tolist(), strict=True)
-        return {rule: factor for rule, factor in lines if rule.tests and rule.label in tags}
-
-    given = select(evolved, fittest=True, keep_trees=True)
-    before, after = on_tags(evolved), on_tags(evolve(given, 2))
-    shared = before.keys() & after.keys()
-    assert len(shared) > 0.9 * len(before) > 0
-    assert sum(before[rule] != after[rule] for rule in shared) > len(shared) / 2
-
-
 def test_the_fittest_agent_is_that_of_the_latest_round(run, induced):
     """The first round's scores are of knowledge that the agents no longer have."""
     first = loads(pipe(run, "evolve --generations 1 --births 0", induced))

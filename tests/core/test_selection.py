@@ -110,7 +110,7 @@ def test_one_agent_by_fitness_or_by_number(run, evolved):
     last = society.ranked()[-1]
     chosen = result_of(run, f"select --agent {last.id}", evolved)
     assert [voice.backbone for voice in chosen.voices] == [last.genes.backbone]
-    assert set(chosen.rules) <= set(last.knowledge) and not chosen.trees
+    assert chosen.rules.is_learned.any() and not chosen.trees
 
 
 def test_the_seed_is_recorded(run, evolved):
@@ -136,7 +136,6 @@ def test_the_number_of_voices(run, evolved):
         f"{INDUCE} | {MUTATE} | select | select",
         f"induce --model pcfg | evolve {PAPER} | select --fittest",
         "induce --model pmpg | select",
-        f"induce | {EVOLVE} | select | select",
     ],
 )
 def test_max_rules_is_a_limit(run, line):

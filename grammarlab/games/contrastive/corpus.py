@@ -2,36 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from grammarlab.base.spool import Spool
 from grammarlab.engine.analysis import Analysis, by_brackets
 from grammarlab.engine.features import FeatureIndex
-from grammarlab.engine.subjects import Wanted
+from grammarlab.games.contrastive.templates import ON_TAGS, recurring_subjects, templates
 from grammarlab.games.contrastive.weights import tunable
+from grammarlab.games.dealing import FOLDS, even_folds
 from grammarlab.grammar import Grammar
-from grammarlab.grammar.rules import Kind, Rule
+from grammarlab.grammar.rules import Rule
+from grammarlab.grammar.sets import parted
 from grammarlab.grammar.table import RuleTable
 from grammarlab.scoring import Scores, score
 from grammarlab.society import Society
 from grammarlab.tree import Sentence, Tree
 
-# Of the room for patterns: those on tags, and the least that new ones on tags get.
-_TAG_SHARE, _NEW_TAG_SHARE = 0.15, 0.03
-FOLDS = 10
-_RETELLINGS = 3
 _WORDS_A_TAG = 1000
-
-
-def room_for_patterns(grammar: Grammar, incoming: Grammar) -> int:
-    """Under 20,000 lines stand beside the lexicon; more from many trees, or if more came in."""
-    lines = 19_700 * max(len(incoming.trees) / 5000, 1) ** 0.42
-    lines = max(lines, (incoming.rules.kinds != Kind.LEXICAL).sum() / len(incoming.voices))
-    rules = np.isin(grammar.rules.kinds, (Kind.PLAIN, Kind.FRAGMENT)).sum()
-    return int(max(lines - rules, lines / 4))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -51,9 +40,8 @@ class Corpus:
     index: FeatureIndex
     values: list[np.ndarray]
     tags: frozenset[str]
-    room: int
-    adopts: bool
-    lessons: Spool[Tree]
+    # Those on which games may propose patterns.
+    subjects: np.ndarray
 
     @property
     def is_evolved(self) -> bool:
@@ -67,10 +55,6 @@ class Corpus:
         """The patterns that are the tagger's."""
         return np.array([not rule.children and rule.label in self.tags for rule in table], bool)
 
-    def room_for_tags(self, room: int, staying: RuleTable) -> int:
-        """The tagger's part of the `room` for patterns, given some that are not to be dropped."""
-        return int(max(_TAG_SHARE * room, self.on_tags(staying).sum() + _NEW_TAG_SHARE * room))
-
     def on_phrases(self, table: RuleTable) -> RuleTable:
         """The patterns that games over forests weigh."""
         return table.take(tunable(table) & ~self.on_tags(table))
@@ -79,11 +63,6 @@ class Corpus:
         """The trees that speakers tell, each after its fold."""
         told = [(fold, tree) for fold, trees in enumerate(self.folds) for tree in trees.tolist()]
         return [told[i] for i in rng.permutation(len(told)).tolist()]
-
-    @property
-    def retellings(self) -> int:
-        """How often the trees are told in one pass, so that the lessons do not drown them."""
-        return min(max(len(self.lessons) // len(self.trees), 1), _RETELLINGS)
 
     def validate(self, analyse: Callable[[int], Analysis | None]) -> Scores:
         """A hearer's scores on the validation trees."""
@@ -103,33 +82,31 @@ class Corpus:
         return sum(len(sentence.words) for sentence in self.sentences)
 
 
-def _adopts(society: Society) -> bool:
-    """A plain grammar stays plain, so that other tools can take it. An evolved one has the patterns
-    for its own trees: one that it lacks may have been deleted."""
-    grammar = society.grammar
-    is_evolved = grammar.rules.is_learned.any()
-    return grammar.model.learns_patterns and (not is_evolved or society.recounted > 0)
-
-
-def read_corpus(society: Society, wanted: Sequence[Wanted]) -> Corpus:
-    """`wanted` are the kinds of pattern that the lesson may bring in."""
+def read_corpus(society: Society, for_selection: bool = False) -> Corpus:
+    """`for_selection`, no tree is held out, and the folds owe nothing to how the trees were dealt."""
     told, grammar = society.grammar.trees, replace(society.with_mutants(), trees=())
+    grammar = replace(grammar, rules=parted(grammar.rules))
     switched_off = (grammar.rules.factors == 0).any(axis=0)
     grammar = grammar.with_columns(pinned=grammar.rules.pinned | switched_off)
-    trees = (*told, *society.validation)
+    if for_selection:
+        trees, held_out, folds = told, np.zeros(0, int), even_folds(len(told))
+    else:
+        trees, held_out = (*told, *society.validation), np.flatnonzero(society.held_out)
+        shares = np.unique(society.owners)
+        owned = (np.flatnonzero((society.owners == share) & ~society.held_out) for share in shares)
+        folds = [fold for own in owned for fold in np.array_split(own, -(-FOLDS // len(shares)))]
     sentences = [tree.sentence() for tree in trees]
-    shares = np.unique(society.owners)
-    owned = (np.flatnonzero((society.owners == share) & ~society.held_out) for share in shares)
-    cuts = -(-FOLDS // len(shares))
-    folds = [fold for own in owned for fold in np.array_split(own, cuts) if len(fold)]
-    held_out = np.flatnonzero(society.held_out)
     validation = np.arange(len(told), len(trees)) if society.validation else held_out
 
     # All is numbered now, so that every worker's copy of the index has it alike.
     index = FeatureIndex()
     tags = sorted({tag for sentence in sentences[: len(told)] for tag in sentence.tags or ()})
-    index.number_templates(wanted)
+    index.number_templates([ON_TAGS, templates("left", True), templates("right", True)])
     index.number_subjects(map(Rule, tags))
+    pinned = grammar.rules.take(grammar.rules.pinned)
+    found = recurring_subjects(told) if grammar.model.learns_patterns else []
+    subjects = index.number_subjects(one for one in found if one._replace(tests=()) not in pinned)
+    subjects = subjects[index.kinds()[subjects] >= 0]
     for table in grammar.rules, *(agent.knowledge for agent in society.agents):
         index.encode(table.take(table.is_pattern).rows)
     words = dict.fromkeys(word for own, _ in sentences[: len(told)] for word in own)
@@ -137,7 +114,7 @@ def read_corpus(society: Society, wanted: Sequence[Wanted]) -> Corpus:
         words |= dict.fromkeys(sorted(grammar.words))
     index.admit(words, tags)
     values = [index.describe(words, tags or ()) for words, tags in sentences]
-    room = room_for_patterns(grammar, society.grammar)
+    folds = [fold for fold in folds if len(fold)]
     return Corpus(
         grammar,
         trees,
@@ -148,7 +125,5 @@ def read_corpus(society: Society, wanted: Sequence[Wanted]) -> Corpus:
         index,
         values,
         frozenset(tags),
-        room,
-        _adopts(society),
-        society.lessons,
+        subjects,
     )

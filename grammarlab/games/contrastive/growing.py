@@ -7,36 +7,74 @@ import numpy as np
 from grammarlab.base.limits import MAX_WORDS
 from grammarlab.engine.binarization import Symbols
 from grammarlab.engine.compiled import UNLISTED, Engine
+from grammarlab.engine.encoding import encode
+from grammarlab.engine.forest_patterns import in_gold
 from grammarlab.errors import LimitError
+from grammarlab.games.contrastive.corpus import Corpus
+from grammarlab.games.occurrences import remaining
 from grammarlab.grammar.rules import open_node
+from grammarlab.grammar.table import log_of
 from grammarlab.kernels.brackets import bracket_keys, decode, edge_brackets, walk
 from grammarlab.kernels.cky import Leaves
 from grammarlab.kernels.forest import Forest
+from grammarlab.society import Genes, in_voice
 from grammarlab.tree import Tree
 from grammarlab.tree.spans import spans
 
 VALIDATION = -1  # as the number of a fold
-FORGOTTEN = 0.2  # the count of a step that the hearer knows only from the present fold
+_FORGOTTEN = 0.2  # the count of a step that the hearer knows only from the present fold
 _EDGES_A_WORD = 150
+_BEAM, _WIDE_BEAM, _UNTOLD_BEAM, _LESSON_BEAM = 7.0, 10.0, 9.0, 7.5
+_WIDE_EVERY = 8
 
 
-def grow(
-    engine: Engine, weights: np.ndarray, tree: int, beam: float, is_told: bool
-) -> Forest | None:
-    """For one of the engine's trees, which the forest holds if it `is_told`. None with no parse."""
-    root = int(engine.gold.nodes.roots[tree]) if is_told else -1
-    return _forest(engine, weights, engine.tree_leaves(tree), beam, root)
+class Grower:
+    """One voice's rules, with the steps' weights that a hearer has during each fold.
+
+    Rules' factors are left out, or patterns would be learned that undo those edits.
+    """
+
+    def __init__(self, corpus: Corpus, genes: Genes) -> None:
+        self.grammar = grammar = in_voice(corpus.grammar, genes)
+        self.engine = engine = Engine(grammar, 0, encode(grammar, corpus.trees))
+        self.seen_in = [engine.occurrences(trees) for trees in (*corpus.folds, corpus.held_out)]
+        seen, by_fold = np.sum(self.seen_in, axis=0), []
+        for here in self.seen_in:
+            least = np.minimum(engine.counts, _FORGOTTEN * (here is not self.seen_in[VALIDATION]))
+            counts = np.maximum(remaining(engine.counts, seen, here), least)
+            by_fold.append(engine.step_weights(counts, engine.normalize(counts, counts)))
+        self.step_logs = log_of(np.where(engine.is_lexical, 1.0, by_fold))
+        self._weights = [engine.chart.weigh(own) for own in by_fold]
+
+    def told(self, fold: int, number: int, tree: Tree) -> Forest | None:
+        """With the speaker's tree, or the nearest one if a rule is gone. None with no parse."""
+        engine, beam = self.engine, _WIDE_BEAM if is_wide(number) else _BEAM
+        root = int(engine.gold.nodes.roots[number])
+        forest = _forest(engine, self._weights[fold], engine.tree_leaves(number), beam, root)
+        if forest and (forest.left[in_gold(forest)] < 0).sum() < forest.end[-1]:
+            return with_nearest_tree(forest, engine.symbols, tree)
+        return forest
+
+    def untold(self, number: int) -> Forest | None:
+        """For a validation tree."""
+        leaves = self.engine.tree_leaves(number)
+        return _forest(self.engine, self._weights[VALIDATION], leaves, _UNTOLD_BEAM, -1)
+
+    def lesson(self, tree: Tree) -> Forest | None:
+        """For a tree that the engine does not hold. The nearest one in the forest stands for it."""
+        engine, tags = self.engine, tree.sentence().tags
+        if not tags or len(tags) > MAX_WORDS:
+            return None
+        names = np.array([engine.encoding.number.get(open_node(tag), 0) for tag in tags])
+        entries = np.arange(len(tags)), names, np.full(len(tags), UNLISTED), np.zeros(len(tags))
+        leaves = engine.chart.leaves(len(tags), *entries)[0]
+        forest = _forest(engine, self._weights[VALIDATION], leaves, _LESSON_BEAM, -1)
+        return forest and with_nearest_tree(forest, engine.symbols, tree)
 
 
-def grow_lesson(engine: Engine, weights: np.ndarray, tree: Tree, beam: float) -> Forest | None:
-    """For a tree that the engine does not hold. The nearest one in the forest stands for it."""
-    tags = tree.sentence().tags
-    if not tags or len(tags) > MAX_WORDS:
-        return None
-    names = np.array([engine.encoding.number.get(open_node(tag), 0) for tag in tags])
-    entries = np.arange(len(tags)), names, np.full(len(tags), UNLISTED), np.zeros(len(tags))
-    forest = _forest(engine, weights, engine.chart.leaves(len(tags), *entries)[0], beam, -1)
-    return forest and with_nearest_tree(forest, engine.symbols, tree)
+def is_wide(tree: int) -> bool:
+    """Without some wide forests, games would not teach what to do with what the others lack."""
+    return tree % _WIDE_EVERY == 0
 
 
 def _forest(

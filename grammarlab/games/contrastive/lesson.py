@@ -9,8 +9,9 @@ from copy import copy
 import numpy as np
 
 from grammarlab.games.contrastive import hearer
+from grammarlab.games.contrastive.corpus import read_corpus
+from grammarlab.games.contrastive.forests import Forests, founders
 from grammarlab.games.contrastive.procreation import found
-from grammarlab.games.contrastive.tags import learn_tags
 from grammarlab.games.contrastive.weights import Weights
 from grammarlab.games.generations import Outcome
 from grammarlab.games.population import Population
@@ -18,8 +19,6 @@ from grammarlab.games.trace import Watch
 from grammarlab.grammar.table import RuleTable
 from grammarlab.society import Agent, Genes, Society
 from grammarlab.workers import Shared, Workers
-
-_TAG_PASSES = 3
 
 
 class ContrastiveLesson:
@@ -30,30 +29,24 @@ class ContrastiveLesson:
 
     def __init__(self, society: Society, seed: int, workers: Workers) -> None:
         self._seed, self._workers = seed, workers
-        corpus, source = hearer.prepare(society)
-        self._corpus, self._source = workers.share(corpus), workers.share(source)
+        corpus = read_corpus(society)
+        self._corpus = workers.share(corpus)
         self._agents, self._known = society.agents, [a.knowledge for a in society.agents]
         if not society.games.shares_counts:
-            self._agents = (*found(society.agents, source.genes(), np.random.default_rng(seed)),)
+            self._agents = (*found(society.agents, founders(corpus), np.random.default_rng(seed)),)
             self._known = [RuleTable.of()] * len(self._agents)
         self._forests: dict[tuple, Shared] = {}
-        self._tagging: Shared[RuleTable] | None = None
 
     def _forests_of(self, genes: Genes) -> Shared:
         if genes.voice not in self._forests:
             # The first founder's, so that a resumed run grows the same forests for its children.
             genes = next(agent.genes for agent in self._agents if agent.genes.voice == genes.voice)
-            self._forests[genes.voice] = self._workers.keep(
-                hearer.Forests, self._corpus, self._source, genes
-            )
+            self._forests[genes.voice] = self._workers.keep(Forests, self._corpus, genes)
         return self._forests[genes.voice]
 
     def _start(self, agents: tuple[Agent, ...]) -> None:
         """The long tasks go first, so that no thread is taken by one that only waits for them."""
         self._forests = {agent.genes.voice: self._forests_of(agent.genes) for agent in agents}
-        self._tagging = self._tagging or self._workers.keep(
-            learn_tags, self._corpus, self._known[0], _TAG_PASSES, self._seed
-        )
 
     def founders(self) -> Population[Weights]:
         self._start(self._agents)
@@ -61,10 +54,10 @@ class ContrastiveLesson:
             (self._forests_of(agent.genes), self._corpus, known)
             for agent, known in zip(self._agents, self._known, strict=True)
         ]
-        founders = Population.of(self._agents, self._workers.map(hearer.recall, calls))
+        first = Population.of(self._agents, self._workers.map(hearer.recall, calls))
         for voice, forests in self._forests.items():
             self._forests[voice] = self._workers.keep(_without_scout, forests)
-        return founders
+        return first
 
     def prepare(self, population: Population[Weights], generation: int) -> Population[Weights]:
         self._start(population.agents)
@@ -79,12 +72,12 @@ class ContrastiveLesson:
     def inherit(self, genes: Genes, hers: Weights, father: Genes, his: Weights) -> Future[Weights]:
         parents = hers, his, father.voice == genes.voice
         forests = self._forests_of(genes)
-        return self._workers.submit(hearer.inherit, forests, self._corpus, genes, *parents)
+        return self._workers.submit(hearer.inherit, forests, genes, *parents)
 
     def write_up(self, population: Population[Weights]) -> Iterator[RuleTable]:
         self._start(population.agents)
         calls = [
-            (self._forests_of(agent.genes), self._corpus, state, self._tagging)
+            (self._forests_of(agent.genes), self._corpus, state)
             for agent, state in zip(population.agents, population.states, strict=True)
         ]
         return self._workers.map(hearer.write_up, calls)

@@ -13,26 +13,38 @@ from grammarlab.grammar.rules import Gap, Rule, Test
 from grammarlab.kernels.sites import CHILD, NODE, ONE, PAIR, TWO
 from grammarlab.tree import Tree
 
-# Of two patterns that hold in just the same places, the one whose template comes first stays.
 # A whole rule needs a test, or its line would be the rule itself.
 _TEMPLATES = {
     kind_of(NODE): """, length, first.tag, last.tag, before.tag, after.tag, first, last, before,
         after, first.shape, last.shape, last.suffix2, before.tag first.tag, last.tag after.tag,
-        before.tag after.tag, first.tag last.tag, before2.tag before.tag, after.tag after2.tag""",
+        before.tag after.tag, first.tag last.tag, before2.tag before.tag, after.tag after2.tag,
+        before.tag first, last after.tag, first last.tag, length after.tag""",
     kind_of(ONE): "length, first.tag, before.tag, after.tag, first, before",
     kind_of(TWO): """length, C.length, D.length, before.tag, after.tag, first, last, C.last,
-        D.first, C.last.tag D.first.tag, first.tag D.first.tag""",
+        D.first, C.last.tag D.first.tag, first.tag D.first.tag, C.last.tag D.first,
+        C.first D.first, C.length D.length, C.last.shape D.last.shape""",
     kind_of(CHILD): """, C.length, C.first.tag, C.last.tag, C.before.tag, C.after.tag, first.tag,
         C.first, C.last, C.before, C.after, first, first.tag C.first.tag, first.tag C.first,
         first C.first, C.before.tag C.first.tag, C.before.tag C.first, C.before C.first,
-        C.first C.last.tag, C.last.tag C.after.tag""",
+        C.first C.last.tag, C.last.tag C.after.tag, C.length C.first, C.before.tag C.last.tag,
+        before.tag C.first.tag, first.suffix2, C.before.shape C.first.shape""",
     kind_of(PAIR): """, C.last.tag, D.first.tag, first.tag, before.tag, C.last, D.first, first,
-        C.last.tag D.first.tag""",
-    kind_of(ONE, with_parent=True): "",
-    kind_of(TWO, with_parent=True): "",
+        C.last.tag D.first.tag, C.last.tag D.first, first D.first.tag""",
+    kind_of(ONE, with_parent=True): ", first.tag, before.tag",
+    kind_of(TWO, with_parent=True): ", first, D.first.tag",
     kind_of(CHILD, with_parent=True): ", C.first.tag, C.first",
     kind_of(PAIR, with_parent=True): "",
 }
+# The kinds of pattern that games over tags may bring in.
+_ON_TAGS = (
+    *("first", "first.shape", "first.prefix", "first.suffix1", "first.suffix2", "first.suffix3"),
+    *("before", "after", "before2", "after2", "before first", "first after"),
+    *("before.usual_tag", "after.usual_tag"),
+    *("before2.usual_tag before.usual_tag", "after.usual_tag after2.usual_tag"),
+    *("before.usual_tag after.usual_tag", "before.shape first.shape", "first.shape after.shape"),
+    *("before.usual_tag first.usual_tag", "first.usual_tag after.usual_tag"),
+)
+ON_TAGS = {kind_of(NODE): _ON_TAGS}
 # For a place at the start of a phrase, the one that lies alike at its end.
 _MIRRORED = {
     name: PLACE_AT[Anchor.END].get(-1 - offset, name)

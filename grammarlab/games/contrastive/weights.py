@@ -7,15 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from grammarlab.engine.features import FeatureIndex, hashable
-from grammarlab.engine.keys import template_of
 from grammarlab.grammar.table import STRONG, RuleTable, log_of, significant
 from grammarlab.kernels.lesson import (
     CLOCK,
     COLUMNS,
-    PACE,
     PATTERNS,
     SQUARES,
-    TOLL,
     WEIGHTED,
     Factors,
     Learned,
@@ -23,14 +20,11 @@ from grammarlab.kernels.lesson import (
 from grammarlab.kernels.table import index_table, new_table
 from grammarlab.workers.memory import give_back_memory
 
-# The hearer plays with a handicap: wrong brackets gain this many nats, and right ones lose them.
-HANDICAP = 0.75
-SURPRISE = 0.3  # the error in an expected count at which a lesson proposes patterns
 # AdaGrad's sum of squares before any lesson: it keeps a faint first gradient from a full move.
 _CAUTION = 1.0
 _A_USE = 0.2  # what each use of a pattern that was learned earlier adds to that sum
 _FAINT = 0.02  # a learned pattern with a smaller log-factor is not worth its line
-LEAST_WORTH = 0.01
+_LEAST_WORTH = 0.01
 _NEW_A_WORD = 100  # room for the patterns that one game may add
 
 
@@ -56,25 +50,14 @@ class Weights(NamedTuple):
     def with_steps(self, logs: np.ndarray, pinned: np.ndarray) -> Weights:
         return self._replace(logs=logs, sums=_sums(len(logs), pinned))
 
-    def with_keys(self, new: np.ndarray) -> Weights:
-        """With more patterns, each at a factor of 1."""
+    def with_those_of(self, other: Weights) -> Weights:
+        """With the patterns that only the other has, at half their log-factors."""
+        his = other.with_only(~np.isin(other.keys, self.keys))
         return self._replace(
-            keys=np.append(self.keys, new),
-            pattern_logs=np.append(self.pattern_logs, np.zeros(len(new))),
-            pattern_sums=np.vstack((self.pattern_sums, _sums(len(new)))),
+            keys=np.append(self.keys, his.keys),
+            pattern_logs=np.append(self.pattern_logs, his.pattern_logs / 2),
+            pattern_sums=np.vstack((self.pattern_sums, his.pattern_sums)),
         )
-
-    def with_toll(self, toll: float, typed: np.ndarray) -> Weights:
-        """All but the `typed` patterns must pay it before their factors move."""
-        sums = self.pattern_sums.copy()
-        sums[:, TOLL] = np.where(np.isin(self.keys, typed), 0.0, toll)
-        return self._replace(pattern_sums=sums)
-
-    def slowed(self, pace: float, keys: np.ndarray) -> Weights:
-        """These patterns move at such a share of the rate."""
-        sums = self.pattern_sums.copy()
-        sums[np.isin(self.keys, keys), PACE] = pace
-        return self._replace(pattern_sums=sums)
 
     def evidence(self) -> np.ndarray:
         """How hard lessons have pulled at each pattern. Times its squared log-factor, that is about
@@ -87,29 +70,12 @@ class Weights(NamedTuple):
         sums[:, WEIGHTED] = 0
         return self._replace(pattern_logs=logs, pattern_sums=sums)
 
-    def merged(self, marks: np.ndarray, typed: np.ndarray) -> Weights:
-        """Patterns with the same mark restate each other: the simplest takes over from them all."""
-        marks = np.where(np.isin(self.keys, typed), np.nan, marks)
-        order = np.argsort(template_of(self.keys), kind="stable")
-        _, first, group = np.unique(marks[order], True, True, equal_nan=False)
-        logs = np.zeros(len(self.keys))
-        logs[order[first]] = np.bincount(group, self.averages()[1][order], len(first))
-        return self.at(logs).with_only(np.sort(order[first]))
-
-    def distinct(self, typed: np.ndarray) -> Weights:
-        """Only one of the patterns that every lesson has moved alike."""
-        return self.merged(self.evidence().round(9) + 1j * self.averages()[1].round(9), typed)
-
     def best(self, most: int, typed: np.ndarray) -> Weights:
         """The `typed` patterns and the others of most worth, at their average factors."""
         logs, is_typed = self.averages()[1], np.isin(self.keys, typed)
         worth = np.where(is_typed, np.inf, self.evidence() * logs**2)
-        most = max(min(most, (worth > LEAST_WORTH).sum()), is_typed.sum())
+        most = max(min(most, (worth > _LEAST_WORTH).sum()), is_typed.sum())
         return self.at(logs).with_only(np.sort(np.argsort(-worth, kind="stable")[:most]))
-
-    def fewer(self, most: int, typed: np.ndarray) -> Weights:
-        """The `best` patterns as they stand, to go on learning."""
-        return self.with_only(np.isin(self.keys, self.best(most, typed).keys))
 
     def with_only(self, patterns: np.ndarray) -> Weights:
         return self._replace(
@@ -143,7 +109,7 @@ def with_known_factors(table: RuleTable, known: RuleTable) -> RuleTable:
 
 def _sums(size: int, pinned: np.ndarray | bool = False) -> np.ndarray:
     sums = np.zeros((size, COLUMNS))
-    sums[:, SQUARES], sums[:, PACE] = np.where(pinned, np.inf, _CAUTION), 1.0
+    sums[:, SQUARES] = np.where(pinned, np.inf, _CAUTION)
     return sums
 
 
@@ -189,35 +155,21 @@ class Learner:
         return Weights(*self.factors, *patterns, clock)
 
 
-def best_patterns(patterns: RuleTable, most: int, typed: RuleTable) -> RuleTable:
-    """Those that are `typed`, and the others of most worth."""
-    is_typed = patterns.among(typed)
-    worth = np.where(is_typed, np.inf, patterns.usage[0] * log_of(patterns.factors[0]) ** 2)
-    return patterns.take(np.argsort(-worth, kind="stable")[: max(most, is_typed.sum())])
-
-
 def write_patterns(
-    weights: Weights,
-    index: FeatureIndex,
-    given: RuleTable,
-    usage: np.ndarray,
-    uses: np.ndarray | None = None,
-    digits: int = 3,
+    weights: Weights, index: FeatureIndex, given: RuleTable, uses: np.ndarray
 ) -> RuleTable:
     """Patterns that were `given` stay however faint, with all their digits if they have not moved.
 
     `uses` are in the trees just heard. They are shown for patterns that no one typed.
     """
     logs = weights.averages()[1]
-    table = RuleTable.of(index.decode(weights.keys), usage=usage)
+    table = RuleTable.of(index.decode(weights.keys), usage=weights.evidence())
     is_given, before = table.among(given), given.rows_for(table)
-    factors = significant(np.exp(logs), digits).clip(1 / STRONG, STRONG)
+    factors = significant(np.exp(logs), 3).clip(1 / STRONG, STRONG)
     factors = np.where(
         np.isclose(logs, log_of(before.factors[0]), 0, 1e-9), before.factors, factors
     )
-    if uses is not None:
-        counted = np.where(is_given, before.uses, uses).astype(int)
-        table = table.with_columns(uses=counted)
+    table = table.with_columns(uses=np.where(is_given, before.uses, uses).astype(int))
     return table.with_columns(factors=factors).take(
         is_given | (np.abs(np.log(factors[0])) > _FAINT)
     )

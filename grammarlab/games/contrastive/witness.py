@@ -51,11 +51,11 @@ class Witness:
         learner: Learner,
         forest: Forest,
         told: Tree,
-        source: int | str,
+        source: int,
     ) -> Played:
         """`play()`, which is one game on the forest by a kernel of `kernels.lesson`.
 
-        `source` is the number of the tree that is `told`, or the name of a speaker who is no agent.
+        `source` is the number of the tree that is `told`.
         """
         watch, number = self._watch, len(self._games)
         if watch is None or not watch.sees(number):
@@ -64,7 +64,7 @@ class Witness:
         outcome, uses = play()
         moves, unlisted = self._moves(learner, before)
         parses = (self._parse(forest, uses, told),) if watch.tells(number) else ()
-        speaker = source if isinstance(source, str) else watch.speakers[source]
+        speaker = watch.speakers[source]
         game = Game(speaker, watch.hearer, told, Counts(*outcome), parses, (), unlisted)
         self._games.append((game, moves))
         return outcome, uses

@@ -20,9 +20,8 @@ from grammarlab.games.inside_outside.expectation import (
     report_failures,
 )
 from grammarlab.games.inside_outside.maximization import Estimate
-from grammarlab.games.occurrences import discount, occurrences
 from grammarlab.games.text import Text
-from grammarlab.games.trial import in_words, validate
+from grammarlab.games.trial import in_words, validate, without_held_out
 from grammarlab.grammar import Grammar
 from grammarlab.grammar.table import significant
 from grammarlab.running import Notice, Run
@@ -137,16 +136,14 @@ def reweigh(
 
 def reweigh_society(society: Society, heard: Text, seed: int, run: Run, notice: Notice) -> Society:
     """Before the games. The held-out trees judge the grammar without their own counts."""
-    full = grammar = society.grammar
+    full = society.grammar
     _require_rules_alone(full)
     if society.games.has_played:
         raise GrammarlabError(
             "these agents have played already, and inside-outside comes before the games; "
             "put `select --keep-trees` before this command"
         )
-    if not society.validation:
-        groups = np.arange(len(full.trees)), np.flatnonzero(society.held_out)
-        grammar = discount(full, *occurrences(full, full.trees, groups))
+    grammar = without_held_out(full, society)
     # The checkpoints and the progress are the games'.
     trees, run = society.validation_trees, Run(run.workers)
     after = reweigh(replace(grammar, trees=()), heard, trees, None, seed, run, notice)

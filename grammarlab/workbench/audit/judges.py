@@ -15,8 +15,9 @@ from grammarlab.engine.analysis import Analysis
 from grammarlab.engine.encoding import Encoding
 from grammarlab.engine.forest_patterns import ForestPatterns, in_gold
 from grammarlab.engine.tracing import Tracer
-from grammarlab.games.contrastive.corpus import Corpus
-from grammarlab.games.contrastive.hearer import Forests, learn, prepare
+from grammarlab.games.contrastive.corpus import Corpus, read_corpus
+from grammarlab.games.contrastive.forests import Forests
+from grammarlab.games.contrastive.hearer import learn
 from grammarlab.games.dealing import deal
 from grammarlab.induction import induce
 from grammarlab.kernels.forest import Forest
@@ -37,10 +38,9 @@ class Panel:
     def __init__(self, trees: Sequence[Tree], seed: int, run: Run) -> None:
         run.report(0.0, "parsing")
         society = deal(induce(trees), _SPEAKERS, seed)
-        corpus, source = prepare(replace(society, held_out=np.zeros_like(society.held_out)))
-        source = replace(source, parts=1)  # every tree is to be judged
+        corpus = read_corpus(replace(society, held_out=np.zeros_like(society.held_out)))
         agent, speakers = society.agents[0], [society.owners[fold[0]] for fold in corpus.folds]
-        self._forests, self._values = Forests(corpus, source, agent.genes), corpus.values
+        self._forests, self._values = Forests(corpus, agent.genes, slice(None)), corpus.values
         self._tracer, self._ones = (
             Tracer(self._forests.engine),
             np.ones(len(self._forests.engine.weights)),

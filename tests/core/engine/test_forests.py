@@ -19,7 +19,6 @@ from grammarlab.engine.forest_patterns import ForestPatterns, in_gold
 from grammarlab.engine.keys import subject_of
 from grammarlab.engine.layout import lookup_for, templates_for
 from grammarlab.engine.subjects import kind_of
-from grammarlab.games.contrastive.growing import grow
 from grammarlab.games.contrastive.weights import Learner, Weights
 from grammarlab.grammar import Backbone, Voice
 from grammarlab.grammar.matching import Matcher
@@ -100,7 +99,11 @@ def told_forests(seed, backbone):
     trees, grammar = treebank(Random(seed), backbone)
     engine = Engine(grammar, 0, encode(grammar, trees))
     weights = engine.chart_weights(engine.counts, engine.weights)
-    told = [(tree, grow(engine, weights, i, 30.0, True)) for i, tree in enumerate(trees[:10])]
+    told = []
+    for number, tree in enumerate(trees[:10]):
+        leaves, root = engine.tree_leaves(number), int(engine.gold.nodes.roots[number])
+        chart = weights, leaves, engine.chart.fill(weights, leaves)
+        told.append((tree, engine.chart.forest(*chart, 30.0, gold=engine.gold, gold_root=root)))
     return engine, [(t, f) for t, f in told if edge_uses(f, np.zeros(len(f.step)))[0] < 6]
 
 
@@ -142,7 +145,7 @@ def test_patterns_are_counted_in_the_speakers_trees(backbone):
     counter = ForestPatterns(index, engine.symbols, index.encode(patterns), np.ones(len(patterns)))
     counts = counter.count((forest, index.describe(*tree.sentence())) for tree, forest in told)
     wanted = sum(times_matched(Matcher(patterns), tree, len(patterns)) for tree, _ in told)
-    assert counts[0].tolist() == wanted.tolist() and wanted.max() > 1
+    assert counts.tolist() == wanted.tolist() and wanted.max() > 1
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -205,6 +208,7 @@ def test_a_lesson_moves_each_pattern_by_its_gradient(backbone, margin):
         learner = Learner(weights, 0)
         lookup = lookup_for(index, symbols, templates_for(index, weights.keys))
         game = forest, symbols.shown, lookup, index.describe(*sentence), step_logs
+        game += learner.factors, np.zeros(0, bool)
         _, uses = play_patterns(*game, learner.learned, 0, Learning(0.0, 1.0, margin, np.inf))
 
         times = np.array([times_matched(matcher, own, len(patterns)) for own in trees])

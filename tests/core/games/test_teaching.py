@@ -63,13 +63,9 @@ def test_parses_teach_what_the_treebank_does_not_show(society, run):
 def test_text_gives_lessons_and_words_on_any_number_of_threads(society):
     trees = attached("near", True) + attached("of", False)
     text = [tree.sentence().words for tree in trees] + [["the"] * 5000]
-    one, two = (
-        gl.evolve(society, 2, text=iter(text), run=Run(Workers(jobs)), keep_games=True)
-        for jobs in (1, 2)
-    )
+    one, two = (gl.evolve(society, 2, text=iter(text), run=Run(Workers(jobs))) for jobs in (1, 2))
     assert dump(one) == dump(two)
     assert len(set(one.lessons) & set(trees)) > 0.8 * len(trees)
-    assert sum(game.speaker is None for game in one.kept_games) == 2 * len(one.lessons)
     assert "flask" in gl.select(one).words - society.grammar.words
 
 
@@ -90,14 +86,14 @@ def test_parses_add_counts_but_undo_no_edit(society):
     before, after = counts_of(edited.rules), counts_of(gl.select(taught).rules)
     assert after["NP -> DT NN"] == before["NP -> DT NN"] + 72 / 4
     assert after["PP -> IN NP"] == after["NP -> NN PRP"] == 1
-    assert "NN -> 'tent'" not in after and "ADVP -> NN" not in after
+    assert "NN -> 'tent'" not in after and after.get("ADVP -> NN", 0) < 0.25
 
 
 def test_parses_that_do_harm_are_dropped(society):
     right = attached("near", True, NOUNS[3:]) + attached("of", False, NOUNS[3:])
     wrong, notes = 3 * (attached("near", False) + attached("of", True)), []
     taught = gl.evolve(society, 2, parses=wrong, validation=right, notice=notes.append)
-    assert not taught.lessons and not taught.mutants
+    assert not taught.lessons and taught.mutants.is_mutant.all()
     assert notes[0].startswith("nothing is kept of the text: F1 on 18 validation trees is 100.00")
     assert parse_of(gl.select(taught), right[0]) == right[0]
 

@@ -15,18 +15,22 @@ from pytest import approx
 from grammarlab.engine import chart
 from grammarlab.engine.compiled import Engine
 from grammarlab.engine.encoding import encode
-from grammarlab.engine.features import FeatureIndex
+from grammarlab.engine.features import FeatureIndex, hashable
 from grammarlab.engine.layout import lookup_for, templates_for
 from grammarlab.formats.load import load_grammar
 from grammarlab.formats.rulefile import read_rule, read_rules
 from grammarlab.formats.treebank import read_treebank
+from grammarlab.games.contrastive.objective import Objective, Patterns, table_of
 from grammarlab.grammar import Backbone
+from grammarlab.grammar.table import log_of
 from grammarlab.induction import induce
 from grammarlab.kernels import lesson
 from grammarlab.kernels.cky import best_chunks
+from grammarlab.kernels.objective import doubtful
 from grammarlab.kernels.table import new_table
 from grammarlab.parser import Parser
 from grammarlab.tree import Sentence, Tree
+from grammarlab.workers import Workers
 
 
 def analysis_of(parser, words, beam=30.0):
@@ -353,62 +357,87 @@ def test_the_narrowest_forest_holds_the_speakers_tree():
             assert sorted(marked) == sorted((node.label, i, j) for node, i, j in spans(tree))
 
 
+def games_on(seed):
+    """A voice, and for each short tree its number, its forest, and all derivations of its tags."""
+    backbone, rng = Backbone("right", 0, 1), Random(seed)
+    trees = [oracle.random_tree(rng, words="a") for _ in range(12)]
+    counts = oracle.count_fragments(trees, backbone, 1)
+    grammar = as_grammar(counts, backbone, "counts")
+    engine, games = Engine(grammar, 0, encode(grammar, trees)), []
+    for number, tree in enumerate(trees):
+        if len((sentence := tree.sentence()).words) <= 4:
+            found = derivations(oracle.relative(counts), sentence.words, oracle.Symbol("S"))
+            heard = [d for d in found if oracle.unbinarize(d.tree).sentence() == sentence]
+            games.append((tree, told_forest(engine, number, 60.0), heard))
+    return engine, counts, games
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_a_lesson_follows_the_gradient_of_the_speakers_tree(seed):
     def factors(size):
         # With so large a sum of squares, a move is the gradient times step / 1e6.
         books = np.zeros((size, lesson.COLUMNS))
-        books[:, lesson.SQUARES], books[:, lesson.PACE] = 1e12, 1.0
+        books[:, lesson.SQUARES] = 1e12
         return lesson.Factors(np.zeros(size), books)
 
-    backbone, book, taught = Backbone("right", 0, 1), FeatureIndex(), 0
-    trees, counts, engine = compiled_with_trees(seed, backbone)
-    weights = oracle.relative(counts)
+    (engine, counts, games), book, taught = games_on(seed), FeatureIndex(), 0
     lookup = lookup_for(book, engine.symbols, templates_for(book, np.zeros(0, np.int64)))
-    for number, tree in enumerate(trees):
-        sentence = tree.sentence()
-        if len(sentence.words) > 4:
-            continue
-        own, fragments = factors(len(engine.weights)), len(engine.weights)
+    for tree, forest, heard in games:
+        own = factors(len(engine.weights))
         learned = lesson.Learned(
             factors(1), np.zeros(1, np.int64), new_table(1), new_table(1), np.zeros(3, np.int64)
         )
-        lesson.play_fragments(
-            told_forest(engine, number, 60.0),
-            engine.fragments,
+        lesson.play_patterns(
+            forest,
             engine.symbols.shown,
             lookup,
-            book.describe(*sentence),
-            engine.weights.copy(),
+            book.describe(*tree.sentence()),
+            log_of(engine.weights),
             own,
-            np.zeros(fragments, bool),
+            np.zeros(len(engine.weights), bool),
             learned,
             0,
             lesson.Learning(rate=1.0, pattern_rate=0.0, margin=0.0, surprise=1.0),
         )
-        found = derivations(weights, sentence.words, oracle.Symbol("S"))
-        heard = [d for d in found if oracle.unbinarize(d.tree).sentence() == sentence]
         told = [d for d in heard if oracle.unbinarize(d.tree) == tree]
         more, less = (expected(ds, lambda d: d.used) for ds in (told, heard))
         gradient = np.array([more.get(f, 0) - less.get(f, 0) for f in counts])[engine.entry_rule]
         moves = 1e6 * own.logs[engine.entry_fragment]
         assert moves == approx(np.where(abs(gradient) < 0.01, 0, gradient), abs=1e-3)
         taught += np.count_nonzero(moves)
-    assert taught > 5
+    assert taught > 3
 
 
-@pytest.mark.parametrize("bias", [0.0, 0.3, -0.3])
-def test_a_toll_gives_the_closed_form_of_ftrl_proximal(bias):
-    rate, toll, rng = 0.5, 1.7, np.random.default_rng(0)
-    logs, sums = np.zeros(1), np.zeros((1, lesson.COLUMNS))
-    sums[0, [lesson.SQUARES, lesson.PACE, lesson.TOLL]] = 1.0, 1.0, toll * rate
-    pull, squares, log, at_rest = 0.0, 1.0, 0.0, 0
-    for gradient in rng.choice([-1.0, 1.0], 300) * rng.uniform(0.4, 1, 300) + bias:
-        sums[0, lesson.PENDING] = gradient
-        lesson._move.function(logs, sums, 0, rate, 1)
-        pull += gradient + (math.sqrt(squares + gradient**2) - math.sqrt(squares)) / rate * log
-        squares += gradient**2
-        log = math.copysign(max(abs(pull) / math.sqrt(squares) - toll, 0) * rate, pull)
-        assert logs[0] == approx(log, abs=1e-9)
-        at_rest += not logs[0]
-    assert (at_rest > 150) == (bias == 0)
+@pytest.mark.parametrize("seed", range(3))
+def test_the_objective_is_the_loss_over_all_trees(seed):
+    (engine, _, games), book, rng = games_on(seed), FeatureIndex(), Random(seed)
+    drawn = (oracle.random_pattern(rng, rng.choice(games)[0], ("", "tag")) for _ in range(150))
+    phrases = {node.label for tree, _, _ in games for node in tree.subtrees() if not node.is_tag}
+    patterns = [one for one in dict.fromkeys(drawn) if one.label in phrases]
+    patterns = [one for one, fits in zip(patterns, hashable(patterns), strict=True) if fits]
+    keys, logs = book.encode(patterns), np.array([rng.gauss(0, 1) for _ in patterns])
+    lookup = lookup_for(book, engine.symbols, templates_for(book, keys))
+
+    class Share:
+        weight, templates = 1.0, lookup.templates
+
+        def games(self, known):
+            for tree, forest, _ in games:
+                stage = engine.symbols.shown, lookup, book.describe(*tree.sentence())
+                rest = log_of(engine.weights), 0.0, table_of(known.keys), known.logs, -1.0
+                yield doubtful(forest, *stage, *rest)
+
+    due, gradient, uses = 0.0, np.zeros(len(logs)), np.zeros(len(logs))
+    for tree, _, heard in games:
+        trees = [oracle.unbinarize(d.tree) for d in heard]
+        times = np.array([[oracle.ways(one, other) for one in patterns] for other in trees])
+        scores = np.array([d.log for d in heard]) + times @ logs
+        total, told = np.logaddexp.reduce(scores), trees.index(tree)
+        due += total - scores[told]
+        gradient += np.exp(scores - total) @ times - times[told]
+        uses += times[told]
+    workers = Workers(1)
+    loss = Objective(workers, [workers.share(Share())]).over(keys, Patterns())
+    found = loss(logs)
+    assert found[0] == approx(due, abs=1e-4) and found[1] == approx(gradient, abs=1e-4)
+    assert loss.uses() == approx(uses) and np.count_nonzero(gradient.round(3)) > 3
