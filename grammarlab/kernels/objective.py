@@ -1,6 +1,6 @@
 """The games' loss, as a function of the patterns' log-factors.
 
-    loss = log of the sum over the forest's trees of their weights - log weight of the speaker's tree
+    loss = log of the summed weights of the forest's trees - log weight of the speaker's tree
 
 An edge's log-weight is its `base`, which has the rules' weights and the handicap, plus the
 log-factors of the patterns at its sites. So a pattern's gradient is its expected use in the forest,

@@ -83,7 +83,7 @@ class Corpus:
 
 
 def read_corpus(society: Society, for_selection: bool = False) -> Corpus:
-    """`for_selection`, no tree is held out, and the folds owe nothing to how the trees were dealt."""
+    """`for_selection`, no tree is held out, and the folds do not follow the shares."""
     told, grammar = society.grammar.trees, replace(society.with_mutants(), trees=())
     grammar = replace(grammar, rules=parted(grammar.rules))
     switched_off = (grammar.rules.factors == 0).any(axis=0)
