@@ -53,7 +53,10 @@ class Ledger(NamedTuple):
         """For a table that a stage has changed. Hand edits still show, and its changes do not."""
         if not self.checksum or old is new:
             return self
-        cells = _Cells(self.checksum).add_table(old, -1).add_table(new, 1)
+        places = old.positions(new)
+        is_same = (places >= 0) & (np.append(_units(old), 0)[places] == _units(new))
+        gone = np.setdiff1d(np.arange(len(old)), places[is_same])
+        cells = _Cells(self.checksum).add_table(old.take(gone), -1).add_table(new.take(~is_same), 1)
         return self._replace(checksum=cells.packed())
 
     def checksum_with(self, other: Ledger, base: Ledger) -> bytes:
@@ -92,6 +95,12 @@ def _sealed(number: int) -> int:
     return number << _SEAL_BITS | pow(number, 3, _PRIME) % (1 << _SEAL_BITS)
 
 
+def _units(table: RuleTable) -> np.ndarray:
+    """The rules' counts. Mutants are left out: people delete them by the thousand."""
+    counts = np.nan_to_num(table.counts).max(axis=0) * (~table.is_pattern & ~table.is_mutant)
+    return np.ceil((counts.clip(max=1e7) / _UNIT).round(6)).astype(int)
+
+
 def _places(key: int) -> list[int]:
     return [row * _WIDTH + key // _WIDTH**row % _WIDTH for row in range(_ROWS)]
 
@@ -116,11 +125,9 @@ class _Cells:
         return self
 
     def add_table(self, table: RuleTable, sign: int) -> _Cells:
-        """Mutants are left out: people delete them by the thousand."""
-        counts = np.nan_to_num(table.counts).max(axis=0)
-        units = np.ceil((counts.clip(max=1e7) / _UNIT).round(6)).astype(int).tolist()
-        for row in np.flatnonzero(~table.is_pattern & ~table.is_mutant).tolist():
-            self._add(_key(table[row]), sign * units[row])
+        units = _units(table)
+        for row in np.flatnonzero(units).tolist():
+            self._add(_key(table[row]), sign * int(units[row]))
         return self
 
     def peeled(self) -> dict[int, int] | None:

@@ -45,7 +45,7 @@ _PROPOSING = Learning(rate=0.0, pattern_rate=0.4, margin=0.75, surprise=0.3)
 _PLAIN = Learning(rate=1.0, pattern_rate=0.5, margin=0.75, surprise=np.inf)
 # The least expected use of an edge that stays: in most forests, in wide ones, and for validation.
 _DOUBT, _WIDE_DOUBT, _VALIDATION_DOUBT = 3e-4, 1e-6, 1e-4
-_PART = 1000  # trees, which are enough to propose patterns from
+_PART, _PARTS = 600, 6  # so many trees are enough to propose patterns from
 
 
 class Told(NamedTuple):
@@ -69,7 +69,7 @@ def founders(corpus: Corpus) -> list[Genes]:
 def part_of(corpus: Corpus, genes: Genes) -> slice:
     """Where agents only propose, each voice hears a part of a large treebank."""
     parts = (
-        max(min(len(corpus.trees) // _PART, 3), 1) if corpus.grammar.model.learns_patterns else 1
+        max(min(len(corpus.trees) // _PART, _PARTS), 1) if corpus.grammar.model.learns_patterns else 1
     )
     voices = [own.voice for own in founders(corpus)]
     return slice(voices.index(genes.voice) % parts if genes.voice in voices else 0, None, parts)
