@@ -16,7 +16,7 @@ CORE_SIZE = 2500
 _PRICE, _STIFFNESS, _PER_NOISE = 1.07, 2.3, 0.25
 _CORE_WORTH = 1.7  # the least that a line of the core is worth
 # The core is cut down in stages, to so many times its size, and pays this share of the price.
-_STAGES, _CORE_PRICE = (3.6, 1.8, 1.25, 1.0), 0.5
+_STAGES, _CORE_PRICE = (3.6, 1.8, 1.25, 1.0), 0.3
 # Steps to a factor of 10, on the scales of the core and of the detail (ISO 3's R10 and R20).
 _COARSE, _FINE = 10, 20
 _SCALE = np.array(
@@ -24,7 +24,7 @@ _SCALE = np.array(
 )
 _FAINT = 0.3  # no log-factor of the core is smaller
 _NEAR = 0.8  # of its price: a proposal that is pulled at so hard may come to earn it
-_TWINS, _GROUPS = 0.96, 64  # patterns are twins if their gradients in so many groups are so alike
+_TWINS, _GROUPS = 0.98, 64  # patterns are twins if their gradients in so many groups are so alike
 _STEPS, _TOLERANCE = 24, 3e-4
 
 
