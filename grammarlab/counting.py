@@ -58,7 +58,7 @@ class _VoiceCounter:
         return Determinizer(self._voice.engine, chart.rules, self._is_deep)
 
     def count(self, tagged: TaggedSentence) -> int | float:
-        grammar = self._voice.grammar_for(tagged)
+        grammar = self._voice.grammar_for(tagged, with_gates=False)
         words, leaves, determinizer = (
             len(tagged.names),
             grammar.leaves,

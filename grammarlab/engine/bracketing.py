@@ -45,6 +45,7 @@ def with_brackets(
         plain.root + (_ALONE if is_alone else _ABOVE) * len(labels),
         plain.is_chunk[base] & (np.arange(split.count) < _BELOW * len(labels)),
         _guards(plain.guards, base, split.serves(), chain_at),
+        plain.gates and plain.gates.of_symbols(base),
     )
 
 

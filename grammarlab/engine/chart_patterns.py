@@ -1,36 +1,42 @@
 """The patterns that act in the chart, before the beam, and the chart that they give a sentence.
 
-Only those whose tests hold somewhere in a sentence split its symbols. Most sentences share their
-refinement with an earlier one, or need none.
+Most are anchored, and need one refinement for all sentences. Each of the others splits the symbols
+of just those sentences in which its tests hold somewhere.
 """
 
 from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import cache, cached_property, lru_cache
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
+from grammarlab.engine.anchoring import SpanTests, anchored, without_tests
 from grammarlab.engine.chart import ChartGrammar
 from grammarlab.engine.compiled import Engine
+from grammarlab.engine.encoding import Numbering
+from grammarlab.engine.gating import PASS, Columns, Gates
 from grammarlab.engine.guarding import Partition, Spans, partition
-from grammarlab.engine.reading import Holding, Weighted
+from grammarlab.engine.reading import Gated, Holding, Weighted
 from grammarlab.engine.refinement import NOTHING, Refinement
+from grammarlab.engine.span_tests import SpanTable
 from grammarlab.grammar import Grammar
 from grammarlab.grammar.attributes import PARENT, Source
 from grammarlab.grammar.automaton import Item, Shape
-from grammarlab.grammar.matching import Matcher
-from grammarlab.grammar.rules import PHRASE, Child, Node, Rule, Test, one_of, open_node
+from grammarlab.grammar.matching import Matcher, Surroundings
+from grammarlab.grammar.rules import PHRASE, Child, Gap, Node, Rule, Test, one_of, open_node
 from grammarlab.grammar.sets import labellings
 from grammarlab.grammar.table import STRONG
 from grammarlab.kernels.cky import NO_GUARDS, Guards, Leaves
 from grammarlab.tree import Tree
 
 _Probe = tuple[Child, tuple[Test, ...]]
+# Gated patterns may split each part of a phrase into this many, whatever the sentence.
+_MOST_STATES = 32
 
 
 class SentenceGrammar(NamedTuple):
@@ -46,6 +52,7 @@ class SentenceGrammar(NamedTuple):
     root: int
     is_chunk: np.ndarray
     guards: Guards = NO_GUARDS
+    gates: Gates | None = None
 
 
 class ChartPatterns:
@@ -77,6 +84,14 @@ class ChartPatterns:
         self._weighted = [
             None if p and p.on_phrases and p.shape.label not in phrases else p for p in weighted
         ]
+        self._static, self._splitting, groups = _share_out(
+            filter(None, self._weighted), engine.backbone.direction == "right", phrases
+        )
+        self._table, self._has_gates = SpanTable(groups), bool(groups)
+        self._always = not all(pattern.gated for pattern in self._static)
+        # Whether the chart knows each factor whole: in a unary cycle, it may miss a weak gain.
+        raised = {own.shape.label for own in self._static if own.gated and own.log > 0}
+        self.is_exact = not any(own in engine.unary_ancestors.get(own, ()) for own in raised)
         self._refined = lru_cache(maxsize=64)(self._refine)
 
     def __bool__(self) -> bool:
@@ -95,49 +110,64 @@ class ChartPatterns:
         ]
 
     def apply(
-        self, plain: SentenceGrammar, words: Sequence[str], tags: Sequence[str]
+        self,
+        plain: SentenceGrammar,
+        words: Sequence[str],
+        tags: Sequence[str],
+        with_gates: bool = True,
     ) -> SentenceGrammar:
-        spans = Spans(words, tags)
+        """Without gates it is slower, but its rules and guards alone say which trees there are."""
+        splitting = self._splitting if with_gates else [*filter(None, self._weighted)]
+        seen = Surroundings(words, tags).seen if self._has_gates or splitting else []
+        spans, gated = Spans(seen, len(words)), self._table.passing(seen, len(words))
         passing = cache(spans.passing)
         live = tuple(
             own
-            for pattern in filter(None, self._weighted)
+            for pattern in splitting
             for own in _unlinked(pattern, spans)
             if all(passing(tests) is not None for _, tests in _probes(own.shape))
         )
-        if not live:
+        if not (live or self._always or len(gated.groups)):
             return plain
         tested: dict[Child, dict] = defaultdict(dict)
         for pattern in live:
             for name, tests in _probes(pattern.shape):
                 tested[name][tests] = passing(tests)
         parts = {name: partition(own.items()) for name, own in tested.items()}
-        refined, weights, guard = self._refined(
-            live, tuple((name, own.holdings) for name, own in parts.items())
+        refined, weights, guard, columns = self._refined(
+            live, tuple((name, own.holdings) for name, own in parts.items()), with_gates
         )
         allowed = [own.part == k for own in parts.values() for k in range(len(own.holdings))]
         start = refined.names[self._engine.encoding.start]
+        logs, best, losses = columns.of_spans(*gated)
         return SentenceGrammar(
             refined.chart,
-            weights,
-            *_leaves(plain, refined, parts, words),
+            weights + best[refined.column[refined.chart.rules.parent]],
+            *_leaves(plain, refined, parts, words, logs[:, 1]),
             refined.root(_holding(parts.get(start), len(words), 0)),
             refined.is_chunk,
             Guards(guard, np.array(allowed)) if allowed else NO_GUARDS,
+            Gates(refined.column, refined.hinted, refined.is_stem, logs, losses),
         )
 
     def _refine(
-        self, live: tuple[Weighted, ...], holdings: tuple[tuple[Child, tuple[Holding, ...]], ...]
-    ) -> tuple[Refinement, np.ndarray, np.ndarray]:
-        """With the weights of its rules, and the number of each variant's guard."""
+        self,
+        live: tuple[Weighted, ...],
+        holdings: tuple[tuple[Child, tuple[Holding, ...]], ...],
+        with_gates: bool,
+    ) -> tuple[Refinement, np.ndarray, np.ndarray, Columns]:
+        """With the weights of its rules, the number of each symbol's guard, and its columns."""
         engine = self._engine
-        refined = Refinement(engine, live, dict(holdings))
+        refined = Refinement(engine, (*self._static * with_gates, *live), dict(holdings))
         guards = [(name, holding) for name, own in holdings for holding in own]
         number = dict(zip(guards, range(len(guards)), strict=True))
-        pairs = zip(refined.symbol.tolist(), refined.variants, strict=True)
+        pairs = zip(refined.symbol.tolist(), refined.variants, strict=False)
         guard = [number.get((refined.names[symbol], own.holding), -1) for symbol, own in pairs]
-        weights = refined.chart.weigh(engine.step_weights(engine.counts, engine.weights))
-        return refined, weights, np.array(guard, np.int32)
+        guard += [-1] * (len(refined.symbol) - len(guard))
+        step_weights = engine.step_weights(engine.counts, engine.weights).copy()
+        step_weights[PASS] = 1.0
+        columns = Columns(refined.columns)
+        return refined, refined.chart.weigh(step_weights), np.array(guard, np.int32), columns
 
 
 def _weighted(line: Rule, log: float, on_tags: bool) -> Weighted | None:
@@ -160,6 +190,35 @@ def _weighted(line: Rule, log: float, on_tags: bool) -> Weighted | None:
     on_phrases |= line.reads(Source.SETTLED_TAG)
     shape = Shape(shape.label, items, others(shape.tests), shape.links)
     return Weighted(shape, log, above, on_phrases)
+
+
+def _share_out(
+    patterns: Iterable[Weighted], backward: bool, phrases: Container[str]
+) -> tuple[list[Weighted], list[Weighted], list[SpanTests]]:
+    """Those for all sentences, those for some, and the groups of tests that gates ask for."""
+    static, splitting, groups = [], [], Numbering()
+    # By label: what its parts must remember for gated patterns, each with its number of states.
+    memories: dict[str, dict[tuple, int]] = defaultdict(dict)
+    for pattern in patterns:
+        bare = without_tests(pattern.shape)
+        memory = memories[bare.label] | _memory(pattern, bare.items[:: -1 if backward else 1])
+        found = anchored(pattern.shape, backward, phrases)
+        if bare == pattern.shape:
+            static.append(pattern)
+        elif found and math.prod(memory.values()) <= _MOST_STATES:
+            gated = Gated(found.span, groups[found.tests], groups[found.if_first])
+            static.append(pattern._replace(shape=bare, gated=gated))
+            memories[bare.label] = memory
+        else:
+            splitting.append(pattern)
+    return static, splitting, list(groups)
+
+
+def _memory(pattern: Weighted, items: tuple[Item, ...]) -> dict[tuple, int]:
+    """A `...` between two children remembers whether, or how often, those before it matched."""
+    gaps = [place for place, item in enumerate(items) if item.child is Gap.ANY]
+    inner = (place for place in gaps if 0 < place < len(items) - 1)
+    return {items[:place]: 2 if place == gaps[0] else 1 + pattern.most_ways for place in inner}
 
 
 def _unlinked(pattern: Weighted, spans: Spans) -> Iterator[Weighted]:
@@ -192,8 +251,13 @@ def _holding(own: Partition | None, width: int, start: int) -> Holding:
 
 
 def _leaves(
-    plain: SentenceGrammar, refined: Refinement, parts: dict[Child, Partition], words: Sequence[str]
+    plain: SentenceGrammar,
+    refined: Refinement,
+    parts: dict[Child, Partition],
+    words: Sequence[str],
+    gated: np.ndarray,
 ) -> tuple[Leaves, np.ndarray]:
+    """`gated` has each column's log-factor for each word."""
     first, symbols, steps, weights = plain.leaves
     position = np.repeat(np.arange(len(words)), np.diff(first))
     pairs = zip(position.tolist(), plain.chart.rules.symbol[symbols].tolist(), strict=True)
@@ -202,9 +266,11 @@ def _leaves(
         holding = _holding(parts.get(refined.names[symbol]), 1, i)
         word = words[i] if words[i] in refined.words_under(symbol) else ""
         rows += [(entry, *found) for found in refined.leaf(symbol, holding, word)]
-    columns = np.array(rows).reshape(-1, 3).T
-    (entries, variants), logs = columns[:2].astype(np.int32), columns[2]
+    table = np.array(rows).reshape(-1, 4).T
+    entries, variants, column = table[:3].astype(np.int32)
+    logs = table[3] + gated[column, position[entries]]
+    entries, variants, logs = (own[logs > -np.inf] for own in (entries, variants, logs))
     first = np.searchsorted(position[entries], np.arange(len(words) + 1)).astype(np.int32)
     weights = (weights[entries] + logs).astype(np.float32)
-    leaves = Leaves(first, np.ascontiguousarray(variants), steps[entries], weights)
+    leaves = Leaves(first, variants, steps[entries], weights)
     return leaves, plain.leaf_scores[entries] + logs

@@ -14,6 +14,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from grammarlab.engine.compiled import Engine
+from grammarlab.engine.gating import PASS
 from grammarlab.errors import LimitError
 from grammarlab.kernels.fragments import largest_above
 from grammarlab.kernels.trim import Rules
@@ -81,6 +82,8 @@ class Determinizer:
         return numbers, np.array(rows, np.int64).reshape(-1, 3)
 
     def _step(self, step: int, lefts: frozenset[int], rights: frozenset[int]) -> frozenset[int]:
+        if step == PASS:
+            return lefts
         found = {
             fragment
             for left in lefts

@@ -17,7 +17,6 @@ from grammarlab.grammar.attributes import (
     Anchor,
     length_name,
 )
-from grammarlab.grammar.matching import Surroundings
 from grammarlab.grammar.rules import Test
 
 
@@ -29,13 +28,14 @@ class Partition(NamedTuple):
 
 
 class Spans:
-    def __init__(self, words: Sequence[str], tags: Sequence[str]) -> None:
-        self._seen = Surroundings(words, tags).seen
+    def __init__(self, seen: Sequence[tuple[str, ...]], words: int) -> None:
+        """`seen` is that of `Surroundings`."""
+        self._seen = seen
         self._numbered: dict[str, tuple[dict[str, int], np.ndarray]] = {}
-        self._words = len(words)
-        self._start = np.arange(len(words))
-        self._end = self._start + np.arange(len(words) + 1)[:, None]
-        self._exists = (self._end > self._start) & (self._end <= len(words))
+        self._words = words
+        self._start = np.arange(words)
+        self._end = self._start + np.arange(words + 1)[:, None]
+        self._exists = (self._end > self._start) & (self._end <= words)
 
     def passing(self, tests: tuple[Test, ...]) -> np.ndarray | None:
         """None if no span passes them all."""

@@ -9,6 +9,8 @@ from functools import cache
 from typing import NamedTuple
 
 from grammarlab.base.limits import MAX_WAYS
+from grammarlab.engine.anchoring import Span
+from grammarlab.engine.gating import Terms
 from grammarlab.grammar.automaton import Automaton, Item, Shape
 from grammarlab.grammar.rules import Child, Node, Test
 
@@ -20,17 +22,40 @@ Nested = tuple[tuple[Node, int], ...]
 Letter = tuple[tuple[Item, int], ...]
 Run = tuple[tuple[int, int], ...]
 
+_SIDES = {Span.EARLIER: 0, Span.CHILD: 1, Span.BOTH: 2}
+
+
+class Gated(NamedTuple):
+    """An `Anchored`, with its two groups of tests by number."""
+
+    span: Span
+    group: int
+    if_first: int
+
+
+class Reading(NamedTuple):
+    """The run after a step, or after the last the nested matches; and the step's factors.
+
+    `terms` are for the span of the child that is read first, of the second, and of both.
+    """
+
+    state: tuple
+    log: float = 0.0
+    terms: tuple[Terms, ...] = ((), (), ())
+
 
 class Weighted(NamedTuple):
     """A pattern with its log-factor. Its tests `of_parent` are not among the shape's.
 
-    One that the tagger has applied already counts `on_phrases` only.
+    One that the tagger has applied already counts `on_phrases` only. If it is `gated`, its shape
+    has no tests at all.
     """
 
     shape: Shape
     log: float
     of_parent: tuple[Test, ...] = ()
     on_phrases: bool = False
+    gated: Gated | None = None
 
     @property
     def most_ways(self) -> int:
@@ -51,14 +76,14 @@ class Reader:
         self._automaton = Automaton(backward)
         self._most: dict[int, int] = defaultdict(int)
         self._items: dict[Child, dict[Item, None]] = defaultdict(dict)
-        # By state: the log-factor of reaching it, and of ending there.
-        self._reached: dict[int, float] = defaultdict(float)
-        self._ended: dict[int, float] = defaultdict(float)
+        # By state: the patterns that match on reaching it, and on ending there.
+        self._reached: dict[int, list[Weighted]] = defaultdict(list)
+        self._ended: dict[int, list[Weighted]] = defaultdict(list)
         for pattern in patterns:
             state, is_open = self._add(pattern.shape, pattern.most_ways, early=True)
-            (self._reached if is_open else self._ended)[state] += pattern.log
+            (self._reached if is_open else self._ended)[state].append(pattern)
         self._nested = [(n, self._add(Shape.of_node(n), most)[0], most) for n, most in nested]
-        self.start: Run = tuple(self._automaton.start(label or "").items())
+        self._start: Run = tuple(self._automaton.start(label or "").items())
         self.letter, self.step = cache(self._letter), cache(self._step)
 
     def _add(self, shape: Shape, most: int, early: bool = False) -> tuple[int, bool]:
@@ -79,19 +104,30 @@ class Reader:
         )
 
     def _step(
-        self, before: Run, letters: tuple[Letter, ...], is_last: bool
-    ) -> tuple[Run | Nested, float]:
-        """The run after more children, or after the last the nested matches; and the log-factor."""
-        run, log = dict(before), 0.0
-        for letter in letters:
-            run = self._automaton.read(run, letter)
-            log += _log_of(run, self._reached)
-        if is_last:
-            nested = ((node, min(run[s], most)) for node, s, most in self._nested if s in run)
-            return tuple(nested), log + _log_of(run, self._ended)
-        going_on = filter(self._automaton.goes_on, sorted(run))
-        return tuple((state, min(run[state], self._most[state])) for state in going_on), log
+        self, before: Run | None, letters: tuple[Letter, ...], following: frozenset[Child] | None
+    ) -> Reading:
+        """`before` is None at a phrase's first step, and `following` at its last.
 
-
-def _log_of(run: dict[int, int], logs: dict[int, float]) -> float:
-    return sum(logs[state] * ways for state, ways in run.items() if state in logs)
+        Otherwise that has the names of all that the next step can read.
+        """
+        run, log = dict(self._start if before is None else before), 0.0
+        terms: list[Terms] = [(), (), ()]
+        for number, letter in enumerate(letters, 1):
+            run, is_first = self._automaton.read(run, letter), before is None and number == 1
+            is_last = following is None and number == len(letters)
+            for matched in (self._reached, self._ended)[: 1 + is_last]:
+                for pattern, ways in ((p, n) for s, n in run.items() for p in matched.get(s, ())):
+                    if pattern.gated is None:
+                        log += pattern.log * ways
+                    elif is_first:
+                        terms[0] += ((pattern.gated.if_first, pattern.log * ways),)
+                    else:
+                        side = _SIDES[pattern.gated.span]
+                        terms[side] += ((pattern.gated.group, pattern.log * ways),)
+        state: Run | Nested
+        if following is None:
+            state = tuple((node, min(run[s], most)) for node, s, most in self._nested if s in run)
+        else:
+            going_on = (s for s in sorted(run) if self._automaton.goes_on(s, following))
+            state = tuple((s, min(run[s], self._most[s])) for s in going_on)
+        return Reading(state, log, tuple(tuple(sorted(own)) for own in terms))

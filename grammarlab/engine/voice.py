@@ -47,7 +47,7 @@ class VoiceParser:
         self.chart_weights = engine.chart_weights(engine.counts, engine.weights)
         self._on_phrases = PhrasePatterns(engine, weak)
         self._step_logs = None if engine.has_fragments else log_of(engine.weights)
-        self.is_exact = engine.is_exact and not len(weak.keys)
+        self.is_exact = engine.is_exact and in_chart.is_exact and not len(weak.keys)
         self._is_chunk = engine.symbols.shown[engine.chart.rules.symbol] >= 0
         self._is_chunk[engine.chart.start] = False
         # Words that rules hold though the lexicon does not: as bare children, or within fragments.
@@ -93,13 +93,13 @@ class VoiceParser:
                     extra.append((i, symbol, step, max(lattice.score[here], default=0.0), 0.0))
         return extra
 
-    def grammar_for(self, tagged: TaggedSentence) -> SentenceGrammar:
+    def grammar_for(self, tagged: TaggedSentence, with_gates: bool = True) -> SentenceGrammar:
         chart = self.engine.chart
         grammar = SentenceGrammar(
             chart, self.chart_weights, *self.leaves(tagged), chart.start, self._is_chunk
         )
         if self.in_chart:
-            grammar = self.in_chart.apply(grammar, tagged.words, tagged.lattice.tags)
+            grammar = self.in_chart.apply(grammar, tagged.words, tagged.lattice.tags, with_gates)
         if tagged.constraints.brackets:
             grammar = with_brackets(grammar, self.engine.symbols, tagged.constraints)
         return grammar
@@ -111,7 +111,10 @@ class VoiceParser:
         return self._under(grammar, self._fill(grammar, tagged), tagged, beam, top=top, **options)
 
     def _fill(self, grammar: SentenceGrammar, tagged: TaggedSentence) -> Chart:
-        hints = self._on_phrases.hints(grammar.chart.rules.symbol, tagged.values)
+        if grammar.gates:
+            hints = grammar.gates.hints(self._on_phrases.hints(grammar.gates.hinted, tagged.values))
+        else:
+            hints = self._on_phrases.hints(grammar.chart.rules.symbol, tagged.values)
         return grammar.chart.fill(grammar.weights, grammar.leaves, grammar.guards, hints)
 
     def _under(
@@ -129,6 +132,9 @@ class VoiceParser:
         scores, is_word = np.empty(len(rule)), rule < 0
         scores[is_word] = grammar.leaf_scores[forest.right[is_word]]
         scores[~is_word] = grammar.chart.logs[rule[~is_word]]
+        if grammar.gates:
+            parents = np.append(grammar.chart.rules.parent, 0)[rule]
+            forest, scores = grammar.gates.spliced(forest, scores, parents)
         return self.weigh(forest, scores, tagged, beam)
 
     def weigh(

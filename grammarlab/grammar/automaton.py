@@ -5,7 +5,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
 from grammarlab.grammar.attributes import PLACE_AT, Anchor
@@ -134,6 +134,9 @@ class Automaton:
                             after[gap] = after.get(gap, 0) + ways * times
         return after
 
-    def goes_on(self, state: int) -> bool:
-        """Whether any child can lead on from a state."""
-        return bool(self._next[state]) or state in self._loops
+    def goes_on(self, state: int, names: Container[Child]) -> bool:
+        """Whether a child with one of these labels or words can lead on from a state."""
+        wanted = (item.child for item in self._next[state])
+        return state in self._loops or any(
+            (Node(child.label) if isinstance(child, Node) else child) in names for child in wanted
+        )

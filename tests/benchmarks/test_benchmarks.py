@@ -62,6 +62,7 @@ def bench(monkeypatch, capsys, tmp_path, run):
         "scale few.mrg --shares 0.5",
         "streaming g.rules test.mrg --copies 2",
         "suites g.rules train.mrg test.mrg --cases 2 --seeds 1",
+        "strong_patterns g.rules test.mrg --patterns 2",
         "teaching few.mrg test.mrg text --seeds 1",
         "threads few.mrg test.mrg --copies 2",
         "viterbi train.mrg test.mrg",

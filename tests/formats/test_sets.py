@@ -4,6 +4,7 @@ import pickle
 
 import pytest
 from grammar_strategies import contents, in_text_order
+from pipelines import TREES, pipe, result_of, text_of
 
 import grammarlab
 from grammarlab.formats.load import loads
@@ -130,6 +131,53 @@ def test_a_set_decides_where_a_phrase_attaches(test, words, factor):
     parser = grammarlab.Parser(grammar)
     trees = {word: parser.parse(f"we saw owls {word} hats").tree for word in ("of", "in", "with")}
     assert {word for word, tree in trees.items() if "(NP (NP" in str(tree)} == words
+
+
+@pytest.mark.parametrize("weight", ["[* 0.1]", "[* 0]"])
+def test_patterns_on_tags_take_negations_and_comparisons(weight):
+    rules = "%weights counts\nS -> X X [1]\nX -> A [1] | B [1]\nB -> 'v' [1] | 'w' [1] | 'u' [2]\n"
+    rules += "A -> 'v' [1] | 'w' [1]\n"
+
+    def tags(test, sentence):
+        parser = grammarlab.Parser(read_rules(f"{rules}A {{if {test}}} {weight}"))
+        return "".join(parser.parse(sentence).tree.sentence().tags)
+
+    assert tags("before.usual_tag != 'A'", "v w") == "BA"
+    assert tags("first not in ('v' 'u')", "v w") == "AB"
+    assert [tags("first = after", words) for words in ("v v", "v w")] == ["BA", "AA"]
+
+
+def test_weak_sets_and_comparisons_are_looked_up_by_key_and_count_as_their_lines():
+    lines = ["NOMINAL -> ... PP ... {if PP.first != 'of'}", "PP -> P NP {if before = NP.last}"]
+    lines += ["NP -> ... PP ... {if PP.first in LINKS}", "NP {if first != last}"]
+    parser = grammarlab.Parser(read_rules(HATS + "".join(f"{line} [* 3]\n" for line in lines)))
+    assert not parser.voices[0].in_chart
+    for sentence, times in (
+        ("we saw owls in owls", [1, 1, 1, 0]),
+        ("we saw Ada of owls", [0, 0, 1, 1]),
+    ):
+        uses = parser.rule_uses(parser.parse(sentence).tree)
+        assert [uses.get(str(read_rule(line, SETS)), 0) for line in lines] == times
+
+
+def test_lines_with_sets_pass_through_the_stages(run, tmp_path):
+    lines = [
+        "%set LINKS 'of' 'in'\n%set PHRASES NP VP",
+        "PHRASES -> ... PP ... {if PP.first in LINKS} [* 2]",
+        "PP {if first in ('at' 'on')} [* 3]",
+        "NP {if before != 'the'} [* 1.5]",
+        "NP -> NP CC NP {if NP[1].first.tag != NP[2].first.tag} [* 0.5]",
+        "%forbid PP {if parent in PHRASES and first = last}",
+    ]
+    induced = pipe(run, "induce", text_of(TREES[:20]).encode()).decode()
+    typed = induced.replace("%end rules", "\n".join([*lines, "%end rules"]))
+    before, after = read_rules(typed), result_of(run, "evolve | select", typed.encode())
+    own = before.rules.take(before.rules.is_pattern)
+    assert len(own) == 4 and (after.sets, after.forbidden) == (before.sets, before.forbidden)
+    assert after.rules.rows_for(own).factors.tolist() == own.factors.tolist()
+    (tmp_path / "g.rules").write_text(write_rules(after))
+    said = run("explain", tmp_path / "g.rules", " ".join(TREES[0].sentence().words)).stdout
+    assert "NP {if before != 'the'}" in said
 
 
 def test_search_and_generate_know_a_grammars_sets():

@@ -13,9 +13,9 @@ from pipelines import TEST_TREES, TREES, grammar_of, tagged
 from pytest import approx
 
 from grammarlab.counting import TreeCounter
-from grammarlab.engine import refinement
+from grammarlab.engine import chart_patterns, refinement
 from grammarlab.engine.backoff import loosen
-from grammarlab.formats.rulefile import read_rules
+from grammarlab.formats.rulefile import read_rule, read_rules
 from grammarlab.grammar import Backbone, Voice
 from grammarlab.grammar.attributes import tag_class
 from grammarlab.grammar.matching import Matcher
@@ -239,6 +239,43 @@ def test_a_strong_factor_on_a_unary_rule_acts_once_in_a_chain(decode):
     rules = ADVERBS.replace("| NP [1] |", "| NP [1 * 1e30] |") + "%recombine"
     tree = str(Parser(read_rules(rules), decode).parse("The owl hoots").tree)
     assert tree.startswith("(S (NP (ADVP") and tree.count("(ADVP (NP") == 1
+
+
+@pytest.mark.parametrize("direction", DIRECTIONS)
+def test_gates_weigh_unary_cycles_as_split_symbols_do(direction, monkeypatch):
+    gated = 0
+    for seed in range(25):
+        rng = Random(seed)
+        grammar = as_grammar(oracle.random_grammar(rng, cycles=True), Backbone(direction))
+        plain = Parser(grammar)
+        trees = [p.tree for p in map(plain.parse, oracle.sentences(rng, 6)) if p.complete]
+        lines = (random_pattern(rng, tree) for tree in trees * 3)
+        factors = {p: rng.choice([0.01, 30, 1e6]) for p in lines if p.kind is Kind.PATTERN}
+        grammar = with_lines(grammar, factors)
+        with monkeypatch.context() as patch:
+            patch.setattr(chart_patterns, "anchored", lambda *_: None)
+            split = Parser(grammar, "viterbi")
+        own = Parser(grammar, "viterbi")
+        gated += not own.voices[0].in_chart.is_exact
+        for sentence in (Sentence(tree.sentence().words) for tree in trees):
+            best = [parser.parse(sentence).tree for parser in (own, split)]
+            one, other = (Ranking(own, sentence).score([tree])[0].logprob for tree in best)
+            assert one == approx(other), (seed, sentence)
+    assert gated > 5
+
+
+def test_anchored_patterns_need_one_refinement_for_all_sentences():
+    lines = [
+        "NP -> NP CC NP {if NP[1].first.tag != NP[2].first.tag}",
+        "NP -> ... PP ... {if first.tag='DT' and PP.first in ('of' 'in')}",
+        "VP -> ... VBD NP ... {if VBD.first='saw' and parent != 'VP'}",
+        "NP {if before='the' and length='2'}",
+    ]
+    grammar = with_lines(induce(TREES, "patterns"), dict.fromkeys(map(read_rule, lines), 30))
+    parser = Parser(grammar)
+    tagged = (parser.read(tree.sentence()) for tree in TEST_TREES[:20])
+    charts = {parser.voices[0].grammar_for(one).chart for one in tagged}
+    assert len(charts - {parser.voices[0].engine.chart}) == 1
 
 
 def test_a_ban_on_a_tag_test_holds_for_the_tags_that_the_parse_has():
