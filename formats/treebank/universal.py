@@ -66,7 +66,7 @@ def sniffed(lines: Iterable[str]) -> tuple[bool, Iterator[str]]:
 def read(lines: Iterable[str], source: str, reading: Reading) -> Iterator[Raw | InputError]:
     for block in _blocks(lines):
         try:
-            yield _raw(_entry(block, source, tagged=True), source)
+            yield _raw(_entry(block, source, tagged=True), source, reading)
         except InputError as fault:
             yield fault
 
@@ -131,7 +131,7 @@ def _tag(row: _Row) -> str:
     return spelled(Morphology(_UNKNOWN_POS if pos == _NOTHING else pos, features).tag)
 
 
-def _raw(entry: Entry, source: str) -> Raw:
+def _raw(entry: Entry, source: str, reading: Reading) -> Raw:
     tags = tuple(map(_tag, entry.rows))
     relations = tuple(spelled(row.cells[_DEPREL]) for row in entry.rows)
     dependencies = Dependencies(entry.words, tags, _heads(entry.rows, source), relations)
@@ -139,7 +139,8 @@ def _raw(entry: Entry, source: str) -> Raw:
     tree = Converted(*phrases)
     tree.dependencies, tree.given = dependencies, entry
     changes = [f"took {_UNKNOWN_POS} for a missing part of speech"] * (not entry.tags)
-    if any(LIFTED in node.label for node in phrases.subtrees()):
+    # Trees that are read without limits are not learned from, and are scored by their own arcs.
+    if reading.check_limits and any(LIFTED in node.label for node in phrases.subtrees()):
         changes.append("lifted crossing arcs")
         if as_dependencies(phrases).heads != dependencies.heads:
             changes.append("lifted an arc that its label cannot put back")

@@ -153,7 +153,8 @@ def test_scores_by_relation_by_sentence_and_against_other_parses(run):
     assert {row["label"]: row["precision"] for row in report["by_label"]}["obl"] == 50
     assert report["against"]["uas"]["difference"]["value"] == 0
     assert report["against"]["las"]["difference"]["value"] == pytest.approx(-100 / 23)
-    assert "LAS" in run("evaluate", *options).stdout
+    shown = run("evaluate", *options)
+    assert "LAS" in shown.stdout and not shown.stderr
 
 
 def test_parses_in_brackets_are_scored_and_counted_as_dependencies(run):
