@@ -15,7 +15,6 @@ from grammarlab.games.contrastive.growing import Grower
 from grammarlab.games.contrastive.objective import Objective, Patterns
 from grammarlab.games.contrastive.shares import share_of_lessons, share_of_trees
 from grammarlab.games.contrastive.tags import tag_shares
-from grammarlab.games.contrastive.templates import templates
 from grammarlab.games.contrastive.weights import tunable
 from grammarlab.grammar.rules import Kind
 from grammarlab.grammar.sets import joined
@@ -114,7 +113,7 @@ def _objective(
 
 
 def _lookup(corpus: Corpus, grower: Grower, keys: np.ndarray) -> Lookup:
-    wanted = templates(grower.engine.backbone.direction, corpus.has_rare_tags)
+    wanted = corpus.wanted(grower.engine.backbone.direction)
     found = templates_for(corpus.index, keys, wanted, corpus.subjects)
     return lookup_for(corpus.index, grower.engine.symbols, found)
 
@@ -166,7 +165,7 @@ def _draft(
 ) -> Patterns:
     """The best of what all agents propose, roughly settled. Games go on from there."""
     index, direction = corpus.index, agent.genes.backbone.direction
-    forms = index.forms_of(templates(direction, corpus.has_rare_tags))
+    forms = index.forms_of(corpus.wanted(direction))
     tables = [corpus.on_phrases(one.knowledge) for one in (agent, *society.agents)]
     keys = np.concatenate([index.encode(table.rows) for table in tables])
     logs = np.concatenate([log_of(table.factors[0]) for table in tables])

@@ -7,7 +7,7 @@ word's class, here NOUN-Gen. A word without features is tagged NOUN+_, and its c
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from sys import intern
 from typing import NamedTuple
@@ -43,6 +43,10 @@ def morphology(tag: str) -> Morphology | None:
     if not (found := _TAG.fullmatch(tag)):
         return None
     return Morphology(found[1], dict(one.split("=") for one in (found[2] or "").split("+")[1:]))
+
+
+def features_of(tags: Iterable[str]) -> set[str]:
+    return {name for tag in tags if (found := morphology(tag)) for name in found.features}
 
 
 def part_of_speech(tag: str) -> str:

@@ -3,6 +3,7 @@
 import io
 import json
 import random
+import re
 from pathlib import Path
 
 import pytest
@@ -234,3 +235,27 @@ def test_features_can_be_searched_for(run):
     assert count("det {if first.Case in ('Dat' 'Acc')}") == 2
     assert count("NOUNP -> ... det NOUN ... {if det.first.Gender = NOUN.first.Gender}") == 4
     assert count("case {if first.Case='_' and after.Case != '_'}") == 1
+
+
+def test_games_find_agreement():
+    rng = random.Random(0)
+
+    def sentence(genders):
+        """Between two nouns of different gender, an adjective goes with that of its own."""
+        one, other = rng.sample(genders, 2)
+        own, head = rng.choice([(one, 1), (other, 3)])
+        return conllu(
+            f"1 n NOUN Gender={one} 0 root\n2 a ADJ Gender={own} {head} amod\n"
+            f"3 n NOUN Gender={other} 1 appos"
+        )
+
+    Path("train.conllu").write_text("".join(sentence("ABCD") for _ in range(80)))
+    Path("test.conllu").write_text("".join(sentence("ABCDEF") for _ in range(20)))
+    before, test = gl.induce("train.conllu"), gl.read_treebank("test.conllu")
+
+    def las(grammar):
+        return gl.score(test, gl.Parser(grammar).parse_all(t.sentence() for t in test)).las
+
+    after = gl.select(gl.evolve(before))
+    assert any(re.search(r"Gender !?= \S+Gender", str(rule)) for rule in after.rules)
+    assert las(before) < 90 < las(after)

@@ -9,16 +9,19 @@ import numpy as np
 
 from grammarlab.engine.analysis import Analysis, by_brackets
 from grammarlab.engine.features import FeatureIndex
+from grammarlab.engine.subjects import Wanted
 from grammarlab.games.contrastive.templates import ON_TAGS, recurring_subjects, templates
 from grammarlab.games.contrastive.weights import tunable
 from grammarlab.games.dealing import FOLDS, even_folds
-from grammarlab.grammar import Grammar
+from grammarlab.grammar import Direction, Grammar
 from grammarlab.grammar.rules import Rule
 from grammarlab.grammar.sets import parted
 from grammarlab.grammar.table import RuleTable
 from grammarlab.scoring import Scores, score
 from grammarlab.society import Society
 from grammarlab.tree import Sentence, Tree
+from grammarlab.tree.dependencies import DEPENDENCIES
+from grammarlab.tree.morphology import features_of
 
 _WORDS_A_TAG = 1000
 
@@ -50,6 +53,15 @@ class Corpus:
     @property
     def has_rare_tags(self) -> bool:
         return self.words < _WORDS_A_TAG * len(self.tags)
+
+    @property
+    def is_of_dependencies(self) -> bool:
+        return DEPENDENCIES in self.grammar.provenance.cleaning
+
+    def wanted(self, direction: Direction) -> Wanted:
+        """The kinds of pattern on phrases that games may propose."""
+        features = features_of(self.tags)
+        return templates(direction, self.has_rare_tags or bool(features), features)
 
     def on_tags(self, table: RuleTable) -> np.ndarray:
         """The patterns that are the tagger's."""
@@ -101,7 +113,9 @@ def read_corpus(society: Society, for_selection: bool = False) -> Corpus:
     # All is numbered now, so that every worker's copy of the index has it alike.
     index = FeatureIndex()
     tags = sorted({tag for sentence in sentences[: len(told)] for tag in sentence.tags or ()})
-    index.number_templates([ON_TAGS, templates("left", True), templates("right", True)])
+    features = features_of(tags)
+    on_phrases = templates("left", True, features), templates("right", True, features)
+    index.number_templates([ON_TAGS, *on_phrases])
     index.number_subjects(map(Rule, tags))
     pinned = grammar.rules.take(grammar.rules.pinned)
     found = recurring_subjects(told) if grammar.model.learns_patterns else []

@@ -17,7 +17,6 @@ from grammarlab.engine.keys import subject_of
 from grammarlab.engine.layout import lookup_for, templates_for
 from grammarlab.games.contrastive.corpus import Corpus
 from grammarlab.games.contrastive.growing import VALIDATION, Grower, Packed, is_wide
-from grammarlab.games.contrastive.templates import templates
 from grammarlab.games.contrastive.weights import Learner, Weights
 from grammarlab.games.contrastive.witness import Played, Witness
 from grammarlab.grammar import Backbone, Voice
@@ -61,6 +60,8 @@ class Told(NamedTuple):
 def founders(corpus: Corpus) -> list[Genes]:
     grammar = corpus.grammar
     is_unchosen = grammar.voices == (Voice(backbone=_DEFAULT),) and grammar.settings.recombine
+    # A backbone that forgot all siblings would build phrases with two heads, or none.
+    is_unchosen &= not corpus.is_of_dependencies
     if is_unchosen and grammar.model.learns_patterns and not corpus.is_evolved:
         return [*map(Genes, _COARSE if corpus.has_rare_tags else _BACKBONES)]
     return genes_by_voice(grammar)
@@ -82,7 +83,7 @@ class Forests:
         grower, self.index, self._subjects = Grower(corpus, genes), corpus.index, corpus.subjects
         self.grammar, self.engine, self.step_logs = grower.grammar, grower.engine, grower.step_logs
         table = self.grammar.rules
-        self._wanted = templates(genes.backbone.direction, corpus.has_rare_tags)
+        self._wanted = corpus.wanted(genes.backbone.direction)
         self._moves_rules = not self.grammar.model.learns_patterns
         # The entries of flat rules. Each has a top step of its own, which stands for it in games.
         self._flat = np.flatnonzero(table.kinds[self.engine.entry_rule] == Kind.PLAIN)

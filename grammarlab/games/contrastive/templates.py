@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from itertools import pairwise
 
 from grammarlab.engine.subjects import Wanted, kind_of
@@ -45,6 +45,13 @@ _ON_TAGS = (
     *("before.usual_tag first.usual_tag", "first.usual_tag after.usual_tag"),
 )
 ON_TAGS = {kind_of(NODE): _ON_TAGS}
+# Where tags have features: those in which words may agree, and others that tell what a word does.
+_AGREEING, _TELLING = ("Case", "Gender", "NounClass", "Number", "Person"), ("Definite", "PronType")
+_ON_FEATURE = {kind_of(NODE): ("first.F", "last.F")}
+_ON_AGREEMENT = {
+    kind_of(NODE): ("before.F=first.F", "last.F=after.F"),
+    kind_of(CHILD): ("first.F=C.first.F",),
+}
 # For a place at the start of a phrase, the one that lies alike at its end.
 _MIRRORED = {
     name: PLACE_AT[Anchor.END].get(-1 - offset, name)
@@ -52,19 +59,24 @@ _MIRRORED = {
 }
 
 
-def templates(direction: Direction, by_class: bool) -> Wanted:
+def templates(direction: Direction, by_class: bool, features: Collection[str] = ()) -> Wanted:
     """Part of a phrase knows only the edge that it grows from, so children are tested with that.
 
     Where tags carry morphology each is rare, and tests `by_class` say what the tags cannot.
+    Tags with `features` are too rare to be tested in pairs.
     """
     wanted = {}
     for kind, listed in _TEMPLATES.items():
         names = listed.split(",")
+        for tests, tested in (_ON_FEATURE, _AGREEING + _TELLING), (_ON_AGREEMENT, _AGREEING):
+            own = (feature for feature in tested if feature in features)
+            names += [test.replace("F", one) for one in own for test in tests.get(kind, ())]
         if direction == "right" and kind // 2 in (CHILD, PAIR):
             names = [" ".join(map(_mirrored, name.split())) for name in names]
-        wanted[kind] = names + [
-            n.replace(".tag", ".class") for n in names if by_class and "tag" in n
-        ]
+        of_classes = [n.replace(".tag", ".class") for n in names if by_class and "tag" in n]
+        if features:
+            names = [name for name in names if "tag" not in name or len(name.split()) < 2]
+        wanted[kind] = names + of_classes
     return wanted
 
 
