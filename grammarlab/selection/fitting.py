@@ -78,6 +78,8 @@ class Fit:
         wanted = wanted[np.argsort(cost, kind="stable")]
         marks = np.column_stack((pulls[wanted], squares[wanted])).round(5)
         new = keys[wanted[np.unique(marks, axis=0, return_index=True)[1]]]
+        if only is None:  # A known pattern that leaves no error where it holds is not proposed.
+            new = np.append(new, np.setdiff1d(known.keys, keys))
         old = given.patterns.keys
         self.keys = np.append(old, np.setdiff1d(new, old))
         self.is_new = np.arange(len(self.keys)) >= len(old)
