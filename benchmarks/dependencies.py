@@ -32,9 +32,10 @@ def main() -> None:
             seconds = measure.run(command, output=parses).cpu
             measure.run(measure.grammarlab("evaluate", given.test, parses, "--json"), output=scores)
             found = json.loads(scores.read_text())
+            rate = found["sentences"] / seconds
             print(
                 f"{name}: UAS {found['uas']:.2f}, LAS {found['las']:.2f}, tags "
-                f"{found['tag_accuracy']:.2f}; {found['sentences'] / seconds:,.1f} sentences a CPU s"
+                f"{found['tag_accuracy']:.2f}; {rate:,.1f} sentences a CPU s"
             )
             return seconds
 
