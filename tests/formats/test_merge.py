@@ -83,6 +83,15 @@ def test_partly_the_same_trees_count_once_or_clash_once():
     assert_counts(read_rules(updated(resolved, whole, "replace")), whole)
 
 
+@pytest.mark.parametrize("theirs", [C, B[:1]])
+def test_a_mutant_gives_way_to_the_trees_of_both(theirs):
+    known = gl.induce(A).rules
+    new = [rule for rule in gl.induce(B).rules if rule not in known]
+    base = BASE + "".join(f"{rule} [0.4]  # mutant of: X -> Y (a guess)\n" for rule in new)
+    result = merged(base, updated(base, B), updated(base, theirs))
+    assert_counts(result.grammar, [*{*A, *B, *theirs}])
+
+
 def test_grammars_that_were_begun_apart_or_have_no_record():
     assert_counts(merged("", BASE, shipped(gl.induce(B))).grammar, A + B)
     texts = [shipped(gl.induce(trees)) for trees in (A, A + B, A + C)]

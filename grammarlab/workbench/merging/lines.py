@@ -86,8 +86,12 @@ def merge_lines(
     clashes = {}
     for text, our_edit, their_edit in zip(touched, *edits, strict=True):
         rule, old = rules[text], old_rows.get(text, {})
-        mine = _change(ours, rule, old, rows[text], our_edit)
-        other = _change(theirs, rule, old, their_rows.get(text, {}), their_edit)
+        new = [rows[text], their_rows.get(text, {})]
+        # A mutant's count is a guess, which gives way once trees show the rule.
+        if old.get("origins") and any(row and not row["origins"] for row in new):
+            old, new = {}, [{} if row == old else row for row in new]
+        mine = _change(ours, rule, old, new[0], our_edit)
+        other = _change(theirs, rule, old, new[1], their_edit)
         row = _Line(rule, old, mine, other, ours.grammar, tally).merged()
         rows[text] = row or {}
         if row is None:
