@@ -91,7 +91,7 @@ class TreeScorer:
             if share > 0:
                 uses[rules[position]] += share
         weak = self.voices[voice].weak
-        times = weak.count([(analysis.forest, tagged.values)])[0]
+        times = weak.count([(analysis.forest, tagged.values)])
         uses.update(self.voices[voice].weak_lines.uses(weak.keys[times > 0], times[times > 0]))
         tree = analysis.tree(analysis.forest.gold, Sentence(tuple(tagged.words)))
         if isinstance(tree, Tree):
