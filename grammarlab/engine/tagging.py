@@ -163,7 +163,9 @@ class Tagger:
         return Lattice(position.astype(int), name.astype(int), score, lattice.tags)
 
     def _with_features(self, tag: str, word: str) -> str:
-        others = self.lexicon.stand_ins(tag, word)[0] if tag in self.parts_of_speech else []
+        if tag not in self.parts_of_speech:
+            return tag
+        others, _ = self.lexicon.stand_ins(tag, word)
         return self.lexicon.tags[others[0]] if len(others) else tag
 
     def _guessed(self, words: Sequence[str], values: np.ndarray, fixed: dict[int, str]) -> Lattice:

@@ -70,7 +70,9 @@ def founders(corpus: Corpus) -> list[Genes]:
 def part_of(corpus: Corpus, genes: Genes) -> slice:
     """Where agents only propose, each voice hears a part of a large treebank."""
     parts = (
-        max(min(len(corpus.trees) // _PART, _PARTS), 1) if corpus.grammar.model.learns_patterns else 1
+        max(min(len(corpus.trees) // _PART, _PARTS), 1)
+        if corpus.grammar.model.learns_patterns
+        else 1
     )
     voices = [own.voice for own in founders(corpus)]
     return slice(voices.index(genes.voice) % parts if genes.voice in voices else 0, None, parts)
