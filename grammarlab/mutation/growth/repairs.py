@@ -22,6 +22,8 @@ from grammarlab.tree.constraints import ANY_LABEL
 Repair = tuple[Rule, ...]
 
 MOST_RULES = 3
+# A sentence with more unknown words than this says too little about rules, and gets only words.
+_MOST_UNKNOWN = 6
 # How many repairs are kept, and how many rules are tried with the sentence's unknown words.
 _KEPT, _WITH_WORDS = 400, 24
 # Where more rules must follow, how many are tried first, by the number that follow.
@@ -156,7 +158,7 @@ class Repairer:
             yield from found
             if found and self.price(found[0]) <= len(unknown) + 1:
                 return
-        if not rules or limit <= self.ceiling(slots, goal, 0):
+        if not rules or len(unknown) > _MOST_UNKNOWN or limit <= self.ceiling(slots, goal, 0):
             return
         lines = [*mutants(chart, self._style, rules - 1), *self._second_tags(chart, goal, rules)]
         lines = [line for line in lines if self._style.price(line) < math.inf]

@@ -167,7 +167,8 @@ class Style:
             if child == label or _class(child) in usual or self._is_named_like(child, rule.label)
         ]
         strangers = [c for c in children if c not in heads and _class(c) not in own]
-        yield _WRONG * (not heads) * self._fixity.get(rule.label, 0.0)
+        if usual and not heads:
+            yield _WRONG * (self._fixity[rule.label] if all(map(self._is_name, children)) else 1)
         yield self._repetition_fee(rule, [head for head in heads if isinstance(head, Node)])
         yield _SLIGHT * (rule.label == self._start)
         if len(children) == 1 and isinstance(only := children[0], Node):
@@ -207,6 +208,10 @@ class Style:
         is_stacked = label.label.endswith("P") and not UNSTACKED.isdisjoint(map(category, others))
         is_stacked &= not (is_relative and any(map(self._is_phrase, others)))
         return _ODD * (is_stacked or label.label == self._start)
+
+    def _is_name(self, child: Child) -> bool:
+        """Whether it is a word, or a tag that is named after its word, as in york -> 'york'."""
+        return not isinstance(child, Node) or child in self.slots.tags(child.label)
 
     def _is_link(self, child: Child) -> bool:
         """Whether it may be a word that brings a phrase in where that has no place alone."""
@@ -257,6 +262,8 @@ class Style:
                 return price
             is_near = label in self.tags and (not kind or self._is_phrase(label))
             price += _ODD if is_near else _WRONG + _ODD
+        elif self._is_name(label):
+            price += _WRONG
         elif kind in CLOSED:
             is_long = len(word) > self._longest[tag] + _LONGER
             price += _ODD * (1 + self._is_english + 2 * is_long)
