@@ -1,11 +1,13 @@
 """Growth from sentences: the chart against brute force, and the lines as a linguist reads them."""
 
 import re
+import runpy
 from functools import cache
 from itertools import combinations, pairwise, product
 from random import Random
 
 import pytest
+from paths import ROOT
 
 import grammarlab as gl
 from grammarlab.errors import GrammarlabError
@@ -236,8 +238,9 @@ def test_a_new_line_lets_no_star_in_by_a_child_that_can_be_empty():
 
 
 def test_stars_in_a_text_and_options_for_trees_are_refused(run, tmp_path):
-    with pytest.raises(GrammarlabError, match="--suite"):
-        gl.mutate(read_rules(TOY), text=["Ada sleeps", "*sleeps Ada"])
+    for line in "*sleeps Ada", "# the owl":
+        with pytest.raises(GrammarlabError, match="--suite"):
+            gl.mutate(read_rules(TOY), text=["Ada sleeps", line])
     result = run("mutate", "--suite", tmp_path / "none", "--agents", 2, stdin=TOY)
     assert result.code and "--agents is for learning from trees" in result.stderr
 
@@ -265,6 +268,15 @@ def test_explain_ranks_what_blocks_the_most(run, tmp_path, option):
         ("NP -> Det Adj N", "3"),
         ("VP -> Aux VP", "1"),
     ]
+
+
+def test_the_benchmark_restores_what_a_deleted_rule_covered(tmp_path, monkeypatch, capsys):
+    (grammar := tmp_path / "g.cfg").write_text(TOY)
+    (text := tmp_path / "s.txt").write_text("# Two\n1 : Ada sees the owl\nBo sleeps in a barn\n")
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+    monkeypatch.setattr("sys.argv", ["growth", str(grammar), str(text), "--rules=1", "--seeds=1"])
+    runpy.run_path(str(ROOT / "benchmarks/growth.py"), run_name="__main__")
+    assert re.search(r"[12] of 2 sentences fail; with 1 new lines, 0 do", capsys.readouterr().out)
 
 
 def test_evolve_names_the_rules_that_the_trees_need_and_a_command_that_adds_them(run, tmp_path):

@@ -91,10 +91,10 @@ def cases_of(parser: Parser, text: Iterable[Input] | None) -> list[Case]:
     """Each sentence as a good case, with the tags and brackets that it comes with."""
     cases = []
     for sentence in map(parser.sentence, gather(parser.grammar, text, None).sentences):
-        if (first := sentence.words[0])[0] == "*" and first not in parser.grammar.words:
+        if (first := sentence.words[0])[0] in "*#" and first not in parser.grammar.words:
             raise GrammarlabError(
-                f'the text has a starred sentence, "{abridged(" ".join(sentence.words), 60)}"; '
-                "--text takes only good ones, so give this file with --suite"
+                f'the text has a star or a comment, "{abridged(" ".join(sentence.words), 60)}"; '
+                "--text takes only sentences, so give this file with --suite"
             )
         cases.append(case_of(sentence))
     return cases
