@@ -70,8 +70,9 @@ def command(
 ) -> None:
     """Show the rules added, removed and re-weighted from A to B.
 
-    The changes that move the most parses come first, grouped by phrase, each also in words. The
-    exit code is 0 if the grammars are the same, 1 if they differ, and 2 on trouble.
+    The changes that move the most parses come first, grouped by phrase, each also in words, and the
+    detail comes last. The exit code is 0 if the grammars are the same, 1 if they differ, and 2 on
+    trouble.
 
     Example:
       grammarlab diff before.rules after.rules --word with

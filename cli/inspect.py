@@ -43,20 +43,24 @@ def command(
     """Describe a grammar or a society, or list its rules.
 
     Shows sizes, voices and the commands that made it; for a society also its agents, fitness by
-    generation, lineage and diversity. With --symbol, --word, --patterns, --rule, --top or --all it
-    lists lines instead, the most used first. A pattern is also put in words, with phrases that it
-    matches if there are trees.
+    generation, lineage and diversity. With one --symbol it tells where such a phrase attaches and
+    what it is made of. With --word, --patterns, --rule, --top or --all it lists lines, the most
+    used first and the detail last. A pattern is also put in words, with phrases that it matches if
+    there are trees.
 
     Example:
       grammarlab inspect run.parquet
+      grammarlab inspect best.rules --symbol PP
       grammarlab inspect best.rules --symbol VP --word with
       grammarlab inspect best.rules --patterns --treebank train.mrg
     """
     from grammarlab.formats import files
     from grammarlab.formats.rulefile import read_rule
     from grammarlab.formats.views import inspect_text as text
+    from grammarlab.formats.views.profile_text import profile_json, profile_lines
     from grammarlab.society import Society
     from grammarlab.workbench.inspection import agent_grammar, describe_grammar, describe_society
+    from grammarlab.workbench.profile import Profiler
     from grammarlab.workbench.rule_search import find_rules
 
     with files.output(output) as stream:
@@ -65,19 +69,27 @@ def command(
         wanted, own = None if rule is None else read_rule(rule, whole.sets), whole.trees
         if agent is not None:
             value = agent_grammar(value, agent)
-        if any((symbols, words, patterns, wanted, treebank, everything, top is not None)):
+        wants_lines = any((words, patterns, wanted, everything, top is not None))
+        if wants_lines or symbols or treebank:
+            listed, profile = as_grammar(value, None), None
+            if symbols and len(symbols) == 1 and not wants_lines:
+                profile = Profiler(listed, (trees or own) if examples else ())(symbols[0])
+            most = 0 if profile else _PATTERNS if patterns else _RULES
             listing = find_rules(
-                as_grammar(value, None),
+                listed,
                 symbols or (),
                 words or (),
-                limit(top, everything or as_json, _PATTERNS if patterns else _RULES),
+                limit(top, everything or as_json, most),
                 only_patterns=patterns,
                 rule=wanted,
                 trees=trees or own,
                 examples=examples,
             )
             kind, facts, lines = "rules", text.listing_json(listing), text.listing_lines(listing)
-            if (wanted or patterns) and examples and not (trees or own):
+            if profile:
+                facts["profile"] = profile_json(profile)
+                lines = profile_lines(profile, listing.matches)
+            if (wanted or patterns or profile) and examples and not (trees or own):
                 console.notice("this file carries no trees; give --treebank FILE to see examples")
         elif isinstance(value, Society):
             society = describe_society(value)

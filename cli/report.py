@@ -31,7 +31,8 @@ def command(
 ) -> None:
     """Write one self-contained HTML page about a run.
 
-    It has the fitness curves, the lineage, the largest rule changes, and trees before and after.
+    It tells where the commonest phrases attach and what they are made of, and has the largest rule
+    changes, trees before and after, the fitness curves and the lineage.
 
     Example:
       grammarlab report run.parquet --treebank test.mrg -o report.html

@@ -82,7 +82,7 @@ class Params:
     def deletes(self, tag: str, word: str) -> bool:
         if tag in self.deleted:
             return True
-        return self.other_punctuation and tag not in _PENN_TAGS and _is_punctuation(word)
+        return self.other_punctuation and tag not in _PENN_TAGS and is_punctuation(word)
 
 
 COLLINS = Params(
@@ -245,7 +245,7 @@ def _unlabelled(arcs: Counter[Bracket]) -> set[tuple[int, int]]:
     return {(word, head) for _, word, head in arcs}
 
 
-def _is_punctuation(word: str) -> bool:
+def is_punctuation(word: str) -> bool:
     return all(
         mark in "`´" or (unicodedata.category(mark)[0] == "P" and mark not in _SIGNS)
         for mark in _BRACKET.sub("(", word)

@@ -12,7 +12,7 @@ from grammarlab.formats.drawing import draw_svg
 from grammarlab.formats.figures import Figure, contrast
 from grammarlab.formats.report.charts import disagreement_chart, fitness_chart, lineage_chart
 from grammarlab.formats.text import visible
-from grammarlab.formats.views import inspect_text
+from grammarlab.formats.views import inspect_text, profile_text
 from grammarlab.formats.views.diff_text import (
     SIGNS,
     by_phrase,
@@ -52,6 +52,7 @@ def render_report(review: Review, title: str, treebank_name: str = "the treebank
         treebank_name=treebank_name,
         review=review,
         tables=inspect_text,
+        profiles=profile_text,
         fitness_chart=Markup(fitness_chart(facts.generations) if facts.generations else ""),
         disagreement_chart=Markup(disagreement_chart(facts.generations)),
         lineage_chart=Markup(lineage_chart(graph, facts.generation) if graph.edges else ""),

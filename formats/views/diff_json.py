@@ -70,6 +70,7 @@ def _rule(change: RuleChange) -> dict[str, Any]:
         "impact": change.impact,
         "wording": change_wording(change),
         "uses": None if change.uses < 0 else change.uses,
+        "detail": change.is_detail,
         "restates": change.restates and str(change.restates),
         **({} if change.moved is None else {"moved": change.moved}),
         "voices": {

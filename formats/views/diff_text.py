@@ -13,6 +13,7 @@ from rich.text import Text
 from grammarlab.base.frozen import counted
 from grammarlab.formats.views.display import (
     backbone_text,
+    in_context,
     line,
     phrase_text,
     recombine_text,
@@ -22,7 +23,6 @@ from grammarlab.formats.views.display import (
 from grammarlab.formats.views.wording import ban_wording, change_wording, recombine_wording
 from grammarlab.grammar import Backbone
 from grammarlab.grammar.rules import Kind, spell_label
-from grammarlab.tree import Tree
 from grammarlab.workbench.diff import RuleChanges, about_words
 
 if TYPE_CHECKING:
@@ -33,7 +33,6 @@ SIGNS = {"added": "+", "removed": "-", "reweighted": "~"}
 _STYLES = {"added": "green", "removed": "red", "reweighted": "yellow"}
 _OUTCOME_STYLES = {"better": "bold green", "worse": "bold red", "level": "bold", "changed": "bold"}
 _RULE_COLUMN = 52
-_AROUND = 4
 
 
 def diff_lines(
@@ -61,8 +60,8 @@ def diff_lines(
     entries = changes.entries()
     shown, all_of = entries[:top], by_phrase(entries)
     sections = {
-        f"{spell_label(label)}: {tally_text(RuleChanges(chain(*all_of[label])).tally())}": group
-        for label, group in by_phrase(shown).items()
+        f"{title}: {tally_text(RuleChanges(chain(*all_of[title])).tally())}": group
+        for title, group in by_phrase(shown).items()
     }
     sections["About particular words"] = about_words(entries, len(shown), words)
     is_brief = top is not None and top < len(changes) == len(diff.rules)
@@ -78,8 +77,11 @@ def diff_lines(
                 yield line(f"      {example_text(example)}", "cyan")
     if rest := len(changes) - sum(map(len, chain(*sections.values()))):
         yield line()
+        listed = sum(one.is_detail for entry in chain(*sections.values()) for one in entry)
+        detail = sum(one.is_detail for one in changes) - listed
+        where = f"({detail:,} in the detail)" if detail else "with less impact"
         yield line(
-            f"{rest:,} more with less impact: "
+            f"{rest:,} more {where}: "
             "use --top N or --all, or filter with --symbol, --word or --kind",
             "dim",
         )
@@ -91,9 +93,15 @@ def rule_summary(diff: GrammarDiff) -> str:
         pairs = ((old.name, new.name) for old, new in diff.compared_voices)
         names = [new if old == new else f"{new} (was {old})" for old, new in pairs]
         subject += f" of voice{'s' * (len(names) > 1)} {', '.join(names)}"
-    rules = tally_text(diff.rules.tally(lambda rule: rule.kind is not Kind.PATTERN))
-    patterns = tally_text(diff.rules.tally(lambda rule: rule.kind is Kind.PATTERN))
-    return f"{subject}: {rules or 'no changes'}" + f". Patterns: {patterns}" * bool(patterns)
+    parts: dict[str, list[RuleChange]] = {subject: [], "Patterns": [], "Detail": []}
+    for one in diff.rules:
+        is_pattern = one.subject.kind is Kind.PATTERN
+        parts["Detail" if one.is_detail else "Patterns" if is_pattern else subject].append(one)
+    return ". ".join(
+        f"{name}: {tally_text(RuleChanges(part).tally()) or 'no changes'}"
+        for name, part in parts.items()
+        if part or name == subject or parts["Detail"]
+    )
 
 
 def setting_lines(diff: GrammarDiff, top: int | None = None) -> Iterator[Text]:
@@ -174,26 +182,15 @@ def meaning_text(entry: Sequence[RuleChange]) -> str:
 
 
 def example_text(example: Instance) -> str:
-    """The phrase with its children in brackets, and a few words on either side."""
-
-    def text(node: Tree | str) -> str:
-        if isinstance(node, str):
-            return node
-        words = node.sentence().words
-        return words[0] if node.is_tag else phrase_text(node.label, words, 4)
-
-    is_new, before, (label, children), after = example
-    phrase = phrase_text(label, [*map(text, children)])
-    before = ("...", *before[-_AROUND + 1 :]) if len(before) > _AROUND else before
-    after = (*after[: _AROUND - 1], "...") if len(after) > _AROUND else after
-    return " ".join(("now:" if is_new else "no longer:", *before, phrase, *after))
+    is_new, before, phrase, after = example
+    return f"{'now' if is_new else 'no longer'}: {in_context(before, phrase, after)}"
 
 
 def by_phrase(entries: Iterable[RuleChanges]) -> dict[str, list[RuleChanges]]:
-    """Labels come in the order of their first entry."""
+    """By title, in the order of their first entry. A phrase's detail stands apart."""
     groups = defaultdict(list)
     for entry in entries:
-        groups[entry[0].subject.label].append(entry)
+        groups[spell_label(entry[0].subject.label) + ", detail" * entry[0].is_detail].append(entry)
     return groups
 
 

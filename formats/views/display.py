@@ -8,9 +8,11 @@ from grammarlab.base.frozen import counted
 from grammarlab.formats.text import visible
 from grammarlab.grammar import Backbone
 from grammarlab.grammar.rules import Kind, Rule
+from grammarlab.tree import Tree
 from grammarlab.tree.spans import Span
 
 _SURE = 0.9
+_AROUND = 4
 
 
 def line(text: str = "", style: str = "") -> Text:
@@ -50,6 +52,20 @@ def phrase_text(label: str, words: Sequence[str], most: int = 8) -> str:
     half = most // 2
     shown = (*words[:half], "...", *words[-half:]) if len(words) > most + 1 else words
     return f"[{' '.join((label, *shown)).lstrip()}]"
+
+
+def in_context(before: Sequence[str], phrase: Tree, after: Sequence[str]) -> str:
+    """The phrase with its children in brackets, and a few words on either side."""
+
+    def text(node: Tree | str) -> str:
+        if isinstance(node, str):
+            return node
+        words = node.sentence().words
+        return words[0] if node.is_tag else phrase_text(node.label, words, 4)
+
+    before = ("...", *before[-_AROUND + 1 :]) if len(before) > _AROUND else before
+    after = (*after[: _AROUND - 1], "...") if len(after) > _AROUND else after
+    return " ".join((*before, phrase_text(phrase.label, [*map(text, phrase.children)]), *after))
 
 
 def span_text(span: Span, words: Sequence[str]) -> str:

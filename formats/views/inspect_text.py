@@ -56,15 +56,16 @@ def society_tables(facts: SocietyFacts) -> list[Table]:
 
 def grammar_table(facts: GrammarFacts) -> Table:
     sizes = {"plain": facts.plain, "lexical": facts.lexical, "fragments": facts.fragments}
-    kinds = ", ".join(f"{size:,} {kind}" for kind, size in sizes.items() if size)
+    on_tags = facts.conditions - facts.core - facts.detail
+    parts = {"in the core": facts.core, "in the detail": facts.detail, "on tags": on_tags}
     rows = {
         "model": facts.model or "hand-written",
         "start": facts.start,
         "weights": facts.weights,
         "recombine": facts.recombine
         and "; ".join(recombine_text(v.backbone) for v in facts.voices),
-        "rules": f"{facts.rules - facts.conditions:,} ({kinds})",
-        "patterns": f"{facts.conditions:,}" * bool(facts.conditions),
+        "rules": _total(sizes),
+        "patterns": facts.conditions and _total(parts),
         "left sides": f"{facts.left_sides:,}",
         "mutants": facts.mutants,
         "pinned": facts.pinned,
@@ -74,6 +75,11 @@ def grammar_table(facts: GrammarFacts) -> Table:
         "dependencies": "yes" * (DEPENDENCIES in facts.cleaning),
     }
     return Table("Grammar", "ll", (), [row for row in rows.items() if row[1]])
+
+
+def _total(sizes: dict[str, int]) -> str:
+    parts = ", ".join(f"{size:,} {kind}" for kind, size in sizes.items() if size)
+    return f"{sum(sizes.values()):,} ({parts})"
 
 
 def voice_table(facts: GrammarFacts) -> Table:
@@ -171,6 +177,7 @@ def listing_lines(listing: Listing) -> Iterator[Text]:
             for voice, value in entry.voices.items()
         ]
         notes = [] if entry.uses is None else [f"# {counted(entry.uses, 'use')}"]
+        notes = [f"{note}, detail" if entry.is_detail else note for note in notes]
         notes += ["pinned"] * entry.pinned
         notes += [f"mutant of: {entry.origin}"] * bool(entry.origin)
         if entry.comment:
@@ -178,7 +185,7 @@ def listing_lines(listing: Listing) -> Iterator[Text]:
         yield line("  ".join(["", _padded(text, width, "l"), f"[{', '.join(weights)}]", *notes]))
         if wording := _wording(entry):
             yield line(f"      {wording}")
-        for before, words, after in entry.examples:
+        for before, words, after, _ in entry.examples:
             yield line(f"        {' '.join((*before, phrase_text('', words, 12), *after))}", "cyan")
 
 
@@ -188,10 +195,14 @@ def listing_json(listing: Listing) -> dict[str, Any]:
             "rule": entry.rule,
             "voices": {voice: value._asdict() for voice, value in entry.voices.items()},
             **{key: getattr(entry, key) for key in ("pinned", "origin", "comment", "uses")},
+            "detail": entry.is_detail,
             "line": entry.line or None,
             **({"file": entry.file} if entry.file else {}),
             "wording": _wording(entry),
-            "examples": [example._asdict() for example in entry.examples],
+            "examples": [
+                {"before": before, "words": words, "after": after}
+                for before, words, after, _ in entry.examples
+            ],
         }
         for entry in listing.rules
     ]

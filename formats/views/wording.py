@@ -65,9 +65,12 @@ _BANNED = _Effect("never occurs", "is never tagged", "never has")
 _ALLOWED = _Effect("is no longer banned", "may again be tagged", "may again have")
 
 
-def line_wording(rule: Rule, factor: float, tags: Container[str] = ()) -> str:
-    """What a factor on this line means, where some labels are `tags`."""
-    return _sentence(rule, _effect(factor), tags)
+def line_wording(rule: Rule, factor: float, tags: Container[str] = (), topic: str = "") -> str:
+    """What a factor on this line means, where some labels are `tags`.
+
+    If the `topic` is the line's label and none of its children's, the sentence starts from it.
+    """
+    return _sentence(rule, _effect(factor), tags, topic)
 
 
 def ban_wording(rule: Rule, lifted: bool = False) -> str:
@@ -145,12 +148,13 @@ def _times(ratio: float) -> str:
     return f"{ratio:,.0f} times" if ratio >= 9.95 else f"{ratio:.2g} times"
 
 
-def _sentence(rule: Rule, effect: _Effect, tags: Container[str]) -> str:
+def _sentence(rule: Rule, effect: _Effect, tags: Container[str], topic: str = "") -> str:
     compared = [test for test in rule.tests if isinstance(test.value, SameAs)]
     rule = rule._replace(tests=tuple(test for test in rule.tests if test not in compared))
     own = [test for test in rule.tests if test.child == PHRASE]
     if not rule.ancestors and not rule.siblings:
-        if not compared and (child := _tested_child(rule, tags)):
+        is_topic = rule.label == topic and Node(topic) not in rule.children
+        if not (compared or is_topic) and (child := _tested_child(rule, tags)):
             parent = f"{_a(rule.label)} parent{_clause(' that ', own)}"
             return f"{child} {effect.on_parent} {parent}{effect.afterword}"
         over_word = len(rule.children) == 1 and isinstance(rule.children[0], str)

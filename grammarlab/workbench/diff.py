@@ -8,7 +8,7 @@ rules, the log and the trees are not compared.
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import compress, repeat
 from typing import Any, NamedTuple
@@ -51,7 +51,8 @@ class Instance(NamedTuple):
 class RuleChange:
     """`shift` is the change in log-weight, and `impact` what `workbench.impact` makes of it.
 
-    Both are means over the voices compared. `uses` are a learned pattern's, or -1.
+    Both are means over the voices compared. `uses` are a learned pattern's, or -1. A line that
+    either grammar has outside its detail is no detail.
     """
 
     subject: Rule
@@ -59,6 +60,7 @@ class RuleChange:
     shift: float
     impact: float
     uses: int
+    is_detail: bool
     tags: frozenset[str]  # those of both grammars
     # By voice: its name, its values before and after, and its impact, or NaN if it is unchanged.
     _names: tuple[str, ...]
@@ -90,7 +92,7 @@ class RuleChange:
 
 
 class RuleChanges(tuple[RuleChange, ...]):
-    """Changed rules, those that matter most first."""
+    """Changed rules, those that matter most first, and the detail last."""
 
     def __repr__(self) -> str:
         return f"<{', '.join(f'{number:,} {kind}' for kind, number in self.tally().items())}>"
@@ -112,15 +114,16 @@ class RuleChanges(tuple[RuleChange, ...]):
     def ranked_by(
         self, moved: Mapping[Rule, Counter[str]], examples: Mapping[Rule, Instance | None]
     ) -> RuleChanges:
-        """The entries that `moved` the most parses first, and otherwise in the order they had."""
+        """In the core and then in the detail, the entries that `moved` the most parses first."""
         known = [
             replace(one, moved=moved.get(one.entry) or Counter(), example=examples.get(one.entry))
             for one in self
         ]
-        return RuleChanges(sorted(known, key=lambda one: -one.moved.total() if one.moved else 0))
+        known.sort(key=lambda one: (one.is_detail, -one.moved.total() if one.moved else 0))
+        return RuleChanges(known)
 
-    def tally(self, wanted: Callable[[Rule], bool] = bool) -> dict[str, int]:
-        kinds = Counter(one.kind for one in self if wanted(one.subject))
+    def tally(self) -> dict[str, int]:
+        kinds = Counter(one.kind for one in self)
         return {kind: kinds[kind] for kind in KINDS}
 
 
@@ -133,7 +136,7 @@ def about_words(entries: Sequence[RuleChanges], shown: int, most: int) -> list[R
     seen: set[str] = set()
     found: list[RuleChanges] = []
     for place, entry in enumerate(entries):
-        if len(found) == most:
+        if len(found) == most or entry[0].is_detail:
             break
         words = {m for m in mentions(entry[0].subject) if isinstance(m, str) and m.isalpha()}
         if entry[0].subject.label not in entry[0].tags:
@@ -264,8 +267,9 @@ def _rule_changes(
     absent = np.isnan(values[..., 0]).all(axis=1)
     kinds = np.select([absent[:, 0], absent[:, 1]], KINDS[:2], KINDS[2])
     listed = np.flatnonzero(changed.any(axis=1))
-    order = listed[np.argsort(-impacts[listed].sum(axis=1), kind="stable")]
-    columns = kinds, shifts.mean(axis=1), impacts.mean(axis=1), lines.uses
+    is_detail = lines.is_detail & ~lines.among(compress(before.rules, ~before.rules.is_detail))
+    order = listed[np.lexsort((-impacts[listed].sum(axis=1), is_detail[listed]))]
+    columns = kinds, shifts.mean(axis=1), impacts.mean(axis=1), lines.uses, is_detail
     names = repeat(tuple(after.voices[voice].name for voice in new_voices))
     by_voice = (read_only(array[order]) for array in (values, np.where(changed, impacts, np.nan)))
     plain = (column[order].tolist() for column in columns)
@@ -279,11 +283,12 @@ def _rule_changes(
 
 def _restated(changes: Iterable[RuleChange], grammar: Grammar) -> dict[Rule, Rule]:
     """Among learned patterns that changed in the same way. A ban always stands alone."""
-    alike: dict[tuple[str, ...], dict[Rule, int]] = defaultdict(dict)
+    alike: dict[tuple, dict[Rule, int]] = defaultdict(dict)
     for change in changes:
         if change.uses >= 0 and 0 not in change._values[..., -1]:
             voice = change._names[np.nanargmax(change._impacts) if len(change._names) > 1 else 0]
-            alike[change.subject.label, change.kind, voice][change.subject] = change.uses
+            way = change.subject.label, change.kind, change.is_detail, voice
+            alike[way][change.subject] = change.uses
     found = map(Restatements(grammar).among, alike.values()) if alike else ()
     return {pattern: wider for group in found for pattern, wider in group.items()}
 

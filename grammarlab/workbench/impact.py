@@ -19,7 +19,7 @@ from grammarlab.grammar.table import RuleTable, log_of
 
 # Beyond this shift, in nats, a line decides whatever it takes part in.
 _DECISIVE = 7.0
-_DAMPING = 0.75
+DAMPING = 0.75
 # Most words have one likely tag, and a given tag is not weighed at all.
 _ON_TAG = 0.1
 # How often a test holds of which the counts say nothing, such as one of a suffix.
@@ -44,7 +44,7 @@ def estimate(
     unknown = is_pattern & ~lines.is_learned
     if unknown.any():
         times[unknown] = list(map(by_chance(lines, times), lines.take(unknown)))
-    impacts = (times[:, None] + 1) ** _DAMPING * sizes
+    impacts = (times[:, None] + 1) ** DAMPING * sizes
     return shifts, impacts * np.where(on_tag, _ON_TAG, 1.0)[:, None]
 
 

@@ -15,6 +15,7 @@ from grammarlab.grammar.expansion import as_written
 from grammarlab.grammar.rules import Kind, Rule
 from grammarlab.grammar.table import log_of
 from grammarlab.society import Agent, Genes, Record, Society
+from grammarlab.workbench.outline import tags_of
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -34,6 +35,7 @@ class VoiceFacts:
 class GrammarFacts:
     """Each of the `rules` is `plain`, `lexical`, a fragment or a pattern.
 
+    Patterns on phrases are in the `core` or in the `detail`; the others are on tags.
     As keys of `inspect --json`, patterns are `conditions` and the log is `steps`.
     """
 
@@ -46,6 +48,8 @@ class GrammarFacts:
     lexical: int
     fragments: int
     conditions: int
+    core: int
+    detail: int
     left_sides: int
     mutants: int
     pinned: int
@@ -134,7 +138,7 @@ def describe_grammar(grammar: Grammar) -> GrammarFacts:
     grammar = as_written(grammar)
     table, settings = grammar.rules, grammar.settings
     kinds = np.bincount(table.kinds, minlength=len(Kind)).tolist()
-    known = ~np.isnan(table.counts)
+    known, tags = ~np.isnan(table.counts), tags_of(grammar)
     sizes = zip(known.sum(axis=1), (known & (table.factors != 1)).sum(axis=1), strict=True)
     return GrammarFacts(
         model=settings.model,
@@ -146,6 +150,8 @@ def describe_grammar(grammar: Grammar) -> GrammarFacts:
         lexical=kinds[Kind.LEXICAL],
         fragments=kinds[Kind.FRAGMENT],
         conditions=kinds[Kind.PATTERN],
+        core=sum(one.label not in tags for one in table.take(table.is_pattern & ~table.is_detail)),
+        detail=int(table.is_detail.sum()),
         left_sides=len(np.unique(table.left_sides[1][~table.is_pattern])),
         mutants=int(table.is_mutant.sum()),
         pinned=int(table.pinned.sum()),

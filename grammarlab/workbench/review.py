@@ -20,9 +20,12 @@ from grammarlab.workbench.inspection import (
     lineage,
 )
 from grammarlab.workbench.parse_diff import ParseDiff, diff_parses
+from grammarlab.workbench.profile import Profile, Profiler
 
 # The society's own trees only illustrate the run, so a large treebank need not be parsed in full.
 _MAX_OWN_TREES = 300
+# How many of the commonest phrases have a profile.
+_PHRASES = 8
 
 TreeSource = Literal["treebank", "validation", "held out", "training"]
 
@@ -37,6 +40,7 @@ class Review:
     rules: GrammarDiff
     parses: ParseDiff
     tree_source: TreeSource
+    profiles: tuple[Profile, ...]
 
     def __repr__(self) -> str:
         return f"<Review of {self.facts!r}: {self.parses!r}>"
@@ -48,7 +52,9 @@ def review(society: Society, treebank: Sequence[Tree] = (), jobs: int | None = N
     rules = diff_grammars(before, after)
     parses = diff_parses(before, after, trees, rules, jobs)
     facts = describe_society(society), describe_grammar(after)
-    return Review(lineage(society), *facts, rules, parses, source)
+    profiler = Profiler(after, before.trees or trees)
+    profiles = tuple(filter(None, map(profiler, profiler.phrases()[:_PHRASES])))
+    return Review(lineage(society), *facts, rules, parses, source, profiles)
 
 
 def _trees(society: Society, treebank: Sequence[Tree]) -> tuple[TreeSource, Sequence[Tree]]:

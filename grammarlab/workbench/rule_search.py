@@ -45,6 +45,7 @@ class Entry:
     origin: str | None
     comment: str | None
     uses: int | None
+    is_detail: bool
     line: int
     file: str  # "" unless one file includes others
     tags: frozenset[str]  # all that the grammar has
@@ -81,9 +82,10 @@ def find_rules(
     trees: Sequence[Tree] = (),
     examples: int = 3,
 ) -> Listing:
-    """The lines that mention all of the symbols and words, the most used first; or one `rule`.
+    """The lines that mention all of the symbols and words, or one `rule`.
 
-    That rule and the patterns come with `examples` from the `trees`.
+    The most used come first, and the detail last. That rule and the patterns come with
+    `examples` from the `trees`.
     """
     grammar = grammar if rule and rule in grammar.rules else as_written(grammar)
     table = grammar.rules
@@ -97,7 +99,7 @@ def find_rules(
         keep &= np.arange(len(table)) == table.position(rule)
     matches = np.flatnonzero(keep)
     usage = np.maximum(np.nan_to_num(table.counts).max(axis=0), table.uses)[matches]
-    chosen = table.take(matches[np.argsort(-usage, kind="stable")][:top])
+    chosen = table.take(matches[np.lexsort((-usage, table.is_detail[matches]))][:top])
     shown = [one for one in chosen if one.kind is Kind.PATTERN or one == rule]
     found, tags = examples_of(shown, grammar, trees, examples), frozenset(tags_of(grammar))
     numbers = values_of(grammar, chosen)
@@ -113,6 +115,7 @@ def find_rules(
             origin=chosen.origins[row] or None,
             comment=chosen.comments[row].beside or None,
             uses=int(chosen.uses[row]) if chosen.is_learned[row] else None,
+            is_detail=bool(chosen.is_detail[row]),
             line=int(chosen.lines[row]),
             file=chosen.files[row],
             tags=tags,

@@ -33,11 +33,12 @@ class Hit(NamedTuple):
 
 
 class Example(NamedTuple):
-    """The words of a matching phrase, and those around it as far as a test can look."""
+    """A matching phrase, its words, and those around it as far as a test can look."""
 
     before: tuple[str, ...]
     words: tuple[str, ...]
     after: tuple[str, ...]
+    phrase: Tree
 
 
 class Query:
@@ -124,7 +125,8 @@ def examples_of(
             own, start, end = found[waiting[match.pattern]], match.start, match.end
             if len(own) < most:
                 before, after = words[max(start - REACH, 0) : start], words[end : end + REACH]
-                if (example := Example(before, words[start:end], after)) not in own:
+                example = Example(before, words[start:end], after, match.node)
+                if all(example[:3] != other[:3] for other in own):
                     own.append(example)
                     full += len(own) == most
     return found

@@ -119,3 +119,9 @@ def test_in_a_browser(html, tmp_path):
     seen = json.loads(Page(dom).text)
     assert (seen["title"], seen["overflow"]) == ("A run: grammarlab report", 0)
     assert len(seen["heights"]) >= 4 and min(seen["heights"]) > 100
+
+
+def test_phrases_are_described_as_inspect_does(run, society, html):
+    told = run("inspect", "--symbol", "PP", "--examples", 0, stdin=society).stdout.splitlines()
+    assert "Its parents" in told[0]
+    assert {told[0], told[2], told[3].strip()} <= {*Page(html).texts}
