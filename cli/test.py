@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -63,9 +64,19 @@ def command(
 
     _check_request(grammar, suite, output, update, watch)
 
+    def rule_files() -> list[Path]:
+        return [grammar, *_included(grammar, encoding)]
+
+    @lru_cache(1)
+    def parser_at(stamps: tuple) -> Parser:
+        """It is kept, with its parses, until one of the rule files is saved."""
+        parser = Parser(read_grammar(grammar, encoding, jobs), decode.value, beam or None)
+        parser.parse = cache(parser.parse)  # type: ignore[method-assign]
+        return parser
+
     def run() -> bool:
         with files.output(output) as stream:
-            parser = Parser(read_grammar(grammar, encoding, jobs), decode.value, beam or None)
+            parser = parser_at(tuple(_stamps(rule_files())) if watch else ())
             if update:
                 _record(parser, suite, encoding, jobs)
             cases = read_suite(suite, parser.grammar, encoding, console.warning)
@@ -78,7 +89,7 @@ def command(
         return bool(report)
 
     if watch:
-        _watch(lambda: [grammar, suite, *_included(grammar, encoding)], run)
+        _watch(lambda: [suite, *rule_files()], run)
     elif not run():
         raise typer.Exit(FAILED)
 

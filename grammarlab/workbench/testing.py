@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +10,7 @@ from typing import NamedTuple
 
 from grammarlab.base.display import shown
 from grammarlab.grammar import Grammar
-from grammarlab.grammar.rules import Rule
+from grammarlab.grammar.rules import Kind, Rule
 from grammarlab.parser import Parser
 from grammarlab.parser.judging import Outcome, judge_all
 from grammarlab.tree import Tree
@@ -78,11 +79,17 @@ class Report:
         return Completer(self.parser)
 
     def _uses(self, tree: Tree | None, case: Case) -> Mapping[Rule, Use]:
+        """As `Accountant.uses`, but by the engine, which has the patterns compiled already."""
         if tree is None:
             return {}
         scorer, accountant = self.parser.scorer, self._completer.accountant
         tagged = accountant.read(case.sentence)
         counts = scorer.mean_uses(next(scorer.weigh([tree], tagged)), tagged)
+        if counts and accountant.goes_by_phrase:  # Whole rules, not the sources of their steps.
+            counts = {rule: times for rule, times in counts.items() if rule.kind is Kind.PATTERN}
+            rules = Counter(map(Rule.at, tree.subtrees()))
+            guessed = {r for r in rules if r.kind is Kind.LEXICAL and r not in self.parser.grammar.rules}
+            counts |= {rule: times for rule, times in rules.items() if rule not in guessed}
         return {rule: accountant.use(rule, times) for rule, times in counts.items()}
 
     def __bool__(self) -> bool:
