@@ -35,7 +35,7 @@ from grammarlab.workbench.trial import Line, with_lines
 
 # How often a case may fail before it is given up.
 _ATTEMPTS = 15
-_NEEDS_RULES = "it needs a rule that the grammar lacks; give its whole tree, or see `explain`"
+_NEEDS_RULES = "it needs a rule that the grammar lacks; give its tree, or run `mutate --suite`"
 _NEEDS_BAN = "only a ban takes a parse away; ban a rule, or star the brackets that are wrong"
 
 

@@ -24,11 +24,13 @@ from grammarlab.grammar.matching import Matcher
 from grammarlab.grammar.rules import Kind, Rule
 from grammarlab.grammar.table import significant
 from grammarlab.tree import Tree
+from grammarlab.workbench.candidates import words_tested
 from grammarlab.workbench.remedies import breadth_in
 
 PRICE, PRICE_OF_REACH, STIFFNESS = 0.2, 0.1, 0.001
 _FAINT = 0.2  # nats
-_FEWEST_WORDS = 100  # for a grammar without counts
+# A grammar that has counted fewer words is taken for a sample of a text this long.
+_FEWEST_WORDS = 100
 
 
 class Lesson(NamedTuple):
@@ -46,11 +48,12 @@ def reach_in(grammar: Grammar) -> Callable[[Rule], float]:
     Its labels count for little: a raising pattern brings about the phrases that it asks for.
     """
     table, matches = grammar.rules, breadth_in(grammar)
-    words = max(np.nansum(table.counts[0, table.kinds == Kind.LEXICAL]), _FEWEST_WORDS)
+    counted = max(np.nansum(table.counts[0, table.kinds == Kind.LEXICAL]), 1.0)
+    words = max(counted, _FEWEST_WORDS)
 
     @cache
     def reach(pattern: Rule) -> float:
-        own = matches(pattern)
+        own = matches(pattern) * (counted / words) ** len(words_tested(pattern))
         return own + words * own / matches(pattern._replace(tests=()))
 
     return reach

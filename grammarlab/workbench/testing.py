@@ -88,7 +88,9 @@ class Report:
         if counts and accountant.goes_by_phrase:  # Whole rules, not the sources of their steps.
             counts = {rule: times for rule, times in counts.items() if rule.kind is Kind.PATTERN}
             rules = Counter(map(Rule.at, tree.subtrees()))
-            guessed = {r for r in rules if r.kind is Kind.LEXICAL and r not in self.parser.grammar.rules}
+            guessed = {
+                r for r in rules if r.kind is Kind.LEXICAL and r not in self.parser.grammar.rules
+            }
             counts |= {rule: times for rule, times in rules.items() if rule not in guessed}
         return {rule: accountant.use(rule, times) for rule, times in counts.items()}
 
