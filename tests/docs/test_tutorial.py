@@ -30,31 +30,24 @@ def printed(demo):
     return printed
 
 
-def f1_rises(diff):
-    before, after = re.search(r"On \S+: F1 (\S+) => ([\d.]+)", diff).groups()
-    return float(after) > float(before)
+def test_the_wrong_parse_fails_one_case_and_a_line_by_hand_mends_it(printed):
+    report = printed("test learned.rules my.suite")
+    assert report.endswith("2 passed, 1 failed\nThe exit code is 1.\n")
+    assert re.search(r"^ +line \d+ ", report, re.M)
+    assert "The suite: fixes 1 (line 1), breaks 0" in printed("grammarlab explain")
+    assert printed("cat > mine.rules").endswith("3 passed, 0 failed\n")
 
 
-def test_the_edits_mend_both_sentences_and_break_none(printed):
-    assert printed("grammarlab search") == "0\n"
-    assert "NPP has no rules" in printed("grammarlab check")
-    diff = printed("diff induced.rules edited.rules")
-    assert f1_rises(diff) and "worse" not in re.search(r"^Sentences: .*", diff, re.M)[0]
-    for number in 1, 50:
-        assert re.search(rf"^Sentence {number}, better: F1 \S+ => 100", diff, re.M)
+def test_teaching_fixes_both_cases_with_a_few_lines(printed):
+    diff = printed("evolve old.rules --suite")
+    assert "0 broken, 2 fixed" in diff and "Rules: no changes" in diff
+    assert 1 <= len(re.findall(r"^  [+~] .*\[\* ", diff, re.M)) <= 4
 
 
-def test_evolution_gains_by_patterns_that_the_diff_shows(printed):
-    diff = printed("diff edited.rules evolved.rules")
-    assert f1_rises(diff) and f1_rises(printed("--on test.mrg"))
-    assert re.search(r"^ +\+ .* -> .* \{if .*\} +\[\* ", diff, re.M) and "because of" in diff
-
-
-def test_the_edits_outlast_evolution(printed, demo):
-    evolved = (demo / "evolved.rules").read_text()
-    assert re.search(r"\[\* 0.01 pinned\] +# part of the dish$", evolved, re.M)
-    assert re.search(r"^NP -> DT NNP .*# every Sunday$", evolved, re.M)
-    assert re.search(r"^VP -> VBP NP ADVP NP +\[", evolved, re.M)
+def test_the_work_outlasts_retraining(printed, demo):
+    assert re.search(r"^On dev.mrg: F1 ", printed("--treebank all.mrg"), re.M)
+    assert printed("evaluate test.mrg").count("4 passed, 0 failed\n") == 1
+    assert (demo / "mine.rules").read_text().count("\n") == 2
 
 
 def test_the_python_example_of_the_parsing_page():
