@@ -144,9 +144,14 @@ def _parses(given: Any, gold: Treebank | None, options: Options) -> Iterable[Tre
         parses = _each(given, options, may_fail=True)
         return parses if gold is None else list(parses)
     if gold is None:
-        return stream_parses(Path(given), **options)
+        return _streamed(given, options)
     with _on_disk(given):
         return read_parses(Path(given), len(gold), **options)
+
+
+def _streamed(path: str | PathLike, options: Options) -> Iterator[Tree | None]:
+    with _on_disk(path):
+        yield from stream_parses(Path(path), **options)
 
 
 def _each(given: Any, options: Options, may_fail: bool = False) -> Iterator[Tree | None]:

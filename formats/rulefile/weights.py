@@ -125,20 +125,22 @@ class Weigher:
         keep = np.ones(len(table), bool)
         for rows in repeats:
             first, *others = rows
+            # A mutant's count is a guess, which gives way to a line that was typed.
+            said = [row for row in rows if not origins[row]] or rows
             for voice in range(len(counts)):
                 shares = zip(
-                    counts[voice, rows].tolist(), factors[voice, rows].tolist(), strict=True
+                    counts[voice, said].tolist(), factors[voice, said].tolist(), strict=True
                 )
                 if held := [share for share in shares if not math.isnan(share[0])]:
                     count, factor, outcome = self._together(held, table.is_pattern[first])
                     counts[voice, first], factors[voice, first] = count, factor
                     if not math.isfinite(count + factor):
                         self.error("together these weights are too large for a number", rows[-1])
-            for row in others:
-                self.warn(f"{table[row]} is also on line {table.lines[first]}; {outcome}", row)
+            for row in said[1:]:
+                self.warn(f"{table[row]} is also on line {table.lines[said[0]]}; {outcome}", row)
             pinned[first], uses[first], keep[others] = pinned[rows].any(), uses[rows].max(), False
             comments[first] = reduce(merged, (comments[row] for row in rows))
-            origins[first] *= all(origins[row] for row in rows)  # A typed line is no mutant.
+            origins[first] = origins[said[0]]
         numbers = {"counts": counts, "factors": factors, "pinned": pinned, "uses": uses}
         return table.with_columns(**numbers, comments=tuple(comments), origins=tuple(origins)).take(
             keep

@@ -45,19 +45,15 @@ class Prices(NamedTuple):
     markup: float
 
     def of(self, keys: np.ndarray, noise: np.ndarray) -> np.ndarray:
-        return (
-            _PRICE
-            * self.markup
-            * self.scale**0.5
-            * self.complexity(keys)
-            * (1 + _PER_NOISE * noise)
-        )
+        level = _PRICE * self.markup * self.scale**0.5
+        return level * self.complexity(keys) * (1 + _PER_NOISE * noise)
 
 
 class Fit:
     """The given patterns and the proposals, with the loss over them. Arrays go by `keys`.
 
-    A hearer with the `known` patterns makes the proposals; `only` those keys may be taken up.
+    A hearer with the `known` patterns finds up to `most` candidates. The keys that are `offered`
+    beside those are `is_spare`: they owe something to the seed, and so stay out of the core.
     A pattern's `noise` is the root of its summed squared gradients: chance pulls at it so hard.
     """
 
@@ -67,21 +63,25 @@ class Fit:
         given: Given,
         known: Patterns,
         prices: Prices,
-        only: np.ndarray | None = None,
+        most: int | None = None,
+        offered: np.ndarray = Patterns().keys,
     ) -> None:
         keys, pulls, squares = objective.proposals(known)
         price = prices.of(keys, squares**0.5)
-        is_near = (np.abs(pulls) > _NEAR * price) | np.isin(keys, known.keys)
-        wanted = np.flatnonzero(is_near if only is None else np.isin(keys, only))
+        pull = np.where(np.isin(keys, known.keys), np.inf, np.abs(pulls) / price)
+        wanted = np.argsort(-pull, kind="stable")[: (pull > _NEAR).sum()][:most]
         # Of those that every game has pulled at alike, only the simplest is a candidate.
         cost = np.where(np.isin(keys[wanted], given.patterns.keys), 0.0, price[wanted])
         wanted = wanted[np.argsort(cost, kind="stable")]
         marks = np.column_stack((pulls[wanted], squares[wanted])).round(5)
         new = keys[wanted[np.unique(marks, axis=0, return_index=True)[1]]]
-        if only is None:  # A known pattern that leaves no error where it holds is not proposed.
-            new = np.append(new, np.setdiff1d(known.keys, keys))
+        # A known pattern that leaves no error where it holds is not proposed.
+        new = np.append(new, np.setdiff1d(known.keys, keys))
         old = given.patterns.keys
-        self.keys = np.append(old, np.setdiff1d(new, old))
+        found = np.append(old, np.setdiff1d(new, old))
+        spare = np.setdiff1d(np.intersect1d(offered, keys), np.append(old, keys[wanted]))
+        self.keys = np.append(found, spare)
+        self.is_spare = np.arange(len(self.keys)) >= len(found)
         self.is_new = np.arange(len(self.keys)) >= len(old)
 
         def padded(column: np.ndarray) -> np.ndarray:
@@ -92,9 +92,8 @@ class Fit:
         self.noise = looked_up(keys, squares, self.keys) ** 0.5
         self.price = prices.of(self.keys, self.noise)
         self.price[padded(given.is_pinned)] = np.inf
-        self.stiffness = _STIFFNESS * prices.scale * (1 + _PER_NOISE * self.noise) + padded(
-            given.firmness
-        )
+        self.stiffness = _STIFFNESS * prices.scale * (1 + _PER_NOISE * self.noise)
+        self.stiffness += padded(given.firmness)
         self.scale = prices.scale
         self.loss = objective.over(self.keys, known)
 
@@ -136,7 +135,7 @@ def core_of(fit: Fit, oddness: np.ndarray, most: int) -> np.ndarray:
     All patterns are fitted together, and the least are dropped in stages, so that one of several
     that say much the same can take over from the others.
     """
-    logs = fit.settled(fit.known)
+    logs = fit.settled(fit.known, ~fit.is_spare, 3 * _STEPS // 2)
     for times in _STAGES:
         worth = fit.worth(logs) / oddness * (np.abs(logs) > _FAINT / times**2)
         if times == _STAGES[-2]:

@@ -14,7 +14,7 @@ from grammarlab.games.contrastive.corpus import Corpus, read_corpus
 from grammarlab.games.contrastive.growing import Grower
 from grammarlab.games.contrastive.objective import Objective, Patterns
 from grammarlab.games.contrastive.shares import share_of_lessons, share_of_trees
-from grammarlab.games.contrastive.tags import tag_shares
+from grammarlab.games.contrastive.tags import tag_shares, uses_of_tags
 from grammarlab.games.contrastive.weights import tunable
 from grammarlab.grammar.rules import Kind
 from grammarlab.grammar.sets import joined
@@ -36,6 +36,7 @@ from grammarlab.society import Agent, Society, in_voice
 from grammarlab.workers import Shared
 
 _SHARE, _DRAFT = 512, 1500  # trees
+_DRAFT_SIZES, _DRAFT_PRICE, _DRAFT_STEPS = (8_000, 12_000), 1.3, 12
 _MOST_LESSONS = 20_000
 _LEAST_ROOM = 0.08  # of `max_rules`, which patterns get even if rare words must go for it
 _TAG_ROOM = 0.15
@@ -78,7 +79,7 @@ def refitted(
         table = in_voice(corpus.grammar, agent.genes).rules
         given = corpus.on_phrases(table)
         objective = _objective(corpus, shared, agent, given, lessons, run)
-        found = _on_phrases(society, corpus, objective, agent, given, room - len(on_tags))
+        found = _on_phrases(society, corpus, objective, given, room - len(on_tags))
         found = _with_sets(found)
         fixed = table.take(~tunable(table))
         results.append(replace(agent, knowledge=found.followed_by(on_tags).updated(fixed)))
@@ -142,7 +143,6 @@ def _on_phrases(
     society: Society,
     corpus: Corpus,
     objective: Objective,
-    agent: Agent,
     table: RuleTable,
     room: int,
 ) -> RuleTable:
@@ -152,32 +152,23 @@ def _on_phrases(
         fit.price *= np.where(fit.was_core, _CORE_CHANGE, 1)
         logs = with_detail(fit, fit.given, True, _DETAIL_WORTH, room)
         return _written(corpus, fit, table, logs, fit.is_new)
-    known = _draft(society, corpus, objective, agent, given)
-    fit = Fit(objective, given, known, prices)
+    tables = [corpus.on_phrases(one.knowledge) for one in society.agents]
+    offered = np.concatenate([corpus.index.encode(own.rows) for own in tables])
+    fit = Fit(objective, given, _draft(corpus, objective, given), prices, offered=offered)
     core = core_of(fit, oddness(corpus, fit.keys), min(CORE_SIZE, room))
     is_detail = fit.is_new & (core == 0)
     logs = with_detail(fit, core, is_detail, _DETAIL_WORTH, room)
     return _written(corpus, fit, table, logs, is_detail)
 
 
-def _draft(
-    society: Society, corpus: Corpus, objective: Objective, agent: Agent, given: Given
-) -> Patterns:
-    """The best of what all agents propose, roughly settled. Games go on from there."""
-    index, direction = corpus.index, agent.genes.backbone.direction
-    forms = index.forms_of(corpus.wanted(direction))
-    tables = [corpus.on_phrases(one.knowledge) for one in (agent, *society.agents)]
-    keys = np.concatenate([index.encode(table.rows) for table in tables])
-    logs = np.concatenate([log_of(table.factors[0]) for table in tables])
-    worth = logs**2 * (np.concatenate([table.usage[0] for table in tables]) + 2)
-    own = Patterns(keys, 0.7 * logs).take(np.arange(len(tables[0])))
-    pooled, which = np.unique(keys, return_inverse=True)
-    worth = np.bincount(which, worth) * np.isin(index.forms(pooled), forms)
-    best = pooled[np.argsort(-worth, kind="stable")[: min(2 * CORE_SIZE, (worth > 0).sum())]]
-    objective = objective.every(len(corpus.trees) // _DRAFT or 1)
-    fit = Fit(objective, given, own, _prices(corpus, 1.5), best)
-    logs = fit.settled(fit.given, steps=12)
-    return Patterns(fit.keys, logs).take(logs != 0)
+def _draft(corpus: Corpus, objective: Objective, given: Given) -> Patterns:
+    """A few thousand patterns, roughly settled on some of the trees. Games go on from there."""
+    objective, known = objective.every(len(corpus.trees) // _DRAFT or 1), given.patterns
+    for most in _DRAFT_SIZES:
+        fit = Fit(objective, given, known, _prices(corpus, _DRAFT_PRICE), most + len(known.keys))
+        logs = fit.settled(fit.known, steps=_DRAFT_STEPS)
+        known = Patterns(fit.keys, logs).take(logs != 0)
+    return known
 
 
 def _with_sets(table: RuleTable) -> RuleTable:
@@ -198,7 +189,9 @@ def _on_tags(society: Society, corpus: Corpus, objective: Objective, room: int) 
     fit = Fit(objective, given, given.patterns, _prices(corpus, markup * _TAG_PRICE))
     fit.stiffness *= _TAG_STIFFNESS
     logs = with_detail(fit, fit.given, True, _TAG_WORTH, room)
-    return _written(corpus, fit, table, logs, np.zeros(len(logs), bool))
+    written = _written(corpus, fit, table, logs, np.zeros(len(logs), bool))
+    uses = roughly(uses_of_tags(corpus, corpus.index.encode(written.rows)))
+    return written.with_columns(uses=np.where(written.among(table), written.uses, uses))
 
 
 def _written(

@@ -20,6 +20,7 @@ from grammarlab.parser import Parser
 from grammarlab.scoring import score
 from grammarlab.society import Society
 from grammarlab.tree import Sentence
+from grammarlab.workers import Workers
 
 PROGRAM = [sys.executable, "-m", "grammarlab"]
 EVOLVE = "evolve --generations 2"
@@ -246,14 +247,14 @@ def test_later_trees_are_cleaned_as_the_first_were(run, tmp_path, saved_as):
     ],
 )
 def test_a_select_that_goes_unsaid_keeps_to_the_jobs(run, tmp_path, monkeypatch, command):
-    society, asked, parse_all = tmp_path / "society.parquet", [], Parser.parse_all
+    society, asked, start = tmp_path / "society.parquet", [], Workers.__init__
     pipe(run, f"induce --model pcfg | mutate --mutants 9 -o {society}", text_of(TREES))
 
-    def watched(parser, sentences, jobs=None):
+    def watched(workers, jobs=None):
         asked.append(jobs)
-        return parse_all(parser, sentences, jobs)
+        start(workers, jobs)
 
-    monkeypatch.setattr(Parser, "parse_all", watched)
+    monkeypatch.setattr(Workers, "__init__", watched)
     pipe(run, command.format(society=society, folder=tmp_path) + " --jobs 3", text_of(TREES[:2]))
     assert set(asked) == {3}
 

@@ -97,8 +97,8 @@ def test_a_patterns_uses_are_about_its_matches_in_the_trees(run, society, option
 @pytest.mark.parametrize("voices", [1, 3])
 @pytest.mark.parametrize("spare", [-60, 80])
 def test_max_rules_counts_the_lexicon(run, induced, society, spare, voices):
-    rules = read(induced).rules
-    most = len(rules) + spare
+    rules, whole = read(induced).rules, loads(pipe(run, "select", society)).rules
+    most = len(rules) + spare + (spare > 0) * int(whole.is_mutant.sum())
     grammar = result_of(run, f"select --max-rules {most} --voices {voices}", society)
     assert 0.9 * most < len(grammar.rules) <= most and grammar.rules.is_learned.any()
     assert (set(rules) <= set(grammar.rules)) == (spare > 0)
@@ -299,7 +299,7 @@ def assert_holds(edited, grammar):
         (MUTATE, ""),
         (EVOLVE, ""),
         (f"{MUTATE} | {EVOLVE}", "--voices 3"),
-        (f"{EVOLVE} | {MUTATE} | {EVOLVE}", "--max-rules 700"),
+        (f"{EVOLVE} | {MUTATE} | {EVOLVE}", "--max-rules 1000"),
     ],
 )
 def test_random_edits_hold(run, request, stages, options, start, seed):
@@ -347,6 +347,12 @@ def test_the_core_comes_first_and_is_the_same_without_the_detail(run, society):
         for line in map(str, table)
         if re.search(r" (\S+) .*first.tag='\1'", line.partition("->")[2])
     ]
+
+
+def test_the_core_owes_nothing_to_the_seed(run, induced, society):
+    other = pipe(run, "distribute --seed 5 | evolve --seed 5", induced)
+    one, two = (pipe(run, "select --core", given).decode() for given in (society, other))
+    assert re.findall(r".*\[\* .*", one) == re.findall(r".*\[\* .*", two) != []
 
 
 def test_with_nothing_new_nothing_changes(run, evolved):

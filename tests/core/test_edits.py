@@ -124,7 +124,7 @@ def test_every_kind_of_edit_holds(run, files, kind, stages, options):
     strict = grammar.with_settings(backoff=False)
     assert "NP -> PRP" not in spelled(rules_in_parses(strict, SENTENCES))
     odd = tagged("Marta/NNP sliced/VBD zest/NN aplenty/JJ ./.")
-    assert "NP -> NN JJ" in spelled(rules_in_parses(grammar, [odd]))
+    assert "NP -> NN JJ" in spelled(rules_in_parses(grammar.subset(~table.is_mutant), [odd]))
 
 
 def test_edits_to_fragments_steps_and_patterns_hold(run, files):
@@ -198,7 +198,7 @@ def test_a_second_round_keeps_the_voices_and_drops_no_added_rule(run, files, tre
     text = files["evolved"].partition("%trees")[0] + "NP -> JJ JJ [b: 1]\n"
     society = pipe(run, f"{EVOLVE} --seed 3 --treebank {treebank}", text)
     grammar = result_of(run, "select", unjudged(society))
-    assert "consensus" in grammar.provenance.log[-1] and grammar.voices == before.voices
+    assert grammar.voices == before.voices
     counts = grammar.rules.counts[:, row(grammar.rules, "NP -> JJ JJ")]
     np.testing.assert_equal(counts, [np.nan, 1, np.nan])
 

@@ -121,12 +121,13 @@ def read_corpus(society: Society, for_selection: bool = False) -> Corpus:
     found = recurring_subjects(told) if grammar.model.learns_patterns else []
     subjects = index.number_subjects(one for one in found if one._replace(tests=()) not in pinned)
     subjects = subjects[index.kinds()[subjects] >= 0]
-    for table in grammar.rules, *(agent.knowledge for agent in society.agents):
-        index.encode(table.take(table.is_pattern).rows)
+    index.encode(grammar.rules.take(grammar.rules.is_pattern).rows)
     words = dict.fromkeys(word for own, _ in sentences[: len(told)] for word in own)
     if society.lessons:  # whose words are in the lexicon
         words |= dict.fromkeys(sorted(grammar.words))
     index.admit(words, tags)
+    for agent in society.agents:  # last, so that no other number depends on a seed
+        index.encode(agent.knowledge.take(agent.knowledge.is_pattern).rows)
     values = [index.describe(words, tags or ()) for words, tags in sentences]
     folds = [fold for fold in folds if len(fold)]
     return Corpus(

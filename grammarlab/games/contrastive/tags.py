@@ -9,9 +9,9 @@ import numpy as np
 from grammarlab.engine.encoding import encode
 from grammarlab.engine.layout import templates_for
 from grammarlab.engine.lexicon import Lexicon, gather
-from grammarlab.engine.tagging import LexicalRules, likeliest_tags
+from grammarlab.engine.tagging import LexicalRules, lexicon_of, likeliest_tags, usual_tags
 from grammarlab.games.contrastive.corpus import Corpus
-from grammarlab.games.contrastive.objective import Patterns
+from grammarlab.games.contrastive.objective import Patterns, table_of
 from grammarlab.games.contrastive.templates import ON_TAGS
 from grammarlab.games.contrastive.weights import tunable
 from grammarlab.games.dealing import FOLDS
@@ -20,7 +20,8 @@ from grammarlab.games.teaching import HEARSAY
 from grammarlab.grammar.attributes import Source
 from grammarlab.grammar.rules import Rule
 from grammarlab.kernels.objective import Game, tag_chain
-from grammarlab.kernels.sites import Templates, tag_sites
+from grammarlab.kernels.sites import Templates, pattern_keys, tag_sites
+from grammarlab.kernels.table import tally
 from grammarlab.tree import Sentence, Tree
 from grammarlab.workers import Shared, Workers
 
@@ -102,3 +103,17 @@ def tag_shares(
         folds += [([lessons[i].sentence() for i in some.tolist()], HEARSAY)] * bool(len(some))
     lexicons = workers.keep(_Lexicons, shared, folds)
     return [workers.keep(TagShare, shared, lexicons, fold) for fold in range(len(folds))]
+
+
+def uses_of_tags(corpus: Corpus, keys: np.ndarray) -> np.ndarray:
+    """How often each pattern on tags holds in the trees. Games see only the doubtful words."""
+    index, lexicon, uses = corpus.index, lexicon_of(corpus.grammar), np.zeros(len(keys))
+    templates, table = templates_for(index, keys), table_of(keys)
+    for (words, tags), given in zip(corpus.sentences, corpus.values, strict=True):
+        if tags and len(keys):
+            index.fill(values := given.copy(), Source.USUAL_TAG, usual_tags(lexicon, words))
+            subjects = np.array([index.subjects[Rule(tag)] for tag in tags], np.int32)
+            sites = tag_sites(np.arange(len(tags)), subjects, templates)
+            found, _ = pattern_keys(sites, templates, values)
+            tally(table, found, np.ones(len(found)), uses)
+    return uses

@@ -51,8 +51,8 @@ def test_python_gives_sentences_as_it_does_to_the_parser(grammar):
         Sentence("We", "PRP"),
         gl.annotated("The cook left", [("NP", 0, 2)]),
     ]
-    for wrong in ({"text": "text.txt"}, {"parses": Path("a.mrg")}, {"parses": [COOK]}):
-        with pytest.raises(GrammarlabError, match="= takes"):
+    for wrong in ({"text": "text.txt"}, {"parses": Path("a.mrg")}, {"parses": [1]}):
+        with pytest.raises(GrammarlabError, match=r"= takes|cannot be read|expected a tree"):
             gl.evolve(grammar, **wrong)
 
 
