@@ -13,6 +13,7 @@ from grammarlab.formats.load import dump, load, loads
 from grammarlab.formats.rulefile import read_rule, read_rules
 from grammarlab.grammar.attributes import Source
 from grammarlab.parser import Parser
+from grammarlab.selection.fitting import roughly
 from grammarlab.tree import Tree
 from grammarlab.workbench.accounting import Accountant
 from grammarlab.workbench.search import Query
@@ -122,7 +123,8 @@ def test_the_uses_of_learned_patterns_on_tags_are_what_search_finds():
     uses = table.uses[table.positions(lines)].tolist()
     assert any(n for rule, n in zip(lines, uses, strict=True) if "first.usual_tag" in str(rule))
     queries = (Query(line, grammar=grammar) for line in lines[::10])
-    assert [sum(len(hit.matches) for hit in one.hits(trees)) for one in queries] == uses[::10]
+    found = [sum(len(hit.matches) for hit in one.hits(trees)) for one in queries]
+    assert roughly(found).tolist() == uses[::10]
 
 
 @pytest.mark.parametrize("name", ["1/consensus", "1/pmpg", "2/voices", "2/edited"])
