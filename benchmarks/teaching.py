@@ -7,11 +7,11 @@ import measure
 from ablation import figures, print_table
 
 from grammarlab.distribution import distribute
-from grammarlab.evolution import evolve
 from grammarlab.formats.treebank import read_treebank
 from grammarlab.induction import induce
 from grammarlab.running import Run
 from grammarlab.selection import select
+from grammarlab.text_learning import learn_from_text
 from grammarlab.workers import Workers
 
 
@@ -26,7 +26,7 @@ def main() -> None:
     for seed in range(given.seeds):
         began, society = time.process_time(), distribute(induced, seed=seed)
         with given.text.open(encoding="utf-8") as text:
-            society = evolve(society, text=text, teacher=given.teacher, seed=seed, run=run)
+            society = learn_from_text(society, text, teacher=given.teacher, seed=seed, run=run)
         grammar = select(society, seed=seed, jobs=given.jobs)
         seconds = time.process_time() - began
         print(f"seed {seed}: {len(society.lessons):,} lessons, {seconds:.0f} CPU s", flush=True)

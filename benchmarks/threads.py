@@ -1,4 +1,4 @@
-"""Several threads against one, by the clock: `evolve` on TRAIN, then `parse` on TEST.
+"""Several threads against one, by the clock: `evolve` and `select` on TRAIN, then `parse` on TEST.
 
 Start-up runs on one thread, so `parse` gets TEST several times over.
 """
@@ -17,11 +17,12 @@ def main() -> None:
         test = measure.write(folder / "test.mrg", trees * given.copies)
         induced, best, result = folder / "induced.rules", folder / "best.rules", folder / "result"
         measure.run(measure.grammarlab("induce", given.train), output=induced)
-        for name in ("evolve", "parse"):
+        society = folder / "society.parquet"
+        for name, source in ("evolve", induced), ("select", society), ("parse", best):
             times, results = [], set()
             for jobs in (1, given.jobs):
-                evolve = measure.grammarlab("evolve", induced, "--jobs", jobs)
-                command = evolve if name == "evolve" else measure.parse(best, test, jobs)
+                stage = measure.grammarlab(name, source, "--jobs", jobs)
+                command = measure.parse(best, test, jobs) if name == "parse" else stage
                 times.append(measure.run(command, output=result).wall)
                 results.add(result.read_bytes())
             print(
@@ -29,7 +30,9 @@ def main() -> None:
                 f"{times[0] / times[1]:.2f} times; {'same' if len(results) == 1 else 'other'} bytes"
             )
             if name == "evolve":
-                measure.run(measure.grammarlab("select", result), output=best)
+                result.replace(society)
+            elif name == "select":
+                result.replace(best)
                 measure.run(measure.parse(best, given.test))  # compiles
 
 

@@ -26,6 +26,7 @@ _FAINT = 0.3  # no log-factor of the core is smaller
 _NEAR = 0.8  # of its price: a proposal that is pulled at so hard may come to earn it
 _TWINS, _GROUPS = 0.98, 64  # patterns are twins if their gradients in so many groups are so alike
 _STEPS, _TOLERANCE = 24, 3e-4
+_NO_KEYS = Patterns().keys
 
 
 class Given(NamedTuple):
@@ -64,7 +65,7 @@ class Fit:
         known: Patterns,
         prices: Prices,
         most: int | None = None,
-        offered: np.ndarray = Patterns().keys,
+        offered: np.ndarray = _NO_KEYS,
     ) -> None:
         keys, pulls, squares = objective.proposals(known)
         price = prices.of(keys, squares**0.5)

@@ -75,9 +75,8 @@ def test_a_deleted_mutant_stays_out(run, model):
     for rule in deleted:
         text = without(text, rule)
     grammar = result_of(run, line, text)
-    assert grammar.rules.is_mutant.sum() > len(deleted) and spelled(grammar.rules).isdisjoint(
-        deleted
-    )
+    assert grammar.rules.is_mutant.sum() > len(deleted)
+    assert spelled(grammar.rules).isdisjoint(deleted)
 
 
 def test_mutation_leaves_typed_counts_alone(society):
