@@ -17,7 +17,7 @@ from itertools import pairwise, product
 import numpy as np
 
 from grammarlab.grammar import Grammar
-from grammarlab.grammar.attributes import LENGTH, PLACE_AT, ROWS, Anchor, attributes
+from grammarlab.grammar.attributes import LENGTH, PLACE_AT, PLACES, ROWS, Anchor, attributes
 from grammarlab.grammar.rules import PHRASE, Gap, Kind, Node, Rule, SameAs
 
 # The share of a pattern's uses that a narrower one must have.
@@ -69,6 +69,7 @@ class Restatements:
             filed = (n for fact in implied for n in widest.get(fact, ()) if n >= within_reach)
             wider = [order[n] for n in sorted(filed) if stated[order[n]] <= implied]
             wider = [one for one in wider if is_common or stated[pattern] <= self._implied(one)]
+            wider = [one for one in wider if self._is_close(pattern, one)]
             for narrower in (pattern, *wider[1:]) if wider else ():
                 found.setdefault(narrower, wider[0])
             if not wider:
@@ -76,6 +77,16 @@ class Restatements:
         for pattern in filter(found.__contains__, order):
             found[pattern] = found.get(found[pattern], found[pattern])
         return found
+
+    def _is_close(self, pattern: Rule, wider: Rule) -> bool:
+        """Uses are rounded, so they vouch for a further test only beside the test of a word."""
+        if any(test.place in PLACES and not test.attribute for test in wider.tests):
+            return True
+        subject, known = self._subject(pattern._replace(tests=())), self._implied(wider)
+        return all(
+            any((*name, attribute, value) in known for name in subject.synonyms(child, place))
+            for place, attribute, value, child in pattern.tests
+        )
 
     def _stated(self, pattern: Rule) -> set[Fact]:
         subject = self._subject(pattern._replace(tests=()))

@@ -148,3 +148,10 @@ def test_a_line_that_leaves_the_core_is_a_change_to_the_core():
     core = DETAIL.replace("0.1", "0.5").replace(", detail", "")
     (change,) = diff_grammars(grammar(RULES + core), grammar(RULES + DETAIL)).rules
     assert not change.is_detail
+
+
+def test_equal_rounded_uses_do_not_make_a_further_test_say_the_same():
+    lines = "NP -> ... PP ... [* 0.5]  # 50 uses\n" + CORE
+    entries = diff_grammars(grammar(RULES), grammar(RULES + lines)).rules.entries()
+    sizes = {entry[0].rule: len(entry) for entry in entries}
+    assert (sizes["NP -> ... PP ..."], sizes["NP -> ... PP ... {if PP.first='of'}"]) == (1, 2)
