@@ -53,8 +53,8 @@ class Prices(NamedTuple):
 class Fit:
     """The given patterns and the proposals, with the loss over them. Arrays go by `keys`.
 
-    A hearer with the `known` patterns finds up to `most` candidates. The keys that are `offered`
-    beside those are `is_spare`: they owe something to the seed, and so stay out of the core.
+    A hearer with the `known` patterns finds the candidates, among the keys of `only`, if given.
+    Others that are `offered` are `is_spare`: they depend on a seed, and stay out of the core.
     A pattern's `noise` is the root of its summed squared gradients: chance pulls at it so hard.
     """
 
@@ -64,20 +64,20 @@ class Fit:
         given: Given,
         known: Patterns,
         prices: Prices,
-        most: int | None = None,
+        only: np.ndarray | None = None,
         offered: np.ndarray = _NO_KEYS,
     ) -> None:
         keys, pulls, squares = objective.proposals(known)
         price = prices.of(keys, squares**0.5)
-        pull = np.where(np.isin(keys, known.keys), np.inf, np.abs(pulls) / price)
-        wanted = np.argsort(-pull, kind="stable")[: (pull > _NEAR).sum()][:most]
+        is_near = (np.abs(pulls) > _NEAR * price) | np.isin(keys, known.keys)
+        wanted = np.flatnonzero(is_near if only is None else np.isin(keys, only))
         # Of those that every game has pulled at alike, only the simplest is a candidate.
         cost = np.where(np.isin(keys[wanted], given.patterns.keys), 0.0, price[wanted])
         wanted = wanted[np.argsort(cost, kind="stable")]
         marks = np.column_stack((pulls[wanted], squares[wanted])).round(5)
         new = keys[wanted[np.unique(marks, axis=0, return_index=True)[1]]]
-        # A known pattern that leaves no error where it holds is not proposed.
-        new = np.append(new, np.setdiff1d(known.keys, keys))
+        if only is None:  # A known pattern that leaves no error where it holds is not proposed.
+            new = np.append(new, np.setdiff1d(known.keys, keys))
         old = given.patterns.keys
         found = np.append(old, np.setdiff1d(new, old))
         spare = np.setdiff1d(np.intersect1d(offered, keys), np.append(old, keys[wanted]))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -11,11 +12,13 @@ import numpy as np
 
 from grammarlab.engine.layout import lookup_for, templates_for
 from grammarlab.games.contrastive.corpus import Corpus, read_corpus
+from grammarlab.games.contrastive.forests import Forests
 from grammarlab.games.contrastive.growing import Grower
 from grammarlab.games.contrastive.objective import Objective, Patterns
 from grammarlab.games.contrastive.shares import share_of_lessons, share_of_trees
 from grammarlab.games.contrastive.tags import tag_shares, uses_of_tags
 from grammarlab.games.contrastive.weights import tunable
+from grammarlab.games.contrastive.witness import Witness
 from grammarlab.grammar.rules import Kind
 from grammarlab.grammar.sets import joined
 from grammarlab.grammar.table import RuleTable, log_of
@@ -32,11 +35,12 @@ from grammarlab.selection.fitting import (
     with_detail,
 )
 from grammarlab.selection.pricing import complexity, oddness
-from grammarlab.society import Agent, Society, in_voice
+from grammarlab.society import Agent, Genes, Society, in_voice
 from grammarlab.workers import Shared
 
-_SHARE, _DRAFT = 512, 1500  # trees
-_DRAFT_SIZES, _DRAFT_PRICE, _DRAFT_STEPS = (8_000, 12_000), 1.3, 12
+_SHARE, _SCOUTED, _DRAFT = 512, 1000, 1500  # trees
+_MOST_PARTS = 6  # the scout hears no less than one of so many parts
+_DOUBTED, _DRAFT_PRICE, _DRAFT_STEPS = 0.7, 1.5, 12  # the first is a share of its log-factors
 _MOST_LESSONS = 20_000
 _LEAST_ROOM = 0.08  # of `max_rules`, which patterns get even if rare words must go for it
 _TAG_ROOM = 0.15
@@ -78,8 +82,9 @@ def refitted(
         run.report((done + 0.1) / len(members), "settling the patterns on phrases")
         table = in_voice(corpus.grammar, agent.genes).rules
         given = corpus.on_phrases(table)
+        scouted = None if corpus.is_evolved else run.workers.submit(_scouted, shared, agent.genes)
         objective = _objective(corpus, shared, agent, given, lessons, run)
-        found = _on_phrases(society, corpus, objective, given, room - len(on_tags))
+        found = _on_phrases(society, corpus, objective, scouted, given, room - len(on_tags))
         found = _with_sets(found)
         fixed = table.take(~tunable(table))
         results.append(replace(agent, knowledge=found.followed_by(on_tags).updated(fixed)))
@@ -143,32 +148,41 @@ def _on_phrases(
     society: Society,
     corpus: Corpus,
     objective: Objective,
+    scouted: Future | None,
     table: RuleTable,
     room: int,
 ) -> RuleTable:
     given, prices = _given(society, corpus, table), _prices(corpus)
-    if corpus.is_evolved:
+    if scouted is None:  # The grammar has evolved before, and needs no draft.
         fit = Fit(objective, given, given.patterns, _prices(corpus, _markup(society)))
         fit.price *= np.where(fit.was_core, _CORE_CHANGE, 1)
         logs = with_detail(fit, fit.given, True, _DETAIL_WORTH, room)
         return _written(corpus, fit, table, logs, fit.is_new)
     tables = [corpus.on_phrases(one.knowledge) for one in society.agents]
     offered = np.concatenate([corpus.index.encode(own.rows) for own in tables])
-    fit = Fit(objective, given, _draft(corpus, objective, given), prices, offered=offered)
+    fit = Fit(objective, given, _draft(corpus, objective, given, scouted), prices, offered=offered)
     core = core_of(fit, oddness(corpus, fit.keys), min(CORE_SIZE, room))
     is_detail = fit.is_new & (core == 0)
     logs = with_detail(fit, core, is_detail, _DETAIL_WORTH, room)
     return _written(corpus, fit, table, logs, is_detail)
 
 
-def _draft(corpus: Corpus, objective: Objective, given: Given) -> Patterns:
-    """A few thousand patterns, roughly settled on some of the trees. Games go on from there."""
-    objective, known = objective.every(len(corpus.trees) // _DRAFT or 1), given.patterns
-    for most in _DRAFT_SIZES:
-        fit = Fit(objective, given, known, _prices(corpus, _DRAFT_PRICE), most + len(known.keys))
-        logs = fit.settled(fit.known, steps=_DRAFT_STEPS)
-        known = Patterns(fit.keys, logs).take(logs != 0)
-    return known
+def _scouted(corpus: Corpus, genes: Genes) -> tuple[Patterns, np.ndarray]:
+    """What an agent proposes after one generation that no seed bears on, and the best keys of it."""
+    part = slice(0, None, int(np.clip(len(corpus.trees) // _SCOUTED, 1, _MOST_PARTS)))
+    genes = Genes(genes.backbone, twin=genes.twin)
+    forests, rng = Forests(corpus, genes, part), np.random.default_rng(0)
+    weights, _ = forests.hear(corpus, genes, forests.scouted, rng, Witness(None, forests))
+    known, best = (weights.best(n * CORE_SIZE, forests.prior.keys) for n in (6, 2))
+    return Patterns(known.keys, _DOUBTED * known.pattern_logs), best.keys
+
+
+def _draft(corpus: Corpus, objective: Objective, given: Given, scouted: Future) -> Patterns:
+    """The scout's best patterns, roughly settled on some of the trees. Games go on from there."""
+    objective, (known, best) = objective.every(len(corpus.trees) // _DRAFT or 1), scouted.result()
+    fit = Fit(objective, given, known, _prices(corpus, _DRAFT_PRICE), best)
+    logs = fit.settled(fit.given, steps=_DRAFT_STEPS)
+    return Patterns(fit.keys, logs).take(logs != 0)
 
 
 def _with_sets(table: RuleTable) -> RuleTable:
