@@ -1,6 +1,6 @@
 """`grammarlab induce`: treebanks to a rule file."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -15,14 +15,13 @@ from grammarlab.cli.options import (
     Treebanks,
 )
 from grammarlab.cli.stages import result_to
-from grammarlab.grammar.models import MODELS, ModelName
 
 
 def command(
     treebanks: Treebanks = None,
     output: Output = None,
     model: Annotated[
-        ModelName,
+        Literal["patterns", "pcfg", "pmpg", "fragments"],
         typer.Option(
             metavar="patterns|pcfg|pmpg",
             help="Whole rules for patterns to join, the plain treebank grammar, "
@@ -61,6 +60,7 @@ def command(
       grammarlab induce nltk:treebank --model pcfg --vertical 2 | grammarlab evolve
     """
     from grammarlab.formats.treebank import read_treebank
+    from grammarlab.grammar.models import MODELS
     from grammarlab.induction import induce
 
     MODELS[model].require_trainable()

@@ -191,6 +191,8 @@ def _recounted(grammar: Grammar, notice: Notice) -> Grammar:
     is_fixed = both.is_pattern | both.pinned | both.is_zero | (is_listed & stays & (counts <= 0))
     counts = np.where(is_fixed | np.isnan(both.counts), both.counts, counts)
     rules = both.with_columns(counts=counts).take(is_fixed | (counts > 0).any(axis=0))
+    if dropped := (~table.among(rules)).sum():
+        notice(f"dropped {counted(dropped, 'line')} that only those trees, or plain text, had")
     ledger = Ledger.of(grammar.trees, RuleTable.of(seen, [*seen.values()]))
     if edits is not None:
         ledger = ledger._replace(checksum=grammar.recounted(rules).ledger.checksum)
