@@ -106,7 +106,7 @@ def _trim(
     if flags:
         grammar = grammar.logged(f"select{flags}")
     else:
-        notice(f"select passes the grammar on as it is: only a society offers a choice")
+        notice("select passes the grammar on as it is: only a society offers a choice")
     return replace(grammar, trees=grammar.trees if keep_trees else ())
 
 

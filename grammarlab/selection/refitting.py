@@ -168,7 +168,7 @@ def _on_phrases(
 
 
 def _scouted(corpus: Corpus, genes: Genes) -> tuple[Patterns, np.ndarray]:
-    """What an agent proposes after one generation that no seed bears on, and the best keys of it."""
+    """What an agent proposes after a generation that no seed bears on, and its best keys."""
     part = slice(0, None, int(np.clip(len(corpus.trees) // _SCOUTED, 1, _MOST_PARTS)))
     genes = Genes(genes.backbone, twin=genes.twin)
     forests, rng = Forests(corpus, genes, part), np.random.default_rng(0)
