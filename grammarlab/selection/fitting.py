@@ -26,16 +26,21 @@ _FAINT = 0.3  # no log-factor of the core is smaller
 _NEAR = 0.8  # of its price: a proposal that is pulled at so hard may come to earn it
 _TWINS, _GROUPS = 0.98, 64  # patterns are twins if their gradients in so many groups are so alike
 _STEPS, _TOLERANCE = 24, 3e-4
+_ALIKE, _RARE = 0.06, 0.5
 _NO_KEYS = Patterns().keys
 
 
 class Given(NamedTuple):
-    """The patterns that came in. `firmness` is the stiffness that trees not at hand give them."""
+    """The patterns that came in. `firmness` is the stiffness that trees not at hand give them.
+
+    Those are `absent` times as many as the trees at hand.
+    """
 
     patterns: Patterns
     is_pinned: np.ndarray
     is_core: np.ndarray
     firmness: np.ndarray
+    absent: float
 
 
 class Prices(NamedTuple):
@@ -94,7 +99,9 @@ class Fit:
         self.price = prices.of(self.keys, self.noise)
         self.price[padded(given.is_pinned)] = np.inf
         self.stiffness = _STIFFNESS * prices.scale * (1 + _PER_NOISE * self.noise)
-        self.stiffness += padded(given.firmness)
+        # What is common in these trees was so in the absent ones, which left it as it is.
+        common = _ALIKE * given.absent * np.maximum(self.noise**2 - _RARE, 0)
+        self.stiffness += padded(given.firmness) + common
         self.scale = prices.scale
         self.loss = objective.over(self.keys, known)
 

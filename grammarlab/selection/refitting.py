@@ -49,7 +49,8 @@ _DETAIL_WORTH, _TAG_WORTH = 0.1, 0.15  # the least that a line is worth
 _TAG_PRICE, _TAG_STIFFNESS = 0.75, 0.35
 # What a change costs on top, where all trees are old; and how many times more it costs in the core.
 _CHANGE, _CORE_CHANGE = 1.2, 3.0
-_A_USE = 0.1  # the stiffness that a pattern has from each use in trees that are not at hand
+_A_USE = 0.5  # the stiffness that a pattern has from each use in trees that are not at hand
+_UNRECORDED = 10  # times the trees at hand: what a grammar with no record is taken to have counted
 _FEW_WORDS = 20_000
 # How often so many new trees must be expected to need a mutant of up to two children, or of more.
 _SHORT_MUTANT, _LONG_MUTANT = 0.004, 1.0
@@ -126,10 +127,12 @@ def _lookup(corpus: Corpus, grower: Grower, keys: np.ndarray) -> Lookup:
 
 def _given(society: Society, corpus: Corpus, table: RuleTable) -> Given:
     patterns = Patterns(corpus.index.encode(table.rows), log_of(table.factors[0]))
-    counted = len(society.grammar.ledger.trees)
-    absent = 1 - len(society.owners) / counted if society.grammar.ledger.is_whole else 1.0
-    firmness = _A_USE * max(absent, 0) * np.maximum(table.uses, 0)
-    return Given(patterns, table.pinned, ~table.is_detail & ~corpus.on_tags(table), firmness)
+    ledger, at_hand = society.grammar.ledger, len(society.owners)
+    counted = len(ledger.trees) if ledger.is_whole else _UNRECORDED * at_hand
+    absent = max(counted - at_hand, 0) if corpus.is_evolved else 0
+    firmness = _A_USE * absent / (absent + at_hand) * np.maximum(table.uses, 0)
+    is_core = ~table.is_detail & ~corpus.on_tags(table)
+    return Given(patterns, table.pinned, is_core, firmness, absent / at_hand)
 
 
 def _prices(corpus: Corpus, markup: float = 1.0) -> Prices:

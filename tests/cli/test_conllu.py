@@ -113,7 +113,9 @@ def test_text_gets_its_comments_and_spacing(run):
 def test_any_words_get_a_valid_tree(run):
     lines = "Die Eule ruft . Die Eule ruft .\n\n. . zu ( zu\nTurm\n# 10\u00a0000 _ Ka\u0308uze\n"
     assert is_valid(parsed(run, lines, "--input", "words"))
-    gl.save(gl.load("ud.rules").with_settings(unknown=None, backoff=False), "ud.rules")
+    grammar = gl.load("ud.rules")
+    seen = grammar.subset(~grammar.rules.is_mutant)
+    gl.save(seen.with_settings(unknown=None, backoff=False), "ud.rules")
     chunked = parsed(run, lines, "--input", "words")
     assert is_valid(chunked) and "dep" in column(chunked, 7)
     assert not is_valid(chunked.replace("\t0\troot", "\t1\tdep"))

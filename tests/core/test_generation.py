@@ -84,7 +84,7 @@ def test_the_weight_of_each_length_is_exact_also_through_a_pattern(kind):
                 times = ways(pattern._replace(tests=()), tree) if pattern else 1
                 due[oracle.width(tree)] += weight * times
             if pattern:
-                productions = through(plain, engine, Node(pattern.label, pattern.children))
+                productions = through(plain, engine, [Node(pattern.label, pattern.children)])
             assert Sampler(productions, engine.symbols, longest).by_length == approx(due), pattern
         compared += 1
     assert compared > 5

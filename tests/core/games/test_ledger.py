@@ -143,7 +143,7 @@ def test_new_trees_add_their_rules_words_and_patterns(shipped):
     assert gl.Parser(after).parse("zip the kayak up !").tree == NEW[1]
     assert gl.Parser(before).parse("zip the kayak up !").tree != NEW[1]
     assert before.rules.among(after.rules).mean() > 0.98
-    assert after.rules.is_pattern.sum() > before.rules.is_pattern.sum()
+    assert (after.rules.is_learned & ~after.rules.among(before.rules)).any()
 
 
 @pytest.mark.parametrize("edits", [0, 1, 30, 200, 900])

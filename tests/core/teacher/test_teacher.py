@@ -79,7 +79,7 @@ def test_the_teacher_s_trees_become_lessons_and_the_grammar_needs_no_model(
 ):
     monkeypatch.setattr("grammarlab.teacher.scorer.EPOCHS", (24, 24))
     # So tiny a teacher would fail the trial on validation, which has tests of its own.
-    monkeypatch.setattr("grammarlab.evolution._has_gained", lambda *_: True)
+    monkeypatch.setattr("grammarlab.text_learning._has_gained", lambda *_: True)
     gl.save(gl.induce(OWN), tmp_path / "in.rules")
     (tmp_path / "text.txt").write_text("\n".join(TEXT))
     options = "--text", tmp_path / "text.txt", "--teacher", folder, "--generations", 1
