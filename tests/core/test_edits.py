@@ -195,7 +195,9 @@ def test_a_weight_of_zero_stays_zero(run, files, kind, weight):
 
 def test_a_second_round_keeps_the_voices_and_drops_no_added_rule(run, files, treebank):
     before = loads(files["evolved"].encode())
-    text = files["evolved"].partition("%trees")[0] + "NP -> JJ JJ [b: 1]\n"
+    lines = files["evolved"].partition("%trees")[0].splitlines(keepends=True)
+    others = [line for line in lines if line.split("[")[0].split() != ["NP", "->", "JJ", "JJ"]]
+    text = "".join(others) + "NP -> JJ JJ [b: 1]\n"  # In place of the mutant of that shape.
     society = pipe(run, f"{EVOLVE} --seed 3 --treebank {treebank}", text)
     grammar = result_of(run, "select", unjudged(society))
     assert grammar.voices == before.voices
