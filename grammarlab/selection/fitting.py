@@ -26,6 +26,7 @@ _FAINT = 0.3  # no log-factor of the core is smaller
 _NEAR = 0.8  # of its price: a proposal that is pulled at so hard may come to earn it
 _TWINS, _GROUPS = 0.98, 64  # patterns are twins if their gradients in so many groups are so alike
 _STEPS, _TOLERANCE = 24, 3e-4
+# Absent trees add this share of a pattern's squared noise, beyond so much, to its stiffness.
 _ALIKE, _RARE = 0.06, 0.5
 _NO_KEYS = Patterns().keys
 

@@ -155,7 +155,7 @@ def _on_phrases(
     table: RuleTable,
     room: int,
 ) -> RuleTable:
-    given, prices = _given(society, corpus, table), _prices(corpus)
+    given = _given(society, corpus, table)
     if scouted is None:  # The grammar has evolved before, and needs no draft.
         fit = Fit(objective, given, given.patterns, _prices(corpus, _markup(society)))
         fit.price *= np.where(fit.was_core, _CORE_CHANGE, 1)
@@ -163,7 +163,8 @@ def _on_phrases(
         return _written(corpus, fit, table, logs, fit.is_new)
     tables = [corpus.on_phrases(one.knowledge) for one in society.agents]
     offered = np.concatenate([corpus.index.encode(own.rows) for own in tables])
-    fit = Fit(objective, given, _draft(corpus, objective, given, scouted), prices, offered=offered)
+    draft = _draft(corpus, objective, given, scouted)
+    fit = Fit(objective, given, draft, _prices(corpus), offered=offered)
     core = core_of(fit, oddness(corpus, fit.keys), min(CORE_SIZE, room))
     is_detail = fit.is_new & (core == 0)
     logs = with_detail(fit, core, is_detail, _DETAIL_WORTH, room)
