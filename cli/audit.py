@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated, BinaryIO, cast
+from typing import Annotated, BinaryIO
 
 import typer
 
@@ -21,6 +21,7 @@ from grammarlab.cli.options import (
     Seed,
     SkipBad,
     Treebanks,
+    reading,
 )
 from grammarlab.cli.parse import Input, Language
 from grammarlab.errors import GrammarlabError, InputError
@@ -29,6 +30,7 @@ _SCREENFUL = 10
 
 
 def command(
+    context: typer.Context,
     treebanks: Treebanks = None,
     grammar: Annotated[
         Path | None,
@@ -80,15 +82,7 @@ def command(
             return
         from grammarlab.workbench.audit import audit
 
-        arriving = stream_treebank(
-            treebanks or [],
-            encoding=encoding,
-            keep_functions=keep_functions,
-            lemmas=lemmas,
-            continuous=continuous,
-            skip_bad=skip_bad,
-            notice=console.notice,
-        )
+        arriving = stream_treebank(treebanks or [], **reading(context))
         try:
             located = list(arriving)
         except InputError as fault:
@@ -115,11 +109,9 @@ def _rank(
     jobs: int | None,
     encoding: str | None,
 ) -> None:
-    from grammarlab.cli.stages import read_grammar, read_located
+    from grammarlab.cli.stages import read_grammar, read_located, read_text
     from grammarlab.formats import files
-    from grammarlab.formats.sentences import Kind, read_sentences
     from grammarlab.formats.views.audit_text import doubtful_json, doubtful_lines
-    from grammarlab.grammar.annotation import AnnotationReader
     from grammarlab.workbench.uncertainty import worth_annotating
 
     if len(names) > 1:
@@ -128,22 +120,11 @@ def _rank(
     files.check_one_standard(path, grammar)
     loaded = read_grammar(grammar, encoding, jobs, trees=True)
     lines: list[int | None]
-    if kind == Input.trees:
+    if kind.value == "trees":
         located = read_located(path, encoding, loaded)
         sentences, lines = [one.tree.sentence() for one in located], [one.line for one in located]
     else:
-        name, marks = cast(Kind, kind.value), AnnotationReader(loaded)
-        given = read_sentences(
-            path,
-            name,
-            encoding,
-            console.notice,
-            loaded.cleaning,
-            lambda: loaded.words,
-            marks,
-            language,
-        )
-        sentences = list(given)
+        sentences = [*read_text(path, kind.value, language, encoding, loaded)]
         lines = [getattr(one, "line", n) for n, one in enumerate(sentences, 1)]
     with console.progress("audit"):
         found = worth_annotating(loaded, sentences, jobs)

@@ -5,9 +5,9 @@ from __future__ import annotations
 import io
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import IO, TYPE_CHECKING, BinaryIO, Protocol
+from typing import IO, TYPE_CHECKING, BinaryIO
 
 from grammarlab.formats.text import visible
 
@@ -16,6 +16,9 @@ if TYPE_CHECKING:
 
 _LAYOUT = "\t\n"
 _UNWRAPPED = 10_000
+
+# Takes how much of the total is done, and a line on how it goes.
+Report = Callable[[float, str], None]
 
 
 def notice(message: str) -> None:
@@ -65,19 +68,11 @@ def write_lines(stream: BinaryIO, lines: Iterable[str], flush: bool = False) -> 
             stream.flush()
 
 
-class Advance(Protocol):
-    """Moves a progress bar on by `steps`, and may change the text beside it or its total."""
-
-    def __call__(
-        self, steps: float = 1, status: str | None = None, total: float | None = None
-    ) -> None: ...
-
-
 @contextmanager
-def progress(description: str, total: float | None = None) -> Iterator[Advance]:
+def progress(description: str, total: float | None = None) -> Iterator[Report]:
     """A bar that shows on a terminal only, and goes when the block ends."""
     if not sys.stderr.isatty():
-        yield lambda steps=1, status=None, total=None: None
+        yield lambda done, status: None
         return
 
     from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
@@ -93,10 +88,5 @@ def progress(description: str, total: float | None = None) -> Iterator[Advance]:
     )
     task = bar.add_task(visible(description), total=total, status="")
 
-    def advance(steps: float = 1, status: str | None = None, total: float | None = None) -> None:
-        bar.update(task, advance=steps, total=total)
-        if status is not None:
-            bar.update(task, status=visible(status))
-
     with bar:
-        yield advance
+        yield lambda done, status: bar.update(task, completed=done, status=visible(status))

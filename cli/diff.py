@@ -13,7 +13,7 @@ from grammarlab.cli.git import git_sides
 from grammarlab.cli.listing import All, Symbols, Top, Words, limit, write_json, write_listing
 from grammarlab.cli.options import Encoding, Jobs, Json, Output
 from grammarlab.cli.parse import Input, Language
-from grammarlab.cli.stages import read_grammar, read_trees
+from grammarlab.cli.stages import read_grammar, read_text, read_trees
 from grammarlab.errors import GrammarlabError
 
 if TYPE_CHECKING:
@@ -152,22 +152,12 @@ def _trees_or_sentences(
     path: Path, kind: Input, language: str, encoding: str | None, before: Grammar, after: Grammar
 ) -> list:
     from grammarlab.formats.files import read_lines
-    from grammarlab.formats.sentences import read_sentences
 
     lines = read_lines(path, encoding) if kind == Input.auto and path.is_file() else ()
     opening = next(filter(None, map(str.strip, lines)), "(")[0]
     if kind.value == "trees" or (kind.value == "auto" and opening in "(<#%*"):
         return read_trees(path, encoding, before, after)
-    return [
-        *read_sentences(
-            path,
-            kind.value,
-            encoding,
-            console.notice,
-            lexicon=lambda: after.words,
-            language=language,
-        )
-    ]
+    return [*read_text(path, kind.value, language, encoding, after)]
 
 
 def _sides(

@@ -18,7 +18,7 @@ from grammarlab.cli.options import (
     Seed,
     Treebank,
 )
-from grammarlab.cli.parse import INPUT_HELP, Input, Language
+from grammarlab.cli.parse import Input, Language
 from grammarlab.cli.running import Resume, Scheduler, running
 from grammarlab.cli.stages import Agents, Source, Validation, read_grammar, result_to
 from grammarlab.errors import GrammarlabError
@@ -35,9 +35,7 @@ def command(
         Path | None,
         typer.Option(metavar="FILE", help="Also learn from these sentences, which have no trees."),
     ] = None,
-    kind: Annotated[
-        Input, typer.Option("--input", help=f"What --text holds. {INPUT_HELP}")
-    ] = Input.auto,
+    kind: playing.TextKind = Input.auto,
     language: Language = "en",
     parses: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also learn from another parser's trees.")
@@ -96,10 +94,7 @@ def command(
     if suite:
         return _learn_from_suite(context, source, suite, output, jobs, encoding)
     typed = playing.typed(context)
-    if kind != Input.auto and text is None:
-        raise GrammarlabError("--input says what --text holds; add --text FILE, or leave it out")
-    if language != "en" and text is None:
-        raise GrammarlabError("--language is that of --text; add --text FILE, or leave it out")
+    heard = playing.TextFiles(text, kind.value, parses, language)
     if teacher is not None and text is None:
         raise GrammarlabError(NEEDS_TEXT)
     stage: Callable
@@ -120,7 +115,7 @@ def command(
         "evolve",
         stage,
         arguments,
-        playing.TextFiles(text, kind.value, parses, language),
+        heard,
         source=source,
         output=output,
         agents=agents,

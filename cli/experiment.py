@@ -17,6 +17,7 @@ from grammarlab.cli.options import (
     Seed,
     SkipBad,
     Treebanks,
+    reading,
 )
 from grammarlab.cli.running import Scheduler, running
 from grammarlab.errors import GrammarlabError
@@ -85,10 +86,8 @@ def command(
         raise GrammarlabError(f"--agents takes numbers, such as 5,10,20, not {agents!r}")
     if files.is_standard(output) or (output.exists() and not output.is_dir()):
         raise GrammarlabError(f"{output} is not a folder; -o names the folder for the results")
-    cleaning: dict = {"keep_functions": keep_functions, "lemmas": lemmas, "skip_bad": skip_bad}
-    cleaning["continuous"] = continuous
     trees, *tests = (
-        tuple(read_treebank(names, encoding=encoding, notice=console.notice, **cleaning))
+        tuple(read_treebank(names, **reading(context)))
         for names in [treebanks or [], *([[test]] if test else [])]
     )
     if keep_functions:

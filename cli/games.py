@@ -2,15 +2,16 @@
 
 import shlex
 from collections.abc import Callable, Iterable
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from grammarlab.cli import console
+from grammarlab.cli.parse import INPUT_HELP, Input
 from grammarlab.cli.running import running
-from grammarlab.cli.stages import read_with_trees, result_to
+from grammarlab.cli.stages import read_text, read_with_trees, result_to
 from grammarlab.errors import GrammarlabError
 from grammarlab.formats.files import is_standard, source_name
 from grammarlab.paper.settings import Settings, Substructure, flag
@@ -83,6 +84,7 @@ Noise = Annotated[
 Lifespan = Annotated[
     int | None, _option("Paper: generations that an unused mutant lives.", Settings.lifespan)
 ]
+TextKind = Annotated[Input, typer.Option("--input", help=f"What --text holds. {INPUT_HELP}")]
 Trace = Annotated[
     bool | None, typer.Option("--trace", help="Tell a few games in full, on standard error.")
 ]
@@ -116,7 +118,8 @@ def for_the_paper(typed: dict[str, Any]) -> dict[str, Any]:
     return take_audience(typed) | {"settings": Settings(**typed)}
 
 
-class TextFiles(NamedTuple):
+@dataclass(frozen=True)
+class TextFiles:
     """--text, --input, --parses and --language."""
 
     text: Path | None = None
@@ -124,33 +127,27 @@ class TextFiles(NamedTuple):
     parses: Path | None = None
     language: str = "en"
 
+    def __post_init__(self) -> None:
+        if self.text is None and (self.kind, self.language) != ("auto", "en"):
+            raise GrammarlabError(
+                "--input and --language say what --text holds; add --text FILE, or leave them out"
+            )
+
     def read(self, grammar: "Grammar", encoding: str | None) -> dict[str, Any]:
         """Arguments of `learn_from_text`. The `repr` of each tells its content."""
-        from grammarlab.formats.sentences import read_sentences
         from grammarlab.formats.treebank.parses import stream_parses
         from grammarlab.games.text import gather
-        from grammarlab.grammar.annotation import AnnotationReader
 
-        notice, cleaning, marks = console.notice, grammar.cleaning, AnnotationReader(grammar)
         sentences = trees = None
         if self.text:
-            sentences = read_sentences(
-                self.text,
-                self.kind,
-                encoding,
-                notice,
-                cleaning,
-                lambda: grammar.words,
-                marks,
-                self.language,
-            )
+            sentences = read_text(self.text, self.kind, self.language, encoding, grammar)
         if self.parses:
             trees = stream_parses(
                 self.parses,
                 encoding=encoding,
-                cleaning=cleaning,
+                cleaning=grammar.cleaning,
                 bare_words=grammar.has_bare_words,
-                notice=notice,
+                notice=console.notice,
             )
         names = source_name(self.text), source_name(self.parses)
         heard = gather(grammar, sentences, trees, names)

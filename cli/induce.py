@@ -4,7 +4,6 @@ from typing import Annotated, Literal
 
 import typer
 
-from grammarlab.cli import console
 from grammarlab.cli.options import (
     Continuous,
     Encoding,
@@ -13,11 +12,13 @@ from grammarlab.cli.options import (
     Output,
     SkipBad,
     Treebanks,
+    reading,
 )
 from grammarlab.cli.stages import result_to
 
 
 def command(
+    context: typer.Context,
     treebanks: Treebanks = None,
     output: Output = None,
     model: Annotated[
@@ -65,20 +66,5 @@ def command(
 
     MODELS[model].require_trainable()
     with result_to(output) as write:
-        trees = read_treebank(
-            treebanks or [],
-            encoding=encoding,
-            keep_functions=keep_functions,
-            lemmas=lemmas,
-            continuous=continuous,
-            skip_bad=skip_bad,
-            notice=console.notice,
-        )
-        grammar = induce(
-            trees,
-            model,
-            horizontal=horizontal,
-            vertical=vertical,
-            memory=memory,
-        )
-        write(grammar)
+        trees = read_treebank(treebanks or [], **reading(context))
+        write(induce(trees, model, horizontal=horizontal, vertical=vertical, memory=memory))

@@ -18,9 +18,9 @@ from grammarlab.cli.options import (
     Seed,
     Treebank,
 )
-from grammarlab.cli.parse import INPUT_HELP, Input, Language
+from grammarlab.cli.parse import Input, Language
 from grammarlab.cli.running import Resume, Scheduler, running
-from grammarlab.cli.stages import Agents, Source, Validation, result_to
+from grammarlab.cli.stages import Agents, Source, Validation, read_grammar, result_to
 from grammarlab.errors import GrammarlabError
 from grammarlab.paper.settings import flag
 
@@ -50,9 +50,7 @@ def command(
         Path | None,
         typer.Option(metavar="FILE", help="Add the fewest lines that let these sentences parse."),
     ] = None,
-    kind: Annotated[
-        Input, typer.Option("--input", help=f"What --text holds. {INPUT_HELP}")
-    ] = Input.auto,
+    kind: playing.TextKind = Input.auto,
     language: Language = "en",
     generations: playing.Generations = None,
     patience: playing.Patience = None,
@@ -95,10 +93,7 @@ def command(
     from grammarlab.paper.discovery import mutate as mutate_by_paper
 
     typed = playing.typed(context)
-    if text is None and (kind != Input.auto or language != "en"):
-        raise GrammarlabError(
-            "--input and --language say what --text holds; add --text FILE, or leave them out"
-        )
+    files = playing.TextFiles(text, kind.value, None, language)
     if suite or text:
         given = (name for name in _FOR_TREES if context.params[name])
         for name in (*["method paper"] * (method == "paper"), *typed, *given):
@@ -106,7 +101,6 @@ def command(
                 f"{flag(name)} is for learning from trees; leave it out, or run a second `mutate` "
                 f"for {'--suite' if suite else '--text'}"
             )
-        files = playing.TextFiles(text, kind.value, None, language)
         return _grow(source, suite, files, output, jobs, encoding)
     stage: Callable
     if method == "paper":
@@ -142,17 +136,12 @@ def _grow(
     encoding: str | None,
 ) -> None:
     from grammarlab.formats.files import check_one_standard
-    from grammarlab.formats.load import load
     from grammarlab.formats.suite import read_suite
     from grammarlab.mutation.growth import grow
-    from grammarlab.selection import select
-    from grammarlab.society import Society
 
     check_one_standard(source or Path("-"), suite, files.text)
     with result_to(output, jobs) as write:
-        grammar = load(source, encoding, console.warning)
-        if isinstance(grammar, Society):
-            grammar = select(grammar, keep_trees=True, jobs=jobs, notice=console.notice)
+        grammar = read_grammar(source, encoding, jobs, trees=True)
         cases = read_suite(suite, grammar, encoding, console.warning) if suite else None
         text = files.read(grammar, encoding)["text"] if files.text else None
         with running("mutate", jobs) as run:

@@ -1,10 +1,11 @@
 """Arguments and options that several commands share. Each command gives the default."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from grammarlab.cli import console
 from grammarlab.formats.files import expand_wildcards
 
 DEFAULT_SEED = 0
@@ -74,3 +75,9 @@ Continuous = Annotated[
 SkipBad = Annotated[
     bool, typer.Option("--skip-bad", help="Name each broken tree and go on without it.")
 ]
+
+
+def reading(context: typer.Context) -> dict[str, Any]:
+    """The options of `read_treebank`, for a command that has those above and --encoding."""
+    names = "keep_functions", "lemmas", "continuous", "skip_bad", "encoding"
+    return {name: context.params[name] for name in names} | {"notice": console.notice}

@@ -47,14 +47,7 @@ def running(
     if key is not None:
         saved = FileCheckpoints(f"{name}\n".encode() + key, resume, console.notice)
     try:
-        with open_workers(jobs, scheduler) as workers, console.progress(name, 1.0) as advance:
-            shown = 0.0
-
-            def report(done: float, status: str) -> None:
-                nonlocal shown
-                advance(done - shown, status)
-                shown = done
-
+        with open_workers(jobs, scheduler) as workers, console.progress(name, 1.0) as report:
             yield Run(workers, saved or Checkpoints(), report)
     except KeyboardInterrupt:
         if saved and saved.exists:

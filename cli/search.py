@@ -15,11 +15,13 @@ from grammarlab.cli.options import (
     Output,
     SkipBad,
     Treebanks,
+    reading,
 )
 from grammarlab.cli.stages import read_grammar
 
 
 def command(
+    context: typer.Context,
     pattern: Annotated[
         str, typer.Argument(metavar="PATTERN", help="A rule or a pattern, as in a rule file.")
     ],
@@ -69,15 +71,9 @@ def command(
     found, stripped = 0, False
     may_keep = bool(query.hyphenated) and not keep_functions
     with files.output(output) as stream:
-        trees = stream_treebank(
-            treebanks or [],
-            encoding=encoding,
-            keep_functions=keep_functions or may_keep,
-            lemmas=lemmas,
-            continuous=continuous,
-            skip_bad=skip_bad,
-            notice=console.notice,
-        )
+        options = reading(context)
+        options["keep_functions"] |= may_keep
+        trees = stream_treebank(treebanks or [], **options)
         if query.lacks_lexicon:
             trees = iter(held := list(trees))
             query.learn_lexicon(one.tree for one in held)

@@ -15,10 +15,12 @@ import typer
 from grammarlab.cli import console
 
 if TYPE_CHECKING:
+    from grammarlab.formats.sentences import Kind
     from grammarlab.formats.treebank import Located
+    from grammarlab.formats.treebank.reading import Options
     from grammarlab.grammar import Grammar
     from grammarlab.society import Society
-    from grammarlab.tree import Tree
+    from grammarlab.tree import Sentence, Tree
 
 Source = Annotated[
     Path | None,
@@ -48,11 +50,7 @@ def read_trees(path: Path | None, encoding: str | None, *grammars: Grammar) -> l
 
     if path is None:
         return []
-    cleaning = {option for grammar in grammars for option in grammar.cleaning}
-    bare = any(grammar.has_bare_words for grammar in grammars)
-    trees = read_treebank(
-        path, encoding=encoding, cleaning=cleaning, bare_words=bare, notice=console.notice
-    )
+    trees = read_treebank(path, **_as_for(grammars, encoding))
     _check_fit(path, trees, grammars)
     return trees
 
@@ -63,10 +61,18 @@ def read_located(path: Path | None, encoding: str | None, grammar: Grammar) -> l
 
     if path is None:
         return []
-    cleaning = grammar.cleaning
-    located = [*stream_treebank(path, encoding=encoding, cleaning=cleaning, notice=console.notice)]
+    located = [*stream_treebank(path, **_as_for([grammar], encoding))]
     _check_fit(path, [one.tree for one in located], (grammar,))
     return located
+
+
+def _as_for(grammars: Sequence[Grammar], encoding: str | None) -> Options:
+    return {
+        "encoding": encoding,
+        "cleaning": {option for grammar in grammars for option in grammar.cleaning},
+        "bare_words": any(grammar.has_bare_words for grammar in grammars),
+        "notice": console.notice,
+    }
 
 
 def _check_fit(path: Path, trees: list[Tree], grammars: tuple[Grammar, ...]) -> None:
@@ -82,6 +88,19 @@ def _check_fit(path: Path, trees: list[Tree], grammars: tuple[Grammar, ...]) -> 
         )
 
 
+def read_text(
+    path: Path, kind: Kind, language: str, encoding: str | None, grammar: Grammar
+) -> Iterator[Sentence]:
+    """Sentences, split into the grammar's words, and with the marks that its labels allow."""
+    from grammarlab.formats.sentences import read_sentences
+    from grammarlab.grammar.annotation import AnnotationReader
+
+    cleaning, marks = grammar.cleaning, AnnotationReader(grammar)
+    return read_sentences(
+        path, kind, encoding, console.notice, cleaning, lambda: grammar.words, marks, language
+    )
+
+
 def read_grammar(
     path: Path | None,
     encoding: str | None,
@@ -92,17 +111,17 @@ def read_grammar(
     """A society gives the grammar that `select` makes of it. `trees` are read only if wanted."""
     from grammarlab.formats.load import load
 
-    return as_grammar(load(path, encoding, console.warning, trees, without), jobs)
+    return as_grammar(load(path, encoding, console.warning, trees, without), jobs, trees)
 
 
-def as_grammar(value: Grammar | Society, jobs: int | None) -> Grammar:
+def as_grammar(value: Grammar | Society, jobs: int | None, trees: bool = False) -> Grammar:
     from grammarlab.grammar import Grammar
 
     if isinstance(value, Grammar):
         return value
     from grammarlab.selection import select
 
-    return select(value, jobs=jobs, notice=console.notice)
+    return select(value, keep_trees=trees, jobs=jobs, notice=console.notice)
 
 
 def read_with_trees(

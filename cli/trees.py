@@ -1,5 +1,7 @@
 """`grammarlab trees`: treebanks to clean trees."""
 
+import typer
+
 from grammarlab.cli import console
 from grammarlab.cli.options import (
     Continuous,
@@ -9,10 +11,12 @@ from grammarlab.cli.options import (
     Output,
     SkipBad,
     Treebanks,
+    reading,
 )
 
 
 def command(
+    context: typer.Context,
     treebanks: Treebanks = None,
     output: Output = None,
     keep_functions: KeepFunctions = False,
@@ -34,13 +38,5 @@ def command(
     from grammarlab.formats.treebank import read_treebank
 
     with files.output(output) as stream:
-        trees = read_treebank(
-            treebanks or [],
-            encoding=encoding,
-            keep_functions=keep_functions,
-            lemmas=lemmas,
-            continuous=continuous,
-            skip_bad=skip_bad,
-            notice=console.notice,
-        )
+        trees = read_treebank(treebanks or [], **reading(context))
         console.write_lines(stream, map(str, trees))

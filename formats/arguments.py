@@ -21,9 +21,7 @@ from grammarlab.errors import GrammarlabError
 from grammarlab.formats.load import load, only_grammar
 from grammarlab.formats.suite import CaseReader, parse_suite, read_suite
 from grammarlab.formats.treebank import (
-    Notice,
     check_kind,
-    log_notice,
     read_treebank,
     stream_treebank,
 )
@@ -31,6 +29,7 @@ from grammarlab.formats.treebank.cleanup import clean_trees
 from grammarlab.formats.treebank.parses import read_parses, stream_parses
 from grammarlab.formats.treebank.reading import NO_BREAK_SPACE, Options, Reading
 from grammarlab.grammar import Grammar
+from grammarlab.running import Notice, log_notice
 from grammarlab.society import Society
 from grammarlab.tree import Tree, Treebank
 from grammarlab.tree.cases import Case, Suite

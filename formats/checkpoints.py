@@ -5,18 +5,16 @@ from __future__ import annotations
 import hashlib
 import os
 import time
-import warnings
 import zipfile
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from platformdirs import user_cache_path
 
 from grammarlab import __version__
-from grammarlab.running import Checkpoints
+from grammarlab.running import Checkpoints, Notice
 
 _DAY = 24 * 60 * 60
 # A draft outlives its run only if that was killed while it saved.
@@ -29,14 +27,8 @@ class FileCheckpoints(Checkpoints):
     Without `resume` nothing is loaded. Trouble with the files goes to `notice` and stops nothing.
     """
 
-    def __init__(
-        self,
-        key: bytes,
-        resume: bool = False,
-        notice: Callable[[str], None] = warnings.warn,
-        folder: Path | None = None,
-    ) -> None:
-        self.folder = folder or user_cache_path("grammarlab") / "checkpoints"
+    def __init__(self, key: bytes, resume: bool, notice: Notice) -> None:
+        self.folder = user_cache_path("grammarlab") / "checkpoints"
         digest = hashlib.sha256(f"{__version__}\n".encode())
         digest.update(key)
         self.path = self.folder / f"{digest.hexdigest()[:32]}.npz"

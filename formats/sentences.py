@@ -14,7 +14,8 @@ from grammarlab.formats.columns import read_columns
 from grammarlab.formats.files import is_standard, read_lines, source_name
 from grammarlab.formats.kinds import COLUMNS, EMPTY, TAGGED, UNDERSCORED, refusal
 from grammarlab.formats.prose import Passage, Unwrapper, located, single_lines, split_text
-from grammarlab.formats.treebank import Notice, log_notice, stream_treebank, universal
+from grammarlab.formats.treebank import stream_treebank, universal
+from grammarlab.running import Notice, log_notice
 from grammarlab.tokenization import Excerpt, Lexicon, Tokenizer, tokens_of
 from grammarlab.tree import Sentence, escape_brackets, split_words
 from grammarlab.tree.constraints import Annotated
@@ -118,8 +119,7 @@ class _Reader:
     def read(self, lines: Iterable[str], kind: Kind) -> Iterator[Sentence]:
         tokenizer, source = self.tokenizer, self.source
         if kind == "annotated" and tokenizer.annotations is None:
-            message = "only parse and explain take --input annotated; use --input words"
-            raise InputError(message, source)
+            raise InputError("annotated sentences need a grammar's labels; give one", source)
         lines = _of_right_kind(lines, kind, source)
         if kind == "auto":
             return self._guessed(lines)

@@ -15,9 +15,10 @@ from grammarlab.engine.tracing import rooted
 from grammarlab.errors import InputError
 from grammarlab.formats.files import read_lines, source_name
 from grammarlab.formats.kinds import TAGGED, TREE, UNDERSCORED, refusal
-from grammarlab.formats.treebank import Notice, log_notice, parse_trees, read_tree
+from grammarlab.formats.treebank import parse_trees, read_tree
 from grammarlab.grammar import Grammar
 from grammarlab.grammar.annotation import AnnotationReader
+from grammarlab.running import Notice, log_notice
 from grammarlab.tokenization import Tokenizer, tokens_of
 from grammarlab.tokenization.detection import is_untokenized
 from grammarlab.tree import Tree

@@ -118,8 +118,8 @@ def search(
     """
     from grammarlab.formats.arguments import as_trees
     from grammarlab.formats.rulefile import read_alternatives
-    from grammarlab.formats.treebank import log_notice
     from grammarlab.formats.treebank.queries import watch_labels
+    from grammarlab.running import log_notice
     from grammarlab.workbench.search import Query
 
     grammar = None if grammar is None else _grammar(grammar)

@@ -5,10 +5,12 @@ from __future__ import annotations
 import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-
-import numpy as np
+from typing import TYPE_CHECKING
 
 from grammarlab.workers import Workers
+
+if TYPE_CHECKING:  # `trees` gets here, and need not wait for numpy
+    import numpy as np
 
 # Takes a line that the user should see, though nothing is wrong.
 Notice = Callable[[str], None]

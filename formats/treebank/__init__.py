@@ -14,16 +14,14 @@ from grammarlab.formats.files import source_name
 from grammarlab.formats.kinds import EMPTY
 from grammarlab.formats.treebank.brackets import read_tree
 from grammarlab.formats.treebank.cleanup import Located, clean_trees
-from grammarlab.formats.treebank.reading import Notice, Options, Reading, log_notice
+from grammarlab.formats.treebank.reading import Options, Reading
 from grammarlab.formats.treebank.sources import Source, treebank_files
 from grammarlab.tree import Tree, Treebank
 from grammarlab.tree.dependencies import DEPENDENCIES, Converted
 
 __all__ = [
     "Located",
-    "Notice",
     "check_kind",
-    "log_notice",
     "parse_trees",
     "read_tree",
     "read_treebank",

@@ -8,9 +8,10 @@ from typing import TypeVar
 from grammarlab.base.frozen import abridged
 from grammarlab.errors import GrammarlabError
 from grammarlab.formats.kinds import refusal
-from grammarlab.formats.treebank import Located, Notice
+from grammarlab.formats.treebank import Located
 from grammarlab.grammar.rules import Rule
 from grammarlab.grammar.sets import members
+from grammarlab.running import Notice
 from grammarlab.tree import Tree
 from grammarlab.tree.labels import category
 

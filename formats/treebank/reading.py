@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -12,13 +11,10 @@ from typing import NamedTuple, TypedDict
 
 from grammarlab.base.frozen import counted
 from grammarlab.errors import GrammarlabError, InputError
+from grammarlab.running import Notice, log_notice
 from grammarlab.tree import Tree, escape_brackets
 from grammarlab.tree.cleaning import Cleaner
 from grammarlab.tree.dependencies import DEPENDENCIES
-
-Notice = Callable[[str], None]
-
-log_notice: Notice = logging.getLogger("grammarlab").warning
 
 NO_BREAK_SPACE = "\u00a0"
 _SPACES = re.compile(r"\s+", re.ASCII)

@@ -9,7 +9,7 @@ from pathlib import Path
 from grammarlab.errors import GrammarlabError, InputError
 from grammarlab.formats.files import is_standard, read_lines, source_name
 from grammarlab.formats.treebank.detection import is_xml_treebank
-from grammarlab.formats.treebank.reading import Notice
+from grammarlab.running import Notice
 
 Source = str | Path
 

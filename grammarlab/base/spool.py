@@ -11,8 +11,6 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from typing import Generic, TypeVar
 
-import numpy as np
-
 from grammarlab.errors import GrammarlabError
 
 Item = TypeVar("Item")
@@ -82,19 +80,6 @@ class Spool(Generic[Item]):
             self._file.seek(self._starts[number])
             data = self._file.read(self._starts[number + 1] - self._starts[number])
         return pickle.loads(data)
-
-    def shuffled_into(
-        self, others: Iterator[Item], size: int, rng: np.random.Generator
-    ) -> Iterator[Item]:
-        """So many `others` in their order, and the batches at random, spread evenly among them."""
-        given = 0
-        for done, number in enumerate(rng.permutation(self.batches).tolist()):
-            for place, item in enumerate(self.batch(number)):
-                due = size * (done * BATCH + place) // (self.batches * BATCH)
-                yield from islice(others, due - given)
-                given = due
-                yield item
-        yield from others
 
     def sample(self, batches: int = 8) -> list[Item]:
         """The items of up to so many batches, spread evenly."""

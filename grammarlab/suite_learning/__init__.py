@@ -49,7 +49,9 @@ def learn_from_suite(
     """
     run = run or Run()
     jobs = run.workers.jobs
-    grammar = select(society, jobs=jobs, notice=notice) if isinstance(society, Society) else society
+    grammar = society
+    if isinstance(grammar, Society):
+        grammar = select(grammar, keep_trees=True, jobs=jobs, notice=notice)
     parser = Parser(grammar)
     outcomes = before = judge_all(parser, suite, jobs)
     hearer = _Hearer(grammar, before)

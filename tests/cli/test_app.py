@@ -100,7 +100,7 @@ def test_arguments_are_utf8_in_the_c_locale(tmp_path):
         return subprocess.check_output([*PROGRAM, *args], env=env, cwd=tmp_path, encoding="utf-8")
 
     run("induce", "木.mrg", "-o", "森.rules")
-    assert "café" in run("explain", "森.rules", "café thé")
+    assert "café" in run("inspect", "森.rules", "--word", "café")
 
 
 def test_users_text_is_shown_and_not_obeyed(monkeypatch):
@@ -122,6 +122,6 @@ def test_progress_shows_on_a_terminal_only(monkeypatch, device):
     monkeypatch.setenv("TERM", "xterm")
     screen = device()
     monkeypatch.setattr(sys, "stderr", io.TextIOWrapper(screen, "utf-8", write_through=True))
-    with console.progress("games", 2) as advance:
-        advance(status="fitness 80")
+    with console.progress("games", 2) as report:
+        report(1, "fitness 80")
     assert (b"fitness 80" in screen.getvalue()) == screen.isatty()

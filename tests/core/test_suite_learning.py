@@ -3,8 +3,10 @@ from itertools import product
 
 import owls
 import pytest
+from pipelines import pipe
 
 import grammarlab as gl
+from grammarlab.formats.load import loads
 from grammarlab.formats.rulefile import read_rule, read_rules, write_rules
 from grammarlab.formats.suite import parse_suite
 from grammarlab.parser import Parse
@@ -112,3 +114,10 @@ def test_the_command_goes_into_select(run, tmp_path):
     assert run("select", "-o", taught, stdin=done.data).code == run("test", taught, suite).code == 0
     assert f"# for: {LOW}" in taught.read_text()
     assert "in two steps" in run("evolve", rules, "--suite", suite, "--treebank", suite).stderr
+
+
+@pytest.mark.parametrize("stage", ["evolve", "mutate"])
+def test_a_society_passes_its_trees_on(run, tmp_path, stage):
+    (suite := tmp_path / "my.suite").write_text(f"{owls.LOW}\n")
+    society = pipe(run, "induce --model pcfg | distribute", f"{owls.LOW}\n{owls.HIGH}\n")
+    assert len(loads(pipe(run, f"{stage} --suite {suite}", society)).trees) == 2

@@ -1,6 +1,5 @@
 """The default model learns from plain text, and from another parser's trees."""
 
-import pickle
 import re
 from dataclasses import replace
 
@@ -9,7 +8,6 @@ import pytest
 from pipelines import TEST_TREES, TREES, counts_of, pipe, text_of
 
 import grammarlab as gl
-from grammarlab.base.spool import Spool
 from grammarlab.formats.load import dump, loads
 from grammarlab.formats.rulefile import read_rule
 from grammarlab.formats.treebank import parse_trees
@@ -17,6 +15,7 @@ from grammarlab.grammar.table import RuleTable
 from grammarlab.running import Run
 from grammarlab.workers import Workers
 
+OWN = TREES[:15]
 NOUNS = "tent", "kayak", "parka", "sledge", "rope", "flask"
 
 
@@ -33,8 +32,8 @@ def attached(preposition, is_high, nouns=NOUNS):
 
 @pytest.fixture(scope="module")
 def society():
-    trees = [*TREES, *attached("near", True, NOUNS[:3]), *attached("of", False, NOUNS[:3])]
-    return replace(gl.distribute(gl.induce(trees), agents=2), held_out=np.zeros(78, bool))
+    trees = [*OWN, *attached("near", True, NOUNS[:3]), *attached("of", False, NOUNS[:3])]
+    return replace(gl.distribute(gl.induce(trees), agents=2), held_out=np.zeros(len(trees), bool))
 
 
 @pytest.fixture(scope="module")
@@ -99,8 +98,8 @@ def test_parses_that_do_harm_are_dropped(society):
 
 
 def test_held_out_trees_tell_wrong_parses_from_right_ones():
-    trees = [*TREES, *attached("near", True, NOUNS[:4]), *attached("of", False, NOUNS[:4])]
-    held_out = (np.arange(len(trees)) >= len(TREES)) & (np.arange(len(trees)) % 4 > 0)
+    trees = [*OWN, *attached("near", True, NOUNS[:4]), *attached("of", False, NOUNS[:4])]
+    held_out = (np.arange(len(trees)) >= len(OWN)) & (np.arange(len(trees)) % 4 > 0)
     society = replace(gl.distribute(gl.induce(trees), agents=1), held_out=held_out)
     for is_right in True, False:
         parses = attached("near", is_right) + attached("of", not is_right)
@@ -115,10 +114,3 @@ def test_a_grammar_without_trees_learns_words_from_text_and_all_from_parses(ship
     (tmp_path / "parses").write_text(text_of(TEST_TREES))
     after = loads(pipe(run, f"evolve --parses {tmp_path / 'parses'}", dump(shipped)))
     assert [*after.grammar.trees] == TEST_TREES
-
-
-def test_a_spool_travels_and_mixes_evenly():
-    spool = pickle.loads(pickle.dumps(Spool(range(1024))))
-    mixed = [*spool.shuffled_into(iter(range(-100, 0)), 100, np.random.default_rng(0))]
-    assert sorted(mixed) == [*range(-100, 1024)] != mixed
-    assert 48 <= sum(item < 0 for item in mixed[:562]) <= 52

@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import pickle
 import tracemalloc
 from pathlib import Path
 
@@ -40,6 +41,10 @@ def test_a_spool_gives_its_items_again_and_again_in_flat_memory():
     tracemalloc.stop()
     assert len(spool) == 20_000 and peak < 3_000_000
     assert int(spool.sample()[-1]) > 17_000 and len(spool.sample()) <= 1024
+
+
+def test_a_spool_travels():
+    assert [*pickle.loads(pickle.dumps(Spool(range(1024))))] == [*range(1024)]
 
 
 def test_python_gives_sentences_as_it_does_to_the_parser(grammar):

@@ -200,3 +200,9 @@ def test_bad_input(explained, args, says):
 def test_a_failure_is_explained_and_text_stays_text(explained):
     text = explained("owls [bold]\x1b[2J").stdout
     assert r"No full parse: unknown word: [bold]\x1b[2J" in text and "\x1b" not in text
+
+
+def test_a_treebank_may_have_the_bare_words_of_the_grammar(run, tmp_path):
+    (trees := tmp_path / "ticks.mrg").write_text("(S tick (S tock))\n")
+    result = run("explain", "-", "--treebank", trees, stdin="S -> 'tick' S | 'tock'")
+    assert "1 parsed just right" in result.stdout, result.stderr

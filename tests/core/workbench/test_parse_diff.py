@@ -1,6 +1,7 @@
 import json
 from importlib.resources import files
 
+import owls
 import pytest
 from owls import AFTER, BEFORE, END, HIGH, LOW
 
@@ -130,3 +131,10 @@ def test_restatements_move_a_parse_once_and_show_it(run, tmp_path, subject, fact
     text = run("diff", tmp_path / "before.rules", "-", "--on", tmp_path / "dev.mrg", stdin=after)
     assert f"(2 lines together; moved 1 parse: 1 better)\n      {example}\n" in text.stdout
     assert len(text.stdout.partition("because of\n")[2].splitlines()) == 1
+
+
+def test_sentences_are_read_as_parse_reads_them(run, tmp_path):
+    (after := tmp_path / "after.rules").write_text(owls.AFTER)
+    (text := tmp_path / "text").write_text("owls catch [NP the feathers] of water\n")
+    result = run("diff", "-", after, "--on", text, "--input", "annotated", stdin=owls.BEFORE)
+    assert result.code == 1 and "Sentences: 1 " in result.stdout, result.stderr
