@@ -1,12 +1,26 @@
-import io
-import sys
-from dataclasses import dataclass
+import gc
+import os
 from pathlib import Path
-from unittest import mock
 
+import commands
 import pytest
 
-from grammarlab.cli.app import main
+from grammarlab.workers import memory
+
+# Or each process that a test starts would compile our source anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+# As in the program's own process: see `cli/process.py`.
+gc.set_threshold(500_000, 50, 50)
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# After one large treebank, each trim of this process's heap would take longer than most tasks.
+memory._trim = None
+
+
+@pytest.fixture(autouse=True)
+def _spare_the_collector():
+    """Each stage sweeps the heap, which would hold all that earlier tests have imported."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
@@ -18,27 +32,6 @@ def shared():
     return folder
 
 
-@dataclass(frozen=True)
-class Result:
-    code: int
-    data: bytes  # Standard output as it was written, for piping a society on.
-    stderr: str
-
-    @property
-    def stdout(self):
-        return self.data.decode()
-
-
 @pytest.fixture(scope="session")
 def run():
-    """Run the program in this process: `run("trees", path, stdin="text or bytes")`."""
-
-    def run(*args, stdin=b""):
-        data = stdin.encode() if isinstance(stdin, str) else stdin
-        source = io.TextIOWrapper(io.BufferedReader(io.BytesIO(data)), "utf-8")
-        out, err = (io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for _ in range(2))
-        with mock.patch.multiple(sys, stdin=source, stdout=out, stderr=err):
-            code = main([str(arg) for arg in args])
-        return Result(code, out.buffer.getvalue(), err.buffer.getvalue().decode())
-
-    return run
+    return commands.run

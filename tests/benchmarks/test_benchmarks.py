@@ -19,7 +19,7 @@ def bench(monkeypatch, capsys, tmp_path, run):
     """Run a script, with its grammarlab commands in this process, which saves their start-up."""
     monkeypatch.syspath_prepend(ROOT / "benchmarks")
     monkeypatch.chdir(tmp_path)
-    for name, source, count in ("train", "train", 40), ("few", "train", 8), ("test", "test", 3):
+    for name, source, count in ("train", "train", 20), ("few", "train", 5), ("test", "test", 3):
         trees = run("trees", ROOT / "examples" / f"{source}.mrg").stdout.splitlines(keepends=True)
         Path(f"{name}.mrg").write_text("".join(trees[:count]), "utf-8")
     import measure

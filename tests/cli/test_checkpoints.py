@@ -103,8 +103,8 @@ def test_stale_files_go(folder):
 def test_a_resumed_run_gives_the_same_bytes(run, folder, tmp_path, stop):
     lines = (files("grammarlab.examples") / "train.mrg").read_text().splitlines()
     grammar, result = tmp_path / "in.rules", tmp_path / "out.parquet"
-    run("induce", "-o", grammar, stdin="\n".join(lines[:60]))
-    args = ["evolve", str(grammar), "--generations", "4"]
+    run("induce", "-o", grammar, stdin="\n".join(lines[:15]))
+    args = ["evolve", str(grammar), "--generations", "3"]
     unbroken = run(*args)
     assert unbroken.code == 0 and not any(folder.iterdir())
 

@@ -1,4 +1,7 @@
-"""A real scheduler and two worker processes, all on loopback."""
+"""A real scheduler and two worker processes, all on loopback.
+
+A worker takes seconds to start, so the tests that kill one follow those that need two.
+"""
 
 import json
 import os
@@ -11,7 +14,7 @@ from unittest import mock
 
 import pytest
 from distributed import Client
-from pipelines import TEST_TREES, TREES, text_of
+from pipelines import TREES, text_of
 
 from grammarlab.errors import GrammarlabError
 from grammarlab.workers import cluster as module
@@ -38,6 +41,7 @@ class Cluster:
     def _start(self, *args):
         command = [sys.executable, "-m", "dask", *args, *LOOPBACK]
         env = {**os.environ, "DASK_TEMPORARY_DIRECTORY": str(self.folder)}
+        env["DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED"] = "False"
         return subprocess.Popen(command, env=env, stderr=subprocess.DEVNULL)
 
     def fill(self, size=2):
@@ -79,13 +83,13 @@ def cluster(tmp_path_factory):
 def grammar(run, tmp_path_factory):
     path = tmp_path_factory.mktemp("grammar") / "small.rules"
     trees = [line for line in (EXAMPLES / "train.mrg").read_text().splitlines() if line[:1] == "("]
-    assert run("induce", "-o", path, stdin="\n".join(trees[:60])).code == 0
+    assert run("induce", "-o", path, stdin="\n".join(trees[:20])).code == 0
     return path
 
 
 def test_a_scheduler_without_workers(cluster):
     with pytest.raises(GrammarlabError, match="has no workers"):
-        ClusterWorkers(cluster.fill(0).address, patience=2)
+        ClusterWorkers(cluster.fill(0).address, patience=0.5)
 
 
 def test_offsets_come_back_from_the_workers(run, cluster, grammar):
@@ -96,29 +100,14 @@ def test_offsets_come_back_from_the_workers(run, cluster, grammar):
 
 @pytest.mark.parametrize(
     "command",
-    [
-        ("parse", EXAMPLES / "train.mrg", "--input", "trees"),
-        ("evolve", "--generations", 3, "--trace", "--keep-games"),
-        ("mutate",),
-    ],
+    [("parse", EXAMPLES / "test.mrg", "--input", "trees"), ("mutate", "--mutants", 50)],
     ids=lambda command: command[0],
 )
-def test_the_same_bytes_even_if_a_worker_dies(run, cluster, grammar, monkeypatch, command):
+def test_the_same_bytes(run, cluster, grammar, command):
     args = command[0], grammar, *command[1:]
     local = run(*args)
     assert local.code == 0
     assert run(*args, "--scheduler", cluster.fill().address) == local
-
-    settle = module._settle
-
-    def kill_at_the_first_result(*futures):
-        if len(cluster.workers) == 2:
-            cluster.kill()
-        settle(*futures)
-
-    monkeypatch.setattr(module, "_settle", kill_at_the_first_result)
-    assert run(*args, "--scheduler", cluster.address) == local
-    assert len(cluster.workers) == 1
 
 
 def test_inside_outside_gives_the_same_bytes(run, cluster, tmp_path):
@@ -128,16 +117,33 @@ def test_inside_outside_gives_the_same_bytes(run, cluster, tmp_path):
     args, rules = (*args, "--generations", 1), "S -> S S | 'a' | 'b'"
     local = run(*args, stdin=rules)
     assert "the log-likelihood rose" in local.stderr
-    assert run(*args, "--scheduler", cluster.fill(1).address, stdin=rules) == local
+    assert run(*args, "--scheduler", cluster.fill().address, stdin=rules) == local
 
 
 def test_lessons_from_text_give_the_same_bytes(run, cluster, tmp_path):
-    (tmp_path / "text").write_text("".join(f"{' '.join(t.sentence().words)}\n" for t in TEST_TREES))
-    rules = run("induce", stdin=text_of(TREES)).data
+    (tmp_path / "text").write_text("".join(f"{' '.join(t.sentence().words)}\n" for t in TREES[:5]))
+    rules = run("induce", stdin=text_of(TREES[5:15])).data
     args = "evolve", "--text", tmp_path / "text", "--generations", 1, "--agents", 2
     local = run(*args, stdin=rules)
     assert local.code == 0
     assert run(*args, "--scheduler", cluster.fill().address, stdin=rules) == local
+
+
+def test_the_same_bytes_even_if_a_worker_dies(run, cluster, grammar, monkeypatch):
+    args, settle = (
+        ("evolve", grammar, "--generations", 2, "--trace", "--keep-games"),
+        module._settle,
+    )
+
+    def kill_at_the_first_result(*futures):
+        if len(cluster.workers) == 2:
+            cluster.kill()
+        settle(*futures)
+
+    local = run(*args)
+    monkeypatch.setattr(module, "_settle", kill_at_the_first_result)
+    assert local.code == 0 and run(*args, "--scheduler", cluster.fill().address) == local
+    assert len(cluster.workers) == 1
 
 
 def test_a_shared_value_reaches_a_worker_once_and_outlives_it(cluster):

@@ -16,12 +16,12 @@ from grammarlab.paper.systems import SYSTEMS
 from grammarlab.parser import Parser
 from grammarlab.scoring import score
 
-TREES = read_treebank([EXAMPLES / "train.mrg"])[:60]
+TREES = read_treebank([EXAMPLES / "train.mrg"])[:30]
 
 
 @pytest.fixture
 def split(tmp_path):
-    for name, trees in (("train", TREES[:30]), ("test", TREES[30:])):
+    for name, trees in (("train", TREES[:15]), ("test", TREES[15:])):
         (tmp_path / name).write_text("".join(f"{tree}\n" for tree in trees))
     return tmp_path / "train", "--test", tmp_path / "test", "-o", tmp_path / "out"
 
@@ -53,9 +53,9 @@ def test_every_system_gets_its_rows_and_the_plot_shows_both_phases(run, split):
     texts = {text.strip() for text in ElementTree.parse(folder / "games.svg").getroot().itertext()}
     assert {"2 agents", "GRAEL-2", "GRAEL-2+1, 3 agents"} <= texts
 
-    parser = Parser(induce(TREES[:30], "pmpg"), "viterbi")
-    scores = score(TREES[30:], [parser.parse(tree.sentence()).tree for tree in TREES[30:]])
-    worst = scores.subset(needs_unseen_rule(induce(TREES[:30], "pcfg"), TREES[30:]))
+    parser = Parser(induce(TREES[:15], "pmpg"), "viterbi")
+    scores = score(TREES[15:], [parser.parse(tree.sentence()).tree for tree in TREES[15:]])
+    worst = scores.subset(needs_unseen_rule(induce(TREES[:15], "pcfg"), TREES[15:]))
     for subset, expected in (("all", scores), ("worst case", worst)):
         row = rows["Baseline PMPG", subset]
         figures = row["f1"], row["exact_match"], row["sentences"]
@@ -67,7 +67,7 @@ def test_an_experiment_goes_on_where_it_stopped(run, split):
     command = "experiment", train, "-o", folder, "--folds", 2, "--seeds", 2, "--agents", 2
     command += "--systems", "baseline,grael-1", "--plot", "png"
     whole = run(*command, "--generations", 2, "--jobs", 2)
-    assert rows_in(folder)["Baseline PMPG", "all"]["sentences"] == 30
+    assert rows_in(folder)["Baseline PMPG", "all"]["sentences"] == 15
     assert (folder / "games.png").read_bytes().startswith(b"\x89PNG")
     *kept, lost, damaged = sorted((folder / "cells").iterdir())
     lost.unlink()
@@ -84,7 +84,7 @@ def test_an_experiment_goes_on_where_it_stopped(run, split):
     [
         ("--systems grael", "choose from baseline"),
         ("--agents 5,many", "such as 5,10,20"),
-        ("--agents 50", "from 2 to 30 agents"),
+        ("--agents 50", "from 2 to 15 agents"),
         ("--folds 3", "not both"),
     ],
 )

@@ -106,6 +106,7 @@ def test_only_unseen_goes_by_the_grammar(cli):
         )
 
 
+@pytest.mark.parametrize("cli", ["unrecorded"], indirect=True)
 def test_the_stages_and_the_report_keep_them(cli, tmp_path):
     assert cli("evolve edited.rules --agents 2 --generations 1 -o run.parquet").code == 0
     assert cli("select run.parquet -o best.rules").code == 0

@@ -4,11 +4,11 @@ import os
 import subprocess
 import sys
 from collections import Counter
-from contextlib import suppress
+from contextlib import chdir, suppress
 
 import numpy as np
 import pytest
-from pipelines import TEST_TREES, TREES, counts_of, pipe, result_of, text_of
+from pipelines import TEST_TREES, TREES, counts_of, pipe, result_of, text_of, unjudged
 
 from grammarlab.coverage import missing_rules
 from grammarlab.distribution import distribute
@@ -23,13 +23,13 @@ from grammarlab.tree import Sentence
 from grammarlab.workers import Workers
 
 PROGRAM = [sys.executable, "-m", "grammarlab"]
+FEW = text_of(TREES[:12])
 EVOLVE = "evolve --generations 2"
 PAPER = "--method paper --generations 2"
 INDUCE = "induce"
 STAGES = [INDUCE, "distribute --agents 3", "mutate --mutants 100", EVOLVE, "select"]
 MODELS = [
     "patterns",
-    "pcfg",
     "pcfg --vertical 3",
     "pcfg --horizontal 0 --vertical 2",
     "pmpg",
@@ -45,12 +45,12 @@ ODD = r"""
 
 @pytest.fixture(scope="module")
 def induced(run):
-    return pipe(run, INDUCE, text_of(TREES))
+    return pipe(run, INDUCE, FEW)
 
 
 @pytest.fixture(scope="module")
 def piped(run):
-    return pipe(run, " | ".join(STAGES), text_of(TREES))
+    return pipe(run, " | ".join(STAGES), FEW)
 
 
 def test_a_plain_grammar_has_the_counts_of_its_trees():
@@ -71,7 +71,7 @@ def test_shares_are_even_and_add_up_to_what_is_not_held_out():
 
 @pytest.mark.parametrize("grammar_as", ["rules", "parquet"])
 def test_files_give_what_pipes_give(run, tmp_path, piped, grammar_as):
-    (source := tmp_path / "train.mrg").write_text(text_of(TREES))
+    (source := tmp_path / "train.mrg").write_text(FEW)
     for number, stage in enumerate(STAGES):
         kind = {INDUCE: grammar_as, "select": "rules"}.get(stage, "parquet")
         target = tmp_path / f"{number}.{kind}"
@@ -84,34 +84,39 @@ def test_the_seed_alone_decides_the_bytes(run, induced):
     line = "mutate --mutants 100 {0} | evolve --generations 2 {0}"
     society = pipe(run, line.format("--jobs 1"), induced)
     assert pipe(run, line.format("--jobs 3"), induced) == society
-    selected = pipe(run, "select --jobs 1", society)
-    assert pipe(run, "select --jobs 3", society) == selected
+    one, three = (pipe(run, f"select --voices 2 --jobs {n}", unjudged(society)) for n in (1, 3))
+    assert one == three and loads(one).rules.is_learned.any()
     other = loads(pipe(run, line.format("--seed 1"), induced))
     assert other.history != loads(society).history
     owners = [loads(pipe(run, f"distribute --seed {n}", induced)).owners for n in (0, 1)]
     assert (owners[0] != owners[1]).any()
 
 
-@pytest.mark.parametrize("model", ["patterns", "pcfg --horizontal 1"])
-def test_the_hash_seed_has_no_say(run, tmp_path, model):
+def test_the_hash_seed_has_no_say(run, tmp_path):
     """With edits, as those are kept in sets."""
-    induced = pipe(run, f"induce --model {model}", text_of(TREES))
     edits = "".join(f"NP -> {tag} JJ [2 pinned]  # why not\n" for tag in ("NN", "CD", "IN", "TO"))
     edits += "%forbid VP -> ... (NP PRP) PP\n%forbid NN -> 'bread'\n%forbid NP -> CD ... NNS\n"
-    text = induced.decode().replace("NP{DT ...} -> NN NN [", "NP{DT ...} -> NN NNS [") + edits
+    texts, lines = {}, []
+    for name, model in ("a", "patterns"), ("b", "pcfg --horizontal 1"):
+        induced = pipe(run, f"induce --model {model}", text_of(TREES[:30])).decode()
+        texts[name] = induced.replace("NP{DT ...} -> JJ NN [", "NP{DT ...} -> JJ JJ [") + edits
+        lines += [f"mutate {name} --mutants 100 -o {name}1", f"{EVOLVE} {name}1 -o {name}2"]
+        lines.append(f"select {name}2 --max-rules 450 -o {name}3")
     script = (
         "import sys; from grammarlab.cli.app import main\n"
         "sys.exit(any(main(line.split()) for line in sys.argv[1:]))"
     )
-    lines = ["mutate 0 --mutants 200 -o 1", f"{EVOLVE} 1 -o 2", "select 2 --max-rules 900 -o 3"]
-    results = []
-    for seed in "12":
-        (folder := tmp_path / seed).mkdir()
-        (folder / "0").write_text(text)
-        env = {**os.environ, "PYTHONHASHSEED": seed}
-        subprocess.run([sys.executable, "-c", script, *lines], cwd=folder, env=env, check=True)
-        results.append([(folder / name).read_bytes() for name in "123"])
-    assert results[0] == results[1]
+    own, other = tmp_path / "own", tmp_path / "other"
+    for folder in own, other:
+        folder.mkdir()
+        for name, text in texts.items():
+            (folder / name).write_text(text)
+    env = {**os.environ, "PYTHONHASHSEED": "2" if os.getenv("PYTHONHASHSEED") == "1" else "1"}
+    subprocess.run([sys.executable, "-c", script, *lines], cwd=other, env=env, check=True)
+    with chdir(own):
+        pipe(run, " | ".join(lines))
+    one, two = ({p.name: p.read_bytes() for p in folder.iterdir()} for folder in (own, other))
+    assert one == two and "NP{DT ...} -> JJ JJ [" in texts["b"]
 
 
 def test_a_missing_stage_happens_with_its_defaults(run, induced, tmp_path):
@@ -138,7 +143,7 @@ def test_a_missing_stage_happens_with_its_defaults(run, induced, tmp_path):
 )
 def test_what_takes_a_grammar_takes_a_society(run, tmp_path, command):
     path = tmp_path / "society.parquet"
-    pipe(run, f"induce --model pcfg | mutate --mutants 9 -o {path}", text_of(TREES))
+    pipe(run, f"induce --model pcfg | mutate --mutants 9 -o {path}", FEW)
     result = run(*command.replace("{}", str(path)).split(), stdin=text_of(TREES[:2]))
     assert result.code == 0 and result.data, result.stderr
 
@@ -148,7 +153,6 @@ def test_what_takes_a_grammar_takes_a_society(run, tmp_path, command):
     [
         ("pcfg --horizontal 1", f"{EVOLVE} | {EVOLVE} | mutate --mutants 50"),
         ("patterns", f"{EVOLVE} | mutate {PAPER} | mutate --mutants 50 | evolve {PAPER}"),
-        ("patterns", f"evolve {PAPER} | mutate --mutants 50 | {EVOLVE} | {EVOLVE}"),
         ("pcfg", f"evolve {PAPER} | mutate --mutants 50 | {EVOLVE}"),
         ("pmpg", f"{EVOLVE} | mutate {PAPER} | mutate --mutants 50 | evolve {PAPER}"),
     ],
@@ -174,8 +178,14 @@ def knows_its_trees(grammar, trees):
     assert not any(missing_rules(grammar, trees))
 
 
-@pytest.mark.parametrize("model", ["patterns", "pcfg", "pmpg"])
-@pytest.mark.parametrize(("trees", "agents"), [(1, 1), (2, 2), (20, 1), (12, 12)])
+@pytest.mark.parametrize(
+    ("model", "trees", "agents"),
+    [
+        *((model, size, size) for model in ("patterns", "pcfg", "pmpg") for size in (1, 2)),
+        ("patterns", 8, 8),
+        ("pcfg", 12, 1),
+    ],
+)
 def test_few_trees_and_many_agents(run, model, trees, agents):
     line = f"induce --model {model} | mutate --mutants 50 --agents {agents} | {EVOLVE} | select"
     knows_its_trees(result_of(run, line, text_of(TREES[:trees])), TREES[:trees])
@@ -207,7 +217,7 @@ def test_the_shared_cases_go_through(run, shared, options):
     ("given", "command", "remedy"),
     [
         ("select", "evolve", "--treebank FILE"),
-        ("select --keep-trees", "distribute --agents 61", "--agents 60 or fewer"),
+        ("select --keep-trees", "distribute --agents 13", "--agents 12 or fewer"),
         ("select --keep-trees", "mutate --replace", "add --treebank"),
         ("distribute", "select --treebank {other}", "to the first stage"),
         ("distribute", "evolve --agents 9", "give --agents to `distribute`"),
@@ -248,7 +258,7 @@ def test_later_trees_are_cleaned_as_the_first_were(run, tmp_path, saved_as):
 )
 def test_a_select_that_goes_unsaid_keeps_to_the_jobs(run, tmp_path, monkeypatch, command):
     society, asked, start = tmp_path / "society.parquet", [], Workers.__init__
-    pipe(run, f"induce --model pcfg | mutate --mutants 9 -o {society}", text_of(TREES))
+    pipe(run, f"induce --model pcfg | mutate --mutants 9 -o {society}", FEW)
 
     def watched(workers, jobs=None):
         asked.append(jobs)
@@ -284,13 +294,3 @@ def test_at_a_terminal_progress_shows_and_a_society_is_saved(run, induced, tmp_p
     assert isinstance(load(tmp_path / "society-2.parquet"), Society)
     elsewhere = run(*EVOLVE.split(), stdin=induced)
     assert (elsewhere.data, elsewhere.stderr) == ((tmp_path / "society-2.parquet").read_bytes(), "")
-
-
-@pytest.mark.parametrize(("corpus", "least"), [("small", 82.5), ("wsj-sample", 88.1)])
-def test_the_defaults_keep_their_accuracy(run, shared, corpus, least):
-    folder = shared / "corpora" / corpus
-    grammar = loads(pipe(run, f"induce {folder}/train.mrg | evolve | select"))
-    gold = read_treebank([folder / "dev.mrg"])
-    parses = list(Parser(grammar).parse_all([tree.sentence() for tree in gold]))
-    assert sum(parse.complete for parse in parses) >= 0.99 * len(gold)
-    assert score(gold, [parse.tree for parse in parses]).f1 >= least

@@ -2,14 +2,17 @@
 
 import errno
 import os
+import shlex
 import subprocess
 import sys
+import sysconfig
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from pipelines import pipe
 
 from grammarlab.errors import GrammarlabError
 from grammarlab.examples import copy_examples
@@ -20,27 +23,24 @@ PROGRAM = [sys.executable, "-m", "grammarlab"]
 
 
 @pytest.fixture(scope="module")
-def examples(tmp_path_factory):
+def examples(run, tmp_path_factory):
     folder = tmp_path_factory.mktemp("streams")
     copy_examples(folder)
-    subprocess.run([*PROGRAM, "induce", "test.mrg", "-o", "g.rules"], cwd=folder, check=True)
-    # Under the limit, no compiled kernel could be kept.
-    subprocess.run([*PROGRAM, "distribute", "g.rules", "-o", "s.parquet"], cwd=folder, check=True)
+    pipe(run, f"induce {folder}/test.mrg -o {folder}/g.rules")
     return folder
 
 
-@pytest.mark.parametrize("unbuffered", ["", "1"])
 @pytest.mark.parametrize(
-    "command",
+    ("command", "unbuffered"),
     [
-        "induce test.mrg",
-        "induce test.mrg -o /dev/stdout",
-        "distribute g.rules",
-        "trees test.mrg",
-        "evaluate test.mrg test.mrg",
-        "inspect g.rules",
-        "--help",
-        "--version",
+        ("induce test.mrg", "1"),
+        ("induce test.mrg -o /dev/stdout", ""),
+        ("convert g.rules --to parquet", "1"),
+        ("trees test.mrg", "1"),
+        ("evaluate test.mrg test.mrg", "1"),
+        ("inspect g.rules", ""),
+        ("--help", "1"),
+        ("--version", ""),
     ],
 )
 def test_a_short_write_is_an_error(examples, command, unbuffered):
@@ -56,6 +56,13 @@ def test_a_short_write_is_an_error(examples, command, unbuffered):
         )
     assert done.returncode == 2 and "Traceback" not in done.stderr
     assert done.stderr.count("error: cannot write") == 1
+
+
+def test_the_installed_program_pipes_parquet(examples):
+    program = shlex.quote(f"{sysconfig.get_path('scripts')}/grammarlab")
+    line = f"{program} convert g.rules --to parquet | {program} convert"
+    written = subprocess.check_output(line, shell=True, cwd=examples)
+    assert written == (examples / "g.rules").read_bytes()
 
 
 def test_no_cut_example_is_left(tmp_path):

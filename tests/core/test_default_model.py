@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
+from functools import cache
 from random import Random
 
 import numpy as np
@@ -53,6 +54,12 @@ def evolved(run, society):
     return pipe(run, "select --keep-trees", society).decode()
 
 
+@pytest.fixture(scope="module")
+def selected(run, society):
+    """What `select` writes with some options, made once for all tests."""
+    return cache(lambda options="": pipe(run, f"select {options}", society).decode())
+
+
 def read(text):
     return loads(text.encode(), warn=lambda message: None)
 
@@ -72,8 +79,8 @@ def test_evolution_only_adds_lines(induced, evolved):
     assert f1(read(evolved), TEST_TREES) > f1(read(induced), TEST_TREES)
 
 
-def test_the_file_shows_no_voice_step_or_sentence(run, society):
-    text = pipe(run, "select", society).decode()
+def test_the_file_shows_no_voice_step_or_sentence(selected):
+    text = selected()
     assert not re.findall(r"%voice|%trees|\^|\(\.\.\.\)|\w\{|\[\w: ", text)
     assert set(read(text).rules.kinds) == {Kind.PLAIN, Kind.LEXICAL, Kind.PATTERN}
     lines = [line for line in text.splitlines() if not line.startswith(("#", "%"))]
@@ -82,8 +89,8 @@ def test_the_file_shows_no_voice_step_or_sentence(run, society):
 
 
 @pytest.mark.parametrize("options", ["", "--max-rules 500", "--voices 3"])
-def test_a_patterns_uses_are_about_its_matches_in_the_trees(run, society, options):
-    table = loads(pipe(run, f"select {options}", society)).rules
+def test_a_patterns_uses_are_about_its_matches_in_the_trees(selected, options):
+    table = read(selected(options)).rules
     learned = table.take(table.is_learned & ~np.isin([rule.label for rule in table], TAGS))
     matcher, times = Matcher(learned), np.zeros(len(learned), int)
     for tree in TREES:
@@ -94,10 +101,9 @@ def test_a_patterns_uses_are_about_its_matches_in_the_trees(run, society, option
     assert times.max() > 20
 
 
-@pytest.mark.parametrize("voices", [1, 3])
-@pytest.mark.parametrize("spare", [-60, 80])
-def test_max_rules_counts_the_lexicon(run, induced, society, spare, voices):
-    rules, whole = read(induced).rules, loads(pipe(run, "select", society)).rules
+@pytest.mark.parametrize(("spare", "voices"), [(-60, 1), (80, 2)])
+def test_max_rules_counts_the_lexicon(run, induced, society, evolved, spare, voices):
+    rules, whole = read(induced).rules, read(evolved).rules
     most = len(rules) + spare + (spare > 0) * int(whole.is_mutant.sum())
     grammar = result_of(run, f"select --max-rules {most} --voices {voices}", society)
     assert 0.9 * most < len(grammar.rules) <= most and grammar.rules.is_learned.any()
@@ -105,21 +111,13 @@ def test_max_rules_counts_the_lexicon(run, induced, society, spare, voices):
     assert f1(grammar, TEST_TREES) > 75
 
 
-def test_three_voices_share_the_rules_and_differ_in_their_patterns(run, induced, society):
-    grammar = result_of(run, "select --voices 3", society)
+def test_three_voices_share_the_rules_and_differ_in_their_patterns(run, induced, selected):
+    grammar = result_of(run, "convert", selected("--voices 3"))
     assert len({voice.backbone for voice in grammar.voices}) == 3
     table, rules = grammar.rules, read(induced).rules
     assert (table.counts[:, table.positions(rules)] == rules.counts).all()
     assert len({own.tobytes() for own in table.factors}) == 3
     assert f1(grammar, TEST_TREES) > f1(read(induced), TEST_TREES)
-
-
-def test_any_number_of_jobs_gives_the_same_bytes(run, induced):
-    line = f"{MUTATE} {{0}} | {EVOLVE} {{0}}"
-    one, three = (pipe(run, line.format(f"--jobs {n}"), induced) for n in (1, 3))
-    assert one == three
-    one, three = (pipe(run, f"select --voices 2 --jobs {n}", unjudged(one)) for n in (1, 3))
-    assert one == three and loads(one).rules.is_learned.any()
 
 
 def test_the_order_of_the_lines_has_no_say(run, induced, society):
@@ -162,8 +160,8 @@ def test_convert_names_what_another_format_cannot_hold(run, induced, evolved):
         ("", Backbone()),
     ],
 )
-def test_a_hand_chosen_way_of_recombining_holds(run, induced, line, backbone):
-    text = re.sub("%recombine.*", line, induced)
+def test_a_hand_chosen_way_of_recombining_holds(run, line, backbone):
+    text = re.sub("%recombine.*", line, pipe(run, "induce", text_of(TREES[:15])).decode())
     society = unjudged(pipe(run, f"{MUTATE} | {EVOLVE}", text))
     assert {agent.genes.backbone for agent in loads(society).agents} == {backbone}
     grammar = result_of(run, "select --voices 3", society)
@@ -292,14 +290,13 @@ def assert_holds(edited, grammar):
     assert ways(pattern, parser.parse(sentence).tree), str(pattern)
 
 
-@pytest.mark.parametrize(("start", "seed"), [("evolved", 0), ("induced", 1)])
 @pytest.mark.parametrize(
-    ("stages", "options"),
+    ("stages", "options", "start", "seed"),
     [
-        (MUTATE, ""),
-        (EVOLVE, ""),
-        (f"{MUTATE} | {EVOLVE}", "--voices 3"),
-        (f"{EVOLVE} | {MUTATE} | {EVOLVE}", "--max-rules 1000"),
+        (MUTATE, "", "induced", 1),
+        (EVOLVE, "", "evolved", 0),
+        (f"{MUTATE} | {EVOLVE}", "--voices 3", "induced", 1),
+        (f"{EVOLVE} | {MUTATE} | {EVOLVE}", "--max-rules 1000", "evolved", 0),
     ],
 )
 def test_random_edits_hold(run, request, stages, options, start, seed):
@@ -327,8 +324,8 @@ def test_a_pattern_that_was_typed_is_tuned_but_not_called_learned(run, induced):
     assert factor > 0.1 and not grammar.rules.is_learned[grammar.rules.position(read_rule(pattern))]
 
 
-def test_the_core_comes_first_and_is_the_same_without_the_detail(run, society):
-    whole, core = (pipe(run, f"select {option}", society).decode() for option in ("", "--core"))
+def test_the_core_comes_first_and_is_the_same_without_the_detail(run, selected):
+    whole, core = selected(), selected("--core")
     parts = re.findall(
         r"^# --- (The core|The detail|Rare rules|Patterns on tags|Lexicon)", whole, re.M
     )
@@ -349,9 +346,9 @@ def test_the_core_comes_first_and_is_the_same_without_the_detail(run, society):
     ]
 
 
-def test_the_core_owes_nothing_to_the_seed(run, induced, society):
+def test_the_core_owes_nothing_to_the_seed(run, induced, selected):
     other = pipe(run, "distribute --seed 5 | evolve --seed 5", induced)
-    one, two = (pipe(run, "select --core", given).decode() for given in (society, other))
+    one, two = selected("--core"), pipe(run, "select --core", other).decode()
     assert re.findall(r".*\[\* .*", one) == re.findall(r".*\[\* .*", two) != []
 
 

@@ -53,7 +53,7 @@ def files(run, treebank):
     }
     texts = {name: pipe(run, line, treebank.read_text()).decode() for name, line in lines.items()}
     society = unjudged(pipe(run, EVOLVE, texts["patterns"]))
-    return texts | {"evolved": pipe(run, "select --voices 3 --keep-trees", society).decode()}
+    return texts | {"evolved": pipe(run, "select --voices 2 --keep-trees", society).decode()}
 
 
 def comments_of(grammar):
@@ -88,10 +88,9 @@ def edited(text):
 @pytest.mark.parametrize(
     ("kind", "stages", "options"),
     [
-        *((kind, f"{MUTATE} | {EVOLVE}", "") for kind in ("pcfg", "markovized", "patterns")),
+        *((kind, f"{MUTATE} | {EVOLVE}", "") for kind in ("markovized", "patterns")),
         ("pcfg", f"distribute --agents 3 | {EVOLVE} | {MUTATE} | {MUTATE}", "--fittest"),
         ("parents", f"{EVOLVE} | {MUTATE}", ""),
-        ("patterns", f"{EVOLVE} | {MUTATE} | {EVOLVE}", "--max-rules 600"),
         ("patterns", f"mutate {PAPER} | {EVOLVE}", "--fittest"),
         ("evolved", f"{MUTATE} | distribute | {EVOLVE}", ""),
     ],
@@ -116,7 +115,7 @@ def test_every_kind_of_edit_holds(run, files, kind, stages, options):
     assert not [*filter(banned.search, lines)]
 
     words = [Sentence(sentence.words, None) for sentence in SENTENCES[:20]]
-    used = spelled(rules_in_parses(grammar, [*SENTENCES[2:], *words]))
+    used = spelled(rules_in_parses(grammar, [*SENTENCES[2::2], *words]))
     assert not [rule for rule in used if banned.search(rule) and "bread" not in rule]
     assert "NN -> 'bread'" not in spelled(rules_in_parses(grammar, words))
     assert "NP -> PRP" in spelled(rules_in_parses(loads(files[kind].encode()), SENTENCES))
@@ -202,7 +201,7 @@ def test_a_second_round_keeps_the_voices_and_drops_no_added_rule(run, files, tre
     grammar = result_of(run, "select", unjudged(society))
     assert grammar.voices == before.voices
     counts = grammar.rules.counts[:, row(grammar.rules, "NP -> JJ JJ")]
-    np.testing.assert_equal(counts, [np.nan, 1, np.nan])
+    np.testing.assert_equal(counts, [np.nan, 1])
 
 
 @pytest.mark.parametrize("stages", ["select", f"{EVOLVE} | select --fittest"])
@@ -222,10 +221,14 @@ def test_guessing_does_not_undo_a_ban(run, files):
     assert Parser(grammar).parse(sentences[0]).complete
 
 
-@pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize(
-    "stages",
-    [f"{MUTATE} {{}} | {EVOLVE} {{}}", f"{EVOLVE} {{}} | {MUTATE}", f"mutate {PAPER} {{}}"],
+    ("stages", "weighted"),
+    [
+        (f"{MUTATE} {{}} | {EVOLVE} {{}}", False),
+        (f"{EVOLVE} {{}} | {MUTATE}", True),
+        (f"mutate {PAPER} {{}}", False),
+        (f"mutate {PAPER} {{}}", True),
+    ],
 )
 def test_a_hand_written_grammar_gets_weights_and_the_rules_it_lacks(
     run, treebank, stages, weighted

@@ -69,7 +69,7 @@ def test_a_tiny_treebank_gets_few_mutants_unless_more_are_asked_for():
 @pytest.mark.parametrize("model", ["pcfg", "patterns"])
 def test_a_deleted_mutant_stays_out(run, model):
     line = "mutate --mutants 50 | evolve --generations 1 | select --fittest --keep-trees"
-    text = pipe(run, f"induce --model {model} | {line}", text_of(TREES)).decode()
+    text = pipe(run, f"induce --model {model} | {line}", text_of(TREES[:20])).decode()
     deleted = sorted(origins_of(loads(text.encode()).rules))[::2]
     text = re.sub("^%step .*\n", "", text, flags=re.M)  # the log is only for people
     for rule in deleted:

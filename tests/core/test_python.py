@@ -2,7 +2,6 @@
 
 import pickle
 import re
-import shutil
 import subprocess
 import sys
 from dataclasses import FrozenInstanceError, fields, is_dataclass
@@ -12,7 +11,7 @@ from typing import get_args, get_type_hints
 
 import numpy as np
 import pytest
-from pipelines import EXAMPLES, TEST_TREES, TREES, pipe, text_of
+from pipelines import TEST_TREES, TREES, pipe, text_of
 
 import grammarlab as gl
 from grammarlab.base.spool import Spool
@@ -50,12 +49,17 @@ workers.Workers(jobs) workers.open_workers(jobs,scheduler)
 
 @pytest.fixture(scope="module")
 def grammar():
-    return gl.induce(TREES)
+    return gl.induce(TREES[:20])
 
 
 @pytest.fixture(scope="module")
 def society(grammar):
     return gl.evolve(gl.mutate(grammar, 20), generations=2)
+
+
+@pytest.fixture(scope="module")
+def result(society):
+    return gl.select(society)
 
 
 @pytest.mark.parametrize("call", PUBLIC.split())
@@ -70,16 +74,6 @@ def test_a_public_function_keeps_its_place_and_its_arguments(call):
     assert known >= {*arguments}
 
 
-def test_the_manuals_programs_run(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "train.mrg").write_text(text_of(TREES))
-    shutil.copy(EXAMPLES / "test.mrg", tmp_path)
-    page = (EXAMPLES.parent / "docs" / "python.md").read_text()
-    exec("".join(re.findall(r"```python\n(.*?)```", page, re.S)), {})
-    assert "(VP (VBD stirred) (NP (DT the) (NN sauce)))" in capsys.readouterr().out
-    assert isinstance(gl.load("best.rules"), Grammar)
-
-
 def test_names_are_imported_when_they_are_asked_for():
     script = (
         "import sys, grammarlab as gl\n"
@@ -91,14 +85,14 @@ def test_names_are_imported_when_they_are_asked_for():
     assert done.returncode == 0, done.stderr
 
 
-def test_the_functions_are_the_commands(run, society):
+def test_the_functions_are_the_commands(run, result):
     line = "induce | mutate --mutants 20 | evolve --generations 2 | select"
-    assert dump(gl.select(society)) == pipe(run, line, text_of(TREES))
+    assert dump(result) == pipe(run, line, text_of(TREES[:20]))
 
 
 @pytest.mark.parametrize("stage", ["distribute", "mutate", "evolve", "select"])
 def test_a_stage_takes_a_grammar_or_a_society(stage):
-    grammar = gl.induce(TREES, "pcfg")
+    grammar = gl.induce(TREES[:10], "pcfg")
     results = [getattr(gl, stage)(value) for value in (grammar, gl.distribute(grammar))]
     assert {*map(type, results)} == {Grammar if stage == "select" else Society}
     one, other = (gl.select(result).rules for result in results)
@@ -111,8 +105,7 @@ def test_a_sentence_is_a_string_or_a_list_of_words(grammar):
     assert parser.parse(words).tree.sentence().words == (*words,)
 
 
-def test_every_value_prints_in_a_line_or_two(grammar, society):
-    result = gl.select(society, fittest=True)
+def test_every_value_prints_in_a_line_or_two(grammar, society, result):
     parser = gl.Parser(result)
     parses = [*parser.parse_all(tree.sentence() for tree in TEST_TREES)]
     values = [grammar, result, society, parser, *parses, gl.diff(grammar, result)]
@@ -140,8 +133,8 @@ def mutable_parts(value, path="value"):
         yield path
 
 
-def test_values_cannot_be_changed(grammar, society):
-    values = [grammar, society, gl.select(society), gl.select(society, fittest=True)]
+def test_values_cannot_be_changed(grammar, society, result):
+    values = [grammar, society, result]
     values += [loads(dump(value)) for value in values]
     values += [pickle.loads(pickle.dumps(value)) for value in values]
     assert not {part for value in values for part in mutable_parts(value)}

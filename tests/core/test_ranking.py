@@ -17,7 +17,7 @@ from grammarlab.ranking import Ranking, phrase_spans
 from grammarlab.tree import Sentence
 
 KINDS = pytest.mark.parametrize(
-    ("fragments", "forbid"), [(False, False), (False, True), (True, False), (True, True)]
+    ("fragments", "forbid"), [(False, False), (False, True), (True, True)]
 )
 TREEBANK = """
 (S (NP (N a)) (VP (V b) (NP (NP (N a)) (PP (P c) (NP (N a))))))

@@ -38,7 +38,7 @@ PAPER = "--method paper --generations 2"
 
 @pytest.fixture(scope="module")
 def evolved(run):
-    return pipe(run, f"{INDUCE} | mutate --mutants 50 | {EVOLVE}", text_of(TREES))
+    return pipe(run, f"{INDUCE} | mutate --mutants 50 | {EVOLVE}", text_of(TREES[:20]))
 
 
 def f1(grammar, trees):
@@ -113,25 +113,17 @@ def test_one_agent_by_fitness_or_by_number(run, evolved):
     assert chosen.rules.is_learned.any() and not chosen.trees
 
 
-def test_the_seed_is_recorded(run, evolved):
-    assert (
-        loads(pipe(run, "select --seed 7", evolved))
-        .provenance.log[-1]
-        .startswith("select --seed 7:")
-    )
-
-
 def test_the_number_of_voices(run, evolved):
     society = unjudged(evolved)
-    sizes = [len(loads(pipe(run, f"select --voices {n}", society)).voices) for n in (1, 2, 9)]
-    assert sizes == [1, 2, 3]
-    assert len(result_of(run, "select --voices 3 | select --voices 2", society).voices) == 2
+    most = pipe(run, "select --voices 9 --seed 7", society)
+    assert "--seed 7" in loads(most).provenance.log[-1]
+    assert len(loads(most).voices) == 3
+    assert len(result_of(run, "select --voices 2", most).voices) == 2
 
 
 @pytest.mark.parametrize(
     "line",
     [
-        f"{INDUCE} | {MUTATE} | {EVOLVE} | select",
         f"{INDUCE} | {EVOLVE} | select | select",
         f"{INDUCE} | {MUTATE} | select | select",
         f"induce --model pcfg | evolve {PAPER} | select --fittest",
@@ -151,14 +143,17 @@ def test_max_rules_spares_edits_and_pinned_mutants(run, stages):
     assert {"NP -> JJ JJ", "NP -> CC CC"} <= spelled(grammar.rules)
 
 
-@pytest.mark.parametrize("ban", ["NP -> NP PP [0]", "NP -> NP PP [9 * 0]", "NP -> ... PP [* 0]"])
 @pytest.mark.parametrize(
-    "stages",
+    ("ban", "stages"),
     [
-        "select --max-rules 120",
-        f"{EVOLVE} | select --max-rules 120",
-        f"evolve {PAPER} | select --fittest",
-        "distribute | select --agent 0",
+        ("NP -> NP PP [0]", "select --max-rules 120"),
+        ("NP -> NP PP [9 * 0]", "select --max-rules 120"),
+        ("NP -> ... PP [* 0]", "select --max-rules 120"),
+        ("NP -> NP PP [9 * 0]", f"{EVOLVE} | select --max-rules 120"),
+        ("NP -> ... PP [* 0]", f"{EVOLVE} | select --max-rules 120"),
+        ("NP -> NP PP [0]", f"evolve {PAPER} | select --fittest"),
+        ("NP -> ... PP [* 0]", f"evolve {PAPER} | select --fittest"),
+        ("NP -> NP PP [0]", "distribute | select --agent 0"),
     ],
 )
 def test_no_selection_drops_a_ban(run, ban, stages):
@@ -202,13 +197,14 @@ def test_compaction_changes_no_weight():
         ("select --agent 99", "choose from"),
         ("select --agent 0 --fittest", "not both"),
         ("select --max-rules 1", "raise --max-rules"),
-        ("distribute | select --fittest", "run `evolve` first"),
         ("select | select --max-rules 1", "raise --max-rules"),
+        ("distribute | select --fittest", "run `evolve` first"),
     ],
 )
 def test_what_cannot_be_selected(run, evolved, line, remedy):
     before, _, last = line.rpartition("|")
-    result = run(*last.split(), stdin=pipe(run, before, evolved) if before else evolved)
+    given = pipe(run, f"{INDUCE} | {before}", text_of(TREES[:5])) if before else evolved
+    result = run(*last.split(), stdin=given)
     assert (result.code, result.data) == (2, b"") and remedy in result.stderr
 
 

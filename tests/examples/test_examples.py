@@ -1,12 +1,10 @@
-import os
 import re
 import shutil
-import subprocess
-import sysconfig
 from collections import Counter
 from importlib.resources import files
 
 import pytest
+from shell_blocks import Block, run_blocks
 
 from grammarlab import search
 from grammarlab.examples import NAMES, copy_examples
@@ -27,10 +25,10 @@ def trees(name):
 
 
 def small_treebank(folder):
-    """A fifth of the training trees, which is enough to see every stage run."""
+    """A tenth of the training trees, which is enough to see every stage run."""
     folder.mkdir(exist_ok=True)
     for name in "train.mrg", "pairs.mrg":
-        (folder / name).write_text("".join(f"{tree}\n" for tree in trees(name)[::5]))
+        (folder / name).write_text("".join(f"{tree}\n" for tree in trees(name)[::10]))
 
 
 @pytest.mark.parametrize("name", [name for name in NAMES if name.endswith(".mrg")])
@@ -134,12 +132,10 @@ def test_command_stops_at_the_first_trouble(run, tmp_path):
 
 
 @pytest.mark.skipif(not shutil.which("sh"), reason="needs a POSIX shell")
-def test_shell_script(tmp_path):
+def test_shell_script(tmp_path, monkeypatch):
     small_treebank(tmp_path)
     copy_examples(tmp_path)
-    path = sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]
-    environment = {**os.environ, "PATH": path, "TMPDIR": str(tmp_path)}
-    done = subprocess.run(["sh", tmp_path / "run.sh"], env=environment, capture_output=True)
-    assert done.returncode == 0, done.stderr
-    scores = re.findall(rb"^F1 +([\d.]+)", done.stdout, re.M)
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    (printed,) = run_blocks([Block("sh run.sh")], tmp_path)
+    scores = re.findall(r"^F1 +([\d.]+)", printed, re.M)
     assert len(scores) == 2 and min(map(float, scores)) > 70

@@ -87,7 +87,7 @@ def test_a_divergent_unary_cycle_has_no_pcfg():
         probabilities(grammar_of("S -> S [* 2] | 'a'"))
 
 
-@seeded(100)
+@seeded(50)
 @given(names, names)
 def test_any_label_goes_through_nltk_text_and_back(top, below):
     rules = (Rule(top, (Node(below), "_x24_")), Rule(top, ("a",)))

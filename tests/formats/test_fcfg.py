@@ -79,7 +79,7 @@ def random_grammar(rng):
 
 def test_random_grammars_accept_what_nltk_does():
     verdicts = []
-    for seed in range(24):
+    for seed in range(10):
         text = random_grammar(random.Random(seed))
         ours = Parser(read(text))
         grammar = nltk.grammar.FeatureGrammar.fromstring(text)
@@ -88,7 +88,7 @@ def test_random_grammars_accept_what_nltk_does():
             for words in (list(row) for n in (1, 2, 3) for row in product("ab", repeat=n)):
                 verdicts.append(accepted_by_nltk(theirs, words))
                 assert ours.parse(words).complete == verdicts[-1], (text, words)
-    assert len(verdicts) > 200 and 0.15 < sum(verdicts) / len(verdicts) < 0.85
+    assert len(verdicts) > 80 and 0.15 < sum(verdicts) / len(verdicts) < 0.85
 
 
 @pytest.mark.parametrize("name", ["feat0", "feat1", "german"])

@@ -129,14 +129,18 @@ def test_writing_them_in_the_current_format_loses_nothing(path):
 
 
 @pytest.mark.parametrize("path", STORED, ids=name_of)
-def test_stored_files_give_their_stored_parses(run, path):
+def test_stored_files_give_their_stored_parses(run, tmp_path, path):
     """First from the tags of the test trees, then from their words."""
     trees = FIXTURES / "format-1" / "test.mrg"
     words = "".join(" ".join(tree.sentence().words) + "\n" for tree in read_treebank([trees]))
-    parses = run("parse", path, trees, "--input", "trees"), run("parse", path, stdin=words)
+    value, grammar = load(path), path
+    if isinstance(value, Society):  # `parse` would select anew each time.
+        grammar = tmp_path / "selected.parquet"
+        assert run("select", path, "-o", grammar).code == 0
+    parses = run("parse", grammar, trees, "--input", "trees"), run("parse", grammar, stdin=words)
     found = "".join(one.stdout for one in parses).splitlines()
     stored = path.with_suffix(".parses").read_text().splitlines()
-    if isinstance(value := load(path), Society) and value.grammar.model.learns_patterns:
+    if isinstance(value, Society) and value.grammar.model.learns_patterns:
         # Such a society holds proposals, and its grammar is what today's `select` makes of them.
         assert score([*map(read_tree, stored)], [*map(read_tree, found)]).f1 > 88
     else:

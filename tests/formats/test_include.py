@@ -235,8 +235,8 @@ def test_nothing_overwrites_the_including_file(run, encoding):
 
 
 def test_retraining_never_touches_ones_own_lines(run):
-    gl.save(gl.select(gl.induce(TREES[:40])), "learned.rules")
-    write("all.mrg", text_of(TREES))
+    gl.save(gl.select(gl.induce(TREES[:15])), "learned.rules")
+    write("all.mrg", text_of(trees := TREES[:20]))
     own = {
         "NP -> PRP": "[0]",
         "NP -> NNP": "[7 pinned]",
@@ -244,14 +244,14 @@ def test_retraining_never_touches_ones_own_lines(run):
         OF: "[* 3 pinned]",
     }
     mine("".join(f"{rule} {weight}\n" for rule, weight in own.items()))
-    (count, _), *_ = numbers(gl.induce(TREES), "NP -> DT NN")
+    (count, _), *_ = numbers(gl.induce(trees), "NP -> DT NN")
     evolve = "evolve {}.rules --treebank all.mrg --generations 1 --agents 1 | select -o {}.rules"
     pipe(run, evolve.format("mine", "whole"))
     pipe(run, evolve.format("learned", "learned"))
     for name in "mine.rules", "whole.rules":
         found = [numbers(strictly(name), rule) for rule in own]
         assert found == [{(0, 1)}, {(7, 1)}, {(count, 2)}, {(1, 3)}]
-        assert len(strictly(name).ledger.trees) == len(TREES)
+        assert len(strictly(name).ledger.trees) == len(trees)
     assert numbers(gl.load("learned.rules"), "NP -> PRP") != {(0, 1)}
 
 
@@ -262,7 +262,7 @@ SCRAPS += ["\nNP -> N", f"\n{OF}", " [* 2]", " [0]", " [pinned]", " [0.5]", " [b
 texts = st.lists(st.sampled_from(SCRAPS), max_size=7).map("".join)
 
 
-@settings(max_examples=200, derandomize=True, deadline=None, suppress_health_check=[*HealthCheck])
+@settings(max_examples=80, derandomize=True, deadline=None, suppress_health_check=[*HealthCheck])
 @given(texts, texts, texts)
 def test_fuzz(top, a, b):
     from grammarlab.cli.check import check_file

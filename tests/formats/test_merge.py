@@ -278,10 +278,11 @@ def test_two_people_who_each_retrained():
     def trained(grammar, trees=()):
         return gl.select(gl.evolve(gl.distribute(grammar, 1, trees=trees), 1), agent=0)
 
-    base = trained(gl.induce(A))
-    ours, theirs = trained(base, A + B), trained(base, A + C)
+    old, mine, other = A[:12], B[:6], C[:6]
+    base = trained(gl.induce(old))
+    ours, theirs = trained(base, old + mine), trained(base, old + other)
     result = gl.merge(base, ours, theirs).grammar
-    assert result.ledger.trees == gl.induce(A + B + C).ledger.trees
+    assert result.ledger.trees == gl.induce(old + mine + other).ledger.trees
     assert not result.ledger.edits(result.rules, result.rules).any()
     patterns = result.rules.take(result.rules.is_pattern)
     assert len(patterns) > 0

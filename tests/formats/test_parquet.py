@@ -35,7 +35,7 @@ def rewritten(table):
     return sink.getvalue()
 
 
-@seeded(40)
+@seeded(25)
 @given(societies() | grammars())
 def test_every_field_survives_and_gives_the_same_bytes(value):
     data = dump(value, Path("x.parquet"))

@@ -67,7 +67,7 @@ def outcome_by_lark(text):
     return outcome(re.sub(r"(?m)^([^%#(\s][^\s'\"‘’“”#]*) ", "\\1\t ", text))
 
 
-@seeded(80)
+@seeded(50)
 @given(grammars())
 def test_a_grammar_survives_writing_and_reading_on_both_paths(grammar):
     text = write_rules(grammar)
@@ -114,7 +114,7 @@ def fuzz(text):
 
 def test_damaged_files_give_our_own_errors_and_the_same_on_both_paths():
     end = time.monotonic() + float(os.environ.get("GRAMMARLAB_FUZZ_SECONDS", "0"))
-    seeded(400)(given(damaged_files())(fuzz))()
+    seeded(200)(given(damaged_files())(fuzz))()
     while time.monotonic() < end:
         settings(seeded(2000), derandomize=False)(given(damaged_files())(fuzz))()
 
@@ -134,7 +134,7 @@ def survives(data):
     assert peak < 30_000_000 + 1000 * len(data)
 
 
-@seeded(300)
+@seeded(150)
 @given(
     st.sampled_from(HEADERS),
     st.binary(max_size=30)

@@ -116,7 +116,7 @@ def test_generate_sees_usual_tags():
 
 
 def test_the_uses_of_learned_patterns_on_tags_are_what_search_finds():
-    trees = gl.read_treebank(TRAIN)[:120]
+    trees = gl.read_treebank(TRAIN)[:60]
     grammar = gl.select(gl.evolve(gl.induce(trees), generations=1))
     table = grammar.rules
     lines = [rule for rule in table if rule.reads(Source.USUAL_TAG)]

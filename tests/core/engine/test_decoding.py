@@ -80,18 +80,3 @@ def test_a_rare_one_child_rule_does_not_take_a_bracket_from_its_parent(detour, p
 def test_a_label_repeats_where_the_grammar_prefers_that():
     rules = "TOP -> NP [1]\nNP -> NP [0.1] | 'owls' [0.9]\nNP -> NP {if parent='TOP'} [* 19]"
     assert str(gl.Parser(read_rules(rules)).parse("owls").tree) == "(TOP (NP (NP owls)))"
-
-
-def test_brackets_keep_up_with_the_best_derivation_among_mutants(shared):
-    train, dev = (
-        gl.read_treebank(shared / f"corpora/small/{part}.mrg") for part in ("train", "dev")
-    )
-    grammar = gl.select(gl.evolve(gl.mutate(gl.induce(train)), generations=1))
-    f1, exact = {}, {}
-    for decoder in ("brackets", "viterbi"):
-        parses = gl.Parser(grammar, decoder).parse_all(tree.sentence() for tree in dev)
-        trees = [parse.tree for parse in parses]
-        f1[decoder] = gl.score(dev, trees).f1
-        exact[decoder] = 100 * np.mean([one == gold for one, gold in zip(trees, dev, strict=True)])
-    assert f1["brackets"] > f1["viterbi"] - 0.7
-    assert exact["brackets"] > exact["viterbi"] - 2

@@ -71,13 +71,10 @@ def treebank_cases(seed, backbone, size):
 
 
 @pytest.mark.parametrize("deep", [False, True], ids=["rules", "fragments"])
-@pytest.mark.parametrize(
-    "backbone", [*LOSSLESS, Backbone("right", 0), Backbone("left", 1, 2)], ids=str
-)
-def test_random_grammars(backbone, deep):
-    ambiguous = 0
-    for seed in range(40):
-        rng = Random(seed)
+def test_random_grammars(deep):
+    ambiguous, backbones = 0, [*LOSSLESS, Backbone("right", 0), Backbone("left", 1, 2)]
+    for seed in range(64):
+        rng, backbone = Random(seed), backbones[seed // 2 % len(backbones)]
         weights, kind = oracle.random_grammar(rng, deep), ("probabilities", "counts")[seed % 2]
         grammar = as_grammar(weights, backbone, kind)
         weights = oracle.relative(weights) if kind == "counts" else weights

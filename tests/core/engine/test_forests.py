@@ -107,8 +107,11 @@ def told_forests(seed, backbone):
     return engine, [(t, f) for t, f in told if edge_uses(f, np.zeros(len(f.step)))[0] < 6]
 
 
-@pytest.mark.parametrize("backing_off", [False, True], ids=["rules", "backing off"])
-@pytest.mark.parametrize("backbone", BACKBONES, ids=str)
+@pytest.mark.parametrize(
+    ("backbone", "backing_off"),
+    [(backbone, number % 3 == 0) for number, backbone in enumerate(BACKBONES)],
+    ids=str,
+)
 def test_a_forest_gives_each_tree_the_factors_of_its_matches(backbone, backing_off):
     matched = set()
     for seed in range(6):

@@ -99,20 +99,21 @@ def agrees(grammar, factors, cases):
 
 
 @pytest.mark.parametrize("deep", [False, True], ids=["rules", "fragments"])
-@pytest.mark.parametrize("direction", DIRECTIONS)
-def test_patterns_on_hand_written_grammars(direction, deep):
+def test_patterns_on_hand_written_grammars(deep):
     changed = 0
     for seed in range(30):
         rng = Random(seed)
         weights = oracle.random_grammar(rng, deep)
         cases = [(Sentence(w), derivations(weights, w)) for w in oracle.sentences(rng, 6)]
-        grammar = as_grammar(weights, Backbone(direction))
+        grammar = as_grammar(weights, Backbone(DIRECTIONS[seed % 2]))
         changed += agrees(*edited(rng, grammar, cases, ("", "suffix1")), cases)
     assert changed > 8
 
 
-@pytest.mark.parametrize(("horizontal", "vertical"), [(0, 1), (1, 1), (0, 2), (None, 2)])
-@pytest.mark.parametrize("direction", DIRECTIONS)
+@pytest.mark.parametrize(
+    ("direction", "horizontal", "vertical"),
+    [("left", 0, 1), ("right", 1, 1), ("right", 0, 2), ("left", None, 2)],
+)
 def test_patterns_mean_the_same_under_any_backbone(direction, horizontal, vertical):
     changed, backbone = 0, Backbone(direction, horizontal, vertical)
     for seed in range(12):
@@ -163,9 +164,10 @@ def recombined(trees, backbone, sentence):
     ]
 
 
-@pytest.mark.parametrize("classes", [False, True], ids=["tags", "classes"])
-@pytest.mark.parametrize("horizontal", [0, 1, 2])
-@pytest.mark.parametrize("direction", DIRECTIONS)
+@pytest.mark.parametrize(
+    ("direction", "horizontal", "classes"),
+    [("left", 1, False), ("right", 0, True), ("left", 2, True)],
+)
 def test_whole_rules_are_recombined_and_their_edits_hold(direction, horizontal, classes):
     backbone, changed, unlisted = Backbone(direction, horizontal, classes=classes), 0, 0
     for seed in range(12):
@@ -194,8 +196,7 @@ def scrambled(rng, tree):
     return Sentence(*zip(*rng.sample(pairs, len(pairs)), strict=True))
 
 
-@pytest.mark.parametrize("direction", DIRECTIONS)
-@pytest.mark.parametrize("classes", [False, True], ids=["tags", "classes"])
+@pytest.mark.parametrize(("direction", "classes"), [("left", False), ("right", True)])
 def test_bans_and_deletions_hold_in_backing_off(direction, classes):
     rng, backed_off = Random(3), 0
     voices = (Voice(backbone=Backbone(direction, 1, classes=classes)),)
@@ -241,11 +242,10 @@ def test_a_strong_factor_on_a_unary_rule_acts_once_in_a_chain(decode):
     assert tree.startswith("(S (NP (ADVP") and tree.count("(ADVP (NP") == 1
 
 
-@pytest.mark.parametrize("direction", DIRECTIONS)
-def test_gates_weigh_unary_cycles_as_split_symbols_do(direction, monkeypatch):
+def test_gates_weigh_unary_cycles_as_split_symbols_do(monkeypatch):
     gated = 0
-    for seed in range(25):
-        rng = Random(seed)
+    for seed in range(16):
+        rng, direction = Random(seed), DIRECTIONS[seed % 2]
         grammar = as_grammar(oracle.random_grammar(rng, cycles=True), Backbone(direction))
         plain = Parser(grammar)
         trees = [p.tree for p in map(plain.parse, oracle.sentences(rng, 6)) if p.complete]

@@ -60,7 +60,7 @@ def enumerated(grammar, sentences):
     return likelihood, [counts[str(rule)] for rule in grammar.rules]
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(6))
 def test_expected_counts_are_those_of_all_trees(seed):
     grammar = random_grammar(seed, fragments=seed % 3 == 1, forbid=seed % 3 == 2)
     likelihood, counts = enumerated(grammar, [sentence.words for sentence in SENTENCES])

@@ -67,7 +67,8 @@ def edited(text):
     ],
 )
 def test_each_tree_counts_once(run, shipped, treebank, given, option, whole, notice):
-    line = f"evolve --generations 1 --agents 1 {treebank(given)} {option}"
+    stage = "evolve --generations 1" if option == "--replace" else "distribute"
+    line = f"{stage} --agents 1 {treebank(given)} {option}"
     evolved = run(*line.split(), stdin=shipped)
     assert notice in evolved.stderr
     grammar, anew = result_of(run, "select", evolved.data), gl.induce(whole)

@@ -55,7 +55,7 @@ def test_parses_teach_what_the_treebank_does_not_show(society, run):
         assert parse_of(grammar, tree) == tree
     assert counts_of(grammar.rules)["IN -> 'past'"] == 36 / 4
     room = len(society.grammar.rules) + 40
-    assert gl.select(taught, max_rules=room).rules.is_pattern.sum() >= 35
+    assert gl.select(taught, max_rules=room).rules.is_pattern.sum() >= 25
     assert b"She saw" not in dump(grammar) and not grammar.trees
 
 

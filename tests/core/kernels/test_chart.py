@@ -73,8 +73,7 @@ def edges_of_forest(forest, labels):
     return sorted(edges)
 
 
-@pytest.mark.parametrize("beam", [0.001, 1.0, 2.5])
-@pytest.mark.parametrize("room", [1 << 23, 1], ids=["rows kept", "rows dropped"])
+@pytest.mark.parametrize(("beam", "room"), [(0.001, 1 << 23), (1.0, 1), (2.5, 1 << 23)])
 @pytest.mark.parametrize("least", [99, 1], ids=["no hooks", "hooks"])
 def test_a_forest_has_exactly_the_edges_within_the_beam(beam, room, least, monkeypatch):
     monkeypatch.setattr(chart, "_LEAST_IN_A_HOOK", least)

@@ -70,7 +70,7 @@ def kept(folder):
 
 def test_a_copy_shares_the_cache_until_a_callee_is_edited(start, tmp_path):
     assert start() == ("4", NOTICE)
-    before = kept(tmp_path)
+    before = kept(tmp_path / "cache")
     shutil.copytree(tmp_path / "source", tmp_path / "copy", copy_function=shutil.copy)
     assert start(source="copy") == ("4", "") and kept(tmp_path) == before
     (tmp_path / "copy" / "sizes.py").write_text("SIZE = 5")
@@ -89,11 +89,10 @@ def test_a_damaged_cache_heals_and_old_folders_go(start, tmp_path):
     for age in range(KEPT):
         (old := path.parent.with_name(f"old{age}")).mkdir()
         os.utime(old, (1000 - age,) * 2)
-    data = path.read_bytes()
-    middle = len(data) // 2
-    for damaged in data[:middle], data[:middle] + bytes([data[middle] ^ 1]) + data[middle + 1 :]:
-        path.write_bytes(damaged)
-        assert start() == ("4", NOTICE)
+    data = bytearray(path.read_bytes())
+    data[len(data) // 2] ^= 1
+    path.write_bytes(data)
+    assert start() == ("4", NOTICE)
     assert start() == ("4", "")
     assert not old.exists() and len([*old.parent.iterdir()]) == KEPT
 
@@ -120,17 +119,11 @@ def test_a_cache_that_cannot_be_written_is_done_without(start, tmp_path, trouble
 
 
 @linux
-def test_the_cache_lies_where_the_environment_says(start, tmp_path):
-    start(XDG_CACHE_HOME=str(tmp_path / "xdg"))
-    assert len(kept(tmp_path)) == len(kept(tmp_path / "cache")) == 1
-    start(XDG_CACHE_HOME=str(tmp_path / "xdg"), NUMBA_CACHE_DIR="")
-    assert len(kept(tmp_path / "xdg")) == 1
-
-
-def test_the_user_s_own_numba_code_is_cached_as_ever(start, tmp_path):
+def test_the_user_s_own_numba_code_is_cached_as_ever_and_ours_in_the_user_s_cache(start, tmp_path):
     own = "caller(1)\nimport numba\ncaller = numba.njit(cache=True)(lambda n: -n)\nnumber ="
     (tmp_path / "source" / "program.py").write_text(FILES["program.py"].replace("number =", own))
     assert start(NUMBA_CACHE_DIR="", XDG_CACHE_HOME=str(tmp_path / "xdg"))[0] == "-1"
+    assert len(kept(tmp_path)) == len(kept(tmp_path / "xdg")) == 1
     (index,) = (tmp_path / "source" / "__pycache__").glob("*.nbi")
     assert "lambda" in index.name
 

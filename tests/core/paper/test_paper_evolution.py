@@ -176,7 +176,7 @@ def test_the_methods_follow_each_other(stage):
         parser = Parser(select(loads(dump(society)), fittest=True))
         return score(TREES[:20], [parser.parse(tree.sentence()).tree for tree in TREES[:20]]).f1
 
-    first = evolution.evolve(mutation.mutate(distribute(induce(TREES[:60])), 20), 1)
+    first = evolution.evolve(mutation.mutate(distribute(induce(TREES[:30])), 20), 1)
     second = stage(first, SHORT)
     assert [record.generation for record in second.history[::3]] == [1, 2, 3, 4, 5]
     assert set() < origins_of(first.mutants).keys() <= known(second.agents[0]).keys()

@@ -122,9 +122,9 @@ class Table:
         return Counter({str(self.grammar.rules[i]): n for i, n in zip(rules, counts, strict=True)})
 
 
-@pytest.mark.parametrize("seed", [0, 2, 3])
 @pytest.mark.parametrize(
-    ("memory", "frequency"), [(None, None), (0.2, 0.8), (0.6, None), (None, 0.9)]
+    ("seed", "memory", "frequency"),
+    [(2, None, None), (2, 0.2, 0.8), (3, 0.2, 0.8), (2, 0.6, None), (3, None, 0.9)],
 )
 def test_hearer_and_parser_find_the_best_of_all_trees(seed, memory, frequency):
     trees, has_memory = random_trees(seed), memory or frequency
