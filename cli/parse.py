@@ -68,7 +68,7 @@ Beam = Annotated[
     typer.Option(
         min=0.1,
         metavar="NATS",
-        help="Keep trees this close to the best one. [default: 9.5 with learned patterns, else 7]",
+        help="Keep trees this close to the best one. [default: 8 with learned patterns, else 7]",
     ),
 ]
 

@@ -27,7 +27,7 @@ from grammarlab.tree.morphology import part_of_speech
 
 _SPARSE = 20_000  # rules
 # Weak patterns move a phrase further than fragments do from where the chart put it.
-BEAM, PATTERNS_BEAM = 7.0, 9.5
+BEAM, PATTERNS_BEAM = 7.0, 8.0
 EXACT_BEAM = 1e-3  # holds the best tree whatever float32 did to the chart
 
 
