@@ -39,9 +39,9 @@ def steps(chart: Chart) -> int:
     """Those of binary rules, hooks and splits, without dead rows and the padding of live ones."""
     live, trimmed, words = chart.rows != 0, chart.trimmed, chart.rows.shape[1] - 1
     lefts, rights = live[trimmed.pair_left[1:]], live[trimmed.pair_right[1:]]
-    rules, total = np.bincount(trimmed.parents.source, minlength=len(lefts) + 1)[1:], 0
+    rules, total = np.bincount(trimmed.parents.entry, minlength=len(lefts) + 1)[1:], 0
     for width in range(2, words + 1):
-        total += live[trimmed.hooks.source, width].sum() * (words - width + 1)
+        total += live[trimmed.hooks.entry, width].sum() * (words - width + 1)
         splits = np.count_nonzero(lefts[:, 1:width] & rights[:, width - 1 : 0 : -1], axis=1)
         total += (splits.sum() + rules[splits > 0].sum()) * (words - width + 1)
     return int(total)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -62,6 +63,22 @@ def _hooks(
     return rules[gains.repeat(sizes)], np.arange(gains.sum()).repeat(sizes[gains])
 
 
+def _bottom_up(parents: np.ndarray, children: np.ndarray) -> np.ndarray:
+    """An order of unary rules by child, with each after those that feed it, cycles apart."""
+    below: dict[int, list[int]] = defaultdict(list)
+    for parent, child in zip(parents.tolist(), children.tolist(), strict=True):
+        below[parent].append(child)
+    stack, unmet = [(-1, iter([*below]))], {*below, *children.tolist()}
+    rank: dict[int, int] = {}
+    while stack:
+        if (child := next(filter(unmet.__contains__, stack[-1][1]), -1)) >= 0:
+            unmet.remove(child)
+            stack.append((child, iter(below[child])))
+        else:
+            rank[stack.pop()[0]] = len(rank)
+    return np.argsort([rank[child] for child in children.tolist()], kind="stable")
+
+
 class ChartGrammar:
     """`steps` has rows of parent, left, right (-1: none) and step.
 
@@ -92,8 +109,7 @@ class ChartGrammar:
         keys = np.where(right < 0, -1, before * len(symbol) + right)
         pairs, pair = np.unique(np.append(keys, -1), return_inverse=True)
         unary = np.flatnonzero(right < 0)
-        # Those that no other unary rule can feed go first, which saves rounds of the closure.
-        unary = unary[np.argsort(np.isin(left[unary], parent[unary], kind="table"), kind="stable")]
+        unary = unary[_bottom_up(parent[unary], left[unary])]
         # Unsigned indices spare the kernels a test for counting from the end.
         self.rules = Rules(
             np.searchsorted(parent, np.arange(len(symbol) + 1)).astype(np.uint32),

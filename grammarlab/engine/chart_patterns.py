@@ -139,15 +139,15 @@ class ChartPatterns:
         )
         allowed = [own.part == k for own in parts.values() for k in range(len(own.holdings))]
         start = refined.names[self._engine.encoding.start]
-        logs, best, losses = columns.of_spans(*gated)
+        best, row, logs, losses = columns.of_spans(*gated)
         return SentenceGrammar(
             refined.chart,
             weights + best[refined.column[refined.chart.rules.parent]],
-            *_leaves(plain, refined, parts, words, logs[:, 1]),
+            *_leaves(plain, refined, parts, words, logs[row, 1]),
             refined.root(_holding(parts.get(start), len(words), 0)),
             refined.is_chunk,
             Guards(guard, np.array(allowed)) if allowed else NO_GUARDS,
-            Gates(refined.column, refined.hinted, refined.is_stem, logs, losses),
+            Gates(row[refined.column], refined.hinted, refined.is_stem, logs, losses),
         )
 
     def _refine(

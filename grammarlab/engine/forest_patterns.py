@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 
 import numpy as np
@@ -11,9 +12,7 @@ from grammarlab.engine.features import FeatureIndex
 from grammarlab.engine.keys import subject_of
 from grammarlab.engine.layout import lookup_for, templates_for
 from grammarlab.kernels.forest import Forest
-from grammarlab.kernels.inside import edge_uses
-from grammarlab.kernels.narrowing import narrow
-from grammarlab.kernels.sites import pattern_keys, score_forest, sum_by_site
+from grammarlab.kernels.sites import pattern_keys, rescore, score_forest, sum_by_site
 from grammarlab.kernels.table import index_table, tally
 
 
@@ -42,13 +41,11 @@ class ForestPatterns:
         Tests on a parent multiply the nodes. Given the steps' weights, the other patterns therefore
         go first, and edges that they leave with an expected use under exp(-beam) are dropped.
         """
-        for number, lookup in enumerate(self._stages):
-            if number and step_logs is not None and beam < np.inf:
-                _, use = edge_uses(forest, scores + step_logs[forest.step])
-                narrowed, kept = narrow(forest, use > np.exp(-beam))
-                forest, scores = (narrowed, scores[kept]) if len(kept) else (forest, scores)
-            split, _, own = score_forest(forest, lookup, values, self._table, self.logs)
-            forest, scores = split.forest, own + scores[split.origin]
+        least, step_logs = (0.0, scores) if step_logs is None else (math.exp(-beam), step_logs)
+        for lookup in self._stages:
+            narrowing = step_logs, least * (lookup is not self._stages[-1])
+            patterns = lookup, values, self._table, self.logs
+            forest, scores = rescore(forest, scores, *patterns, *narrowing)
         return forest, scores
 
     def count(self, forests: Iterable[tuple[Forest, np.ndarray]]) -> np.ndarray:

@@ -18,6 +18,7 @@ from grammarlab.base.limits import MAX_CHART_BYTES
 from grammarlab.errors import LimitError
 from grammarlab.kernels.cky import Hints
 from grammarlab.kernels.forest import Forest
+from grammarlab.kernels.gates import weigh_spans
 
 PASS = 0
 # A ban's log-factor within sums, where 0 times infinity would spoil them.
@@ -47,31 +48,28 @@ class Columns:
         rows = [(number, *term) for number, column in enumerate(columns) for term in column.terms]
         table = np.array(rows).reshape(-1, 3).T
         (self._column, self._group), self._log = table[:2].astype(int), np.maximum(table[2], _BAN)
-        self._low, self._high, self._cap = np.array([own[1:] for own in columns]).T[:, :, None]
+        self._bounds = np.array([own[1:] for own in columns])
+        low, high, _ = self._bounds.T
+        self._idle = np.where((low < 0) & (high >= 0), 0, -np.inf).astype(np.float32)
 
     def of_spans(self, groups: np.ndarray, passing: np.ndarray) -> tuple[np.ndarray, ...]:
-        """The `logs` of `Gates`, each column's best, and the `losses`, given a `Passing`."""
+        """Each column's best, its row among the `logs` and `losses` of `Gates`, and those two.
+
+        The columns in which no span of a `Passing` has a term share row 1, which is all 0.
+        """
         _, widths, starts = passing.shape
-        if _BYTES_A_SPAN * len(self._low) * widths * starts > MAX_CHART_BYTES:
+        if _BYTES_A_SPAN * len(self._idle) * widths * starts > MAX_CHART_BYTES:
             raise LimitError(
                 f"a sentence of {starts} words needs over {MAX_CHART_BYTES / 1e9:.1f} GB with "
                 "these bans and strong patterns; split it"
             )
-        size, terms = widths * starts, np.flatnonzero(np.isin(self._group, groups, kind="table"))
-        term, span = np.divmod(
-            np.flatnonzero(passing[groups.searchsorted(self._group[terms])]), size
-        )
-        cells, logs = (self._column[terms] * size)[term] + span, self._log[terms][term]
-        sums = (
-            np.bincount(cells, logs, len(self._low) * size)
-            .astype(float, copy=False)
-            .reshape(-1, size)
-        )
-        np.putmask(sums, (sums <= self._low) | (sums > self._high), -np.inf)
-        losses = np.minimum(sums, self._cap).astype(np.float32)
-        best = losses.max(axis=1)
-        losses -= np.where(best > -np.inf, best, 0)[:, None]
-        return sums.reshape(-1, widths, starts), best, losses.reshape(-1, widths, starts)
+        terms = np.flatnonzero(np.isin(self._group, groups, kind="table"))
+        live, place = np.unique(self._column[terms], return_inverse=True)
+        given = place + 2, groups.searchsorted(self._group[terms]), self._log[terms]
+        logs, losses, most = weigh_spans(passing, *given, self._bounds[np.append((0, 0), live)])
+        best, row = self._idle.copy(), np.ones(len(self._idle), int)
+        best[live], row[live], row[0] = most[2:], np.arange(len(live)) + 2, 0
+        return best, row, logs, losses
 
 
 class Gates(NamedTuple):
@@ -79,8 +77,8 @@ class Gates(NamedTuple):
     column is not 0. It takes the weak hints of `hinted[A]`, and if it `is_stem` only their gains:
     the losses come as it passes on.
 
-    Hints on a unary rule must be losses, so a gate's rule weighs its column's best, and `losses`
-    are what each span lacks of that.
+    Hints on a unary rule must be losses, so a gate's rule weighs its column's best, and
+    `losses[width, start, column]` is what a span lacks of that.
     """
 
     column: np.ndarray
@@ -95,14 +93,13 @@ class Gates(NamedTuple):
 
     def hints(self, weak: Hints) -> Hints:
         """`weak` are those of the `hinted` symbols."""
-        losses = np.moveaxis(self.losses, 0, -1)
         if not len(weak.of_symbol):
-            return Hints(self.column.astype(np.uint32), np.ascontiguousarray(losses))
+            return Hints(self.column.astype(np.uint32), self.losses)
         width = weak.logs.shape[2]
         own = weak.of_symbol + width * (self.is_stem & (weak.of_symbol > 0))
         of_symbol = np.where(self.column > 0, 2 * width + self.column, own).astype(np.uint32)
-        parts = weak.logs, np.maximum(weak.logs, 0), losses
-        return Hints(of_symbol, np.ascontiguousarray(np.concatenate(parts, axis=2)))
+        parts = weak.logs, np.maximum(weak.logs, 0), self.losses
+        return Hints(of_symbol, np.concatenate(parts, axis=2))
 
     def spliced(
         self, forest: Forest, scores: np.ndarray, parents: np.ndarray

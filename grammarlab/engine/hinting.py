@@ -15,6 +15,7 @@ from grammarlab.engine.layout import templates_for
 from grammarlab.grammar.attributes import REACH
 from grammarlab.grammar.rules import Rule
 from grammarlab.kernels.cky import NO_HINTS, Hints
+from grammarlab.kernels.simd import BLOCK
 from grammarlab.kernels.sites import score_spans
 from grammarlab.kernels.table import index_table
 
@@ -34,19 +35,17 @@ class PhrasePatterns:
         keys = weak.keys[own]
         subjects, column = np.unique(subject_of(keys), return_inverse=True)
         codes, row = np.unique(tests_of(keys), return_inverse=True)
-        self._logs = np.zeros((len(codes), len(subjects) + 1), np.float32)
+        self._logs = np.zeros((len(codes) + 1, (len(subjects) // BLOCK + 1) * BLOCK), np.float32)
         logs = weak.logs[own]
-        self._logs[row, column + 1] = logs * np.where(logs > 0, _OF_GAINS, _OF_LOSSES)
+        self._logs[row + 1, column + 1] = logs * np.where(logs > 0, _OF_GAINS, _OF_LOSSES)
         self._column = (np.searchsorted(subjects, subject) + 1).astype(np.uint32)
         self._column[~np.isin(subject, subjects)] = 0
-        self._table, self._templates = (
-            index_table(codes, 2 * len(codes)),
-            templates_for(index, keys),
-        )
+        self._table = index_table(codes, 2 * len(codes))
+        self._templates = templates_for(index, keys)
 
     def hints(self, symbols: np.ndarray, values: np.ndarray) -> Hints:
         """For a chart with these symbols, and a sentence as `FeatureIndex.describe` gives it."""
-        if not len(self._logs):
+        if len(self._logs) == 1:
             return NO_HINTS
         words = values.shape[1] - 2 * REACH
         logs = score_spans(words, self._templates, values, self._table, self._logs)

@@ -7,8 +7,9 @@ from collections import defaultdict
 import numpy as np
 
 from grammarlab.engine.binarization import Symbols
+from grammarlab.engine.encoding import distinct
 from grammarlab.engine.features import FeatureIndex
-from grammarlab.engine.keys import subject_of, unpack_form, unpack_subjects
+from grammarlab.engine.keys import pack_form, subject_of, unpack_form, unpack_subjects
 from grammarlab.engine.subjects import Wanted, kind_of
 from grammarlab.kernels.contexts import PART, WHOLE, WRAPPER, Naming
 from grammarlab.kernels.sites import (
@@ -24,6 +25,8 @@ from grammarlab.kernels.sites import (
 )
 from grammarlab.kernels.table import enter_all, keys_in
 
+_MOST_ROWS = 63  # in a group, as each has a bit
+
 
 def templates_for(
     index: FeatureIndex,
@@ -32,9 +35,31 @@ def templates_for(
     subjects: np.ndarray | None = None,
 ) -> Templates:
     """For these patterns, and for new ones of the `wanted` kinds on the `subjects`."""
-    known = *np.unique(index.forms(keys)).tolist(), *index.forms_of(wanted or {})
+    forms, subject, kind = index.forms(keys), subject_of(keys), index.kinds()
+    used = distinct(subject, subject if subjects is None else subjects)
+    table = enter_all(np.array(index.subject_keys, np.int64)[used], used)
+    groups = _grouped(index, {*distinct(forms).tolist(), *index.forms_of(wanted or {})})
+    kinds, masks = (np.array([own[i] for own in groups], np.int64) for i in range(2))
+    rows = np.array([row for own in groups for row in own[2]], np.int32).reshape(-1, 13)
+    first_group = kinds.searchsorted(np.arange(KINDS + 1))
+    first_row = np.cumsum([0, *(len(own[2]) for own in groups)])
+    group = np.arange(len(groups)).repeat(np.diff(first_row))
+    if wanted or subjects is not None:
+        subject, row = np.nonzero(kind[:, None] == kinds[group])
+    else:
+        order = np.argsort(of_rows := pack_form(kinds[group], rows[:, 0]))
+        row = order[of_rows.searchsorted(forms, sorter=order)]
+    asked = np.zeros((len(kind), np.diff(first_group).max()), np.int64)
+    place = subject, group[row] - first_group[kind[subject]]
+    np.bitwise_or.at(asked, place, 1 << row - first_row[group[row]])
+    asking = (asked > 0) @ (1 << np.arange(asked.shape[1]))
+    return Templates(table, kind, first_group, masks, first_row, rows, asked, asking)
+
+
+def _grouped(index: FeatureIndex, forms: set[int]) -> list[tuple[int, int, list[tuple[int, ...]]]]:
+    """Each group's kind, mask and rows, in order."""
     groups: dict[tuple[int, int], list[tuple[int, ...]]] = defaultdict(list)
-    for form in sorted(set(known)):
+    for form in sorted(forms):
         (kind, template), row = unpack_form(form), index.row(form)
         assert row is not None, "encode gives no key to such a pattern"
         shifts = {*row[0::4], *row[1::4]} - {NOWHERE * ANCHOR_BITS, -1}
@@ -42,19 +67,13 @@ def templates_for(
         groups[kind, mask].append((template, *row))
     for kind, _ in [group for group in groups if not group[1]]:
         # Templates with no test need no sites of their own.
-        masks = sorted((m.bit_count(), m) for own, m in groups if own == kind and m)
-        if masks:
-            groups[kind, masks[0][1]] += groups.pop((kind, 0))
-    order = sorted(groups)
-    used = np.union1d(subject_of(keys), [] if subjects is None else subjects).astype(int)
-    return Templates(
-        enter_all(np.array(index.subject_keys, np.int64)[used], used),
-        index.kinds(),
-        np.searchsorted([kind for kind, _ in order], np.arange(KINDS + 1)),
-        np.array([mask for _, mask in order], np.int64),
-        np.cumsum([0, *(len(groups[group]) for group in order)]),
-        np.array([row for group in order for row in groups[group]], np.int32).reshape(-1, 13),
-    )
+        if masks := [(m.bit_count(), m) for own, m in groups if own == kind and m]:
+            groups[kind, min(masks)[1]] += groups.pop((kind, 0))
+    return [
+        (kind, mask, rows[at : at + _MOST_ROWS])
+        for (kind, mask), rows in sorted(groups.items())
+        for at in range(0, len(rows), _MOST_ROWS)
+    ]
 
 
 def lookup_for(index: FeatureIndex, symbols: Symbols, templates: Templates) -> Lookup:

@@ -25,7 +25,7 @@ from grammarlab.engine.chart import ChartGrammar
 from grammarlab.engine.compiled import Engine
 from grammarlab.engine.gating import PASS, Column, Terms
 from grammarlab.engine.reading import Holding, Letter, Reader, Reading, Run, Weighted
-from grammarlab.engine.wiring import Wiring, bottom_up
+from grammarlab.engine.wiring import Wiring
 from grammarlab.errors import LimitError
 from grammarlab.grammar.automaton import Shape
 from grammarlab.grammar.rules import Child, Gap, Node
@@ -134,7 +134,6 @@ class Refinement:
         self.is_chunk = np.append(np.isin(slot, chunks), np.zeros(len(column), bool))
         steps, logs = wiring.steps(len(slot)), np.array(wiring.logs)
         self.chart = ChartGrammar(self._engine.symbols, steps, self.symbol, logs)
-        self.chart.rules = bottom_up(self.chart.rules)
 
     def _following_parts(self) -> dict[int, frozenset[Child]]:
         """By part of a phrase, the names of the children that can be read after it."""

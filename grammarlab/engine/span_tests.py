@@ -67,7 +67,7 @@ class SpanTable:
                 one, other = (values.take(place, mode="clip") for place in places)
                 spans[groups.searchsorted(group)] &= (one == other) != test.is_negated
         is_passed = spans.any(axis=(1, 2))
-        return Passing(groups[is_passed], spans[is_passed])
+        return Passing(groups[is_passed], np.ascontiguousarray(spans[is_passed]))
 
     def _by_boundary(self, seen: Seen) -> np.ndarray:
         """For a span's start and for its end: by group, the boundaries that its tests allow."""

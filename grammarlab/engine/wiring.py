@@ -8,7 +8,6 @@ import numpy as np
 
 from grammarlab.engine.encoding import Numbering
 from grammarlab.engine.gating import PASS, Column, Terms
-from grammarlab.kernels.trim import Rules
 
 _OPEN = Column()
 
@@ -55,21 +54,3 @@ class Wiring:
         """Rows of parent, left, right (-1: none) and step, with the extras after the variants."""
         rows = np.array(self.rows, np.int64).reshape(-1, 4)
         return np.where(rows < -1, variants - 2 - rows, rows)
-
-
-def bottom_up(rules: Rules) -> Rules:
-    """With each unary rule after those that feed it, cycles apart, as that saves CKY rounds."""
-    below: list[list[int]] = [[] for _ in rules.symbol]
-    parents = rules.parent[rules.unary]
-    for parent, child in zip(parents.tolist(), rules.left[rules.unary].tolist(), strict=True):
-        below[parent].append(child)
-    stack, is_met, order = [(-1, iter(range(len(below))))], [False] * len(below), []
-    while stack:
-        children = stack[-1][1]
-        if (child := next((own for own in children if not is_met[own]), -1)) >= 0:
-            is_met[child] = True
-            stack.append((child, iter(below[child])))
-        else:
-            order.append(stack.pop()[0])
-    rank = np.argsort(order[:-1])
-    return rules._replace(unary=rules.unary[np.argsort(rank[parents], kind="stable")])

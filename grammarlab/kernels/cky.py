@@ -32,6 +32,7 @@ from grammarlab.kernels.simd import (
     add,
     any_greater,
     load,
+    lowest_bit,
     maximum,
     minimum,
     splat,
@@ -105,12 +106,14 @@ class _Block(NamedTuple):
 class _Caps(NamedTuple):
     """For one width, from `values[row[A]]` on: infinity where A may start, else minus infinity.
 
-    Its hints stand from `values[hint_row[A]]` on.
+    Its hints stand from `values[hint_row[A]]` on. `due` has a bit for each child of unary rules,
+    which is set while its scores have risen and they have not passed that on.
     """
 
     row: np.ndarray
     hint_row: np.ndarray
     values: np.ndarray
+    due: np.ndarray
 
 
 @kernel
@@ -173,10 +176,8 @@ def _new_row(chart: Chart, symbol: int, width: int, row: int, blanks: int) -> No
 
 
 @inlined
-def _offer(
-    chart: Chart, caps: _Caps, block: _Block, symbol: int, scores: Any, used: int
-) -> tuple[int, bool]:
-    """Raise a symbol's scores, in a new row at `used` if need be. Say whether any rose."""
+def _offer(chart: Chart, caps: _Caps, block: _Block, symbol: int, scores: Any, used: int) -> int:
+    """Raise a symbol's scores, in a new row at `used` if need be."""
     vectors, at, width, size, _ = block
     row = int64(chart.rows[symbol, np.uint32(width)])
     new = minimum(scores, load(caps.values, caps.row[symbol] + at))
@@ -184,11 +185,18 @@ def _offer(
     rose = any_greater(new, old, vectors)
     if row == 0:
         if not rose:
-            return used, False
+            return used
         row, used = used, used + size
         _new_row(chart, symbol, width, row, size if size > BLOCK else 0)
     store(chart.scores, row + at, maximum(new, old), vectors)
-    return used, rose
+    _mark(chart, caps, symbol, rose)
+    return used
+
+
+@inlined
+def _mark(chart: Chart, caps: _Caps, symbol: int, is_due: bool) -> None:
+    bit = int64(chart.trimmed.as_child[symbol])
+    caps.due[np.uint64(bit >> 6)] |= int64(is_due) << (bit & 63)
 
 
 @inlined
@@ -203,7 +211,7 @@ def _apply(chart: Chart, caps: _Caps, block: _Block, used: int) -> int:
             if rule >= first[i + 1]:
                 break
         best = add(best, load(caps.values, caps.hint_row[parent] + block.at))
-        used = _offer(chart, caps, block, parent, best, used)[0]
+        used = _offer(chart, caps, block, parent, best, used)
     return used
 
 
@@ -218,41 +226,49 @@ def _fill_hooks(chart: Chart, caps: _Caps, block: _Block, used: int) -> int:
             rule += np.uint32(1)
             if rule >= first[i + 1]:
                 break
-        used = _offer(chart, caps, block, hooks[i], best, used)[0]
+        used = _offer(chart, caps, block, hooks[i], best, used)
     return used
 
 
 @inlined
-def _close_unary(
-    rules: Rules, weights: np.ndarray, chart: Chart, caps: _Caps, block: _Block, used: int
-) -> int:
-    """Go round the unary rules until no score rises."""
-    for _ in range(len(chart.trimmed.unary)):
-        any_rose = False
-        for rule in chart.trimmed.unary:
-            child = chart.rows[rules.left[rule], np.uint32(block.width)]
-            if child != 0:
-                parent = rules.parent[rule]
-                hint = load(caps.values, caps.hint_row[parent] + block.at)
-                best = add(load(chart.scores, child + block.at), splat(weights[rule]))
-                best = add(best, minimum(hint, splat(np.float32(0))))
-                used, rose = _offer(chart, caps, block, parent, best, used)
-                any_rose |= rose
-        if not any_rose:
+def _pass_on(chart: Chart, caps: _Caps, block: _Block, i: int, used: int) -> int:
+    """Apply the unary rules over one child."""
+    children, first, parents, weight = chart.trimmed.unary
+    below = load(chart.scores, chart.rows[children[i], np.uint32(block.width)] + block.at)
+    for rule in range(first[i], first[i + 1]):
+        hint = load(caps.values, caps.hint_row[parents[rule]] + block.at)
+        best = add(add(below, splat(weight[rule])), minimum(hint, splat(np.float32(0))))
+        used = _offer(chart, caps, block, parents[rule], best, used)
+    return used
+
+
+@inlined
+def _close_unary(chart: Chart, caps: _Caps, block: _Block, used: int) -> int:
+    """Go round the children until none is due. The last word of `due` is for other symbols."""
+    due = caps.due
+    for _ in range(len(chart.trimmed.unary.symbol)):
+        is_done = True
+        for word in range(len(due) - 1):
+            onward = -1
+            while due[word] & onward:
+                bit = lowest_bit(due[word] & onward)
+                due[word], onward, is_done = due[word] ^ 1 << bit, -2 << bit, False
+                used = _pass_on(chart, caps, block, word * 64 + bit, used)
+        if is_done:
             break
     return used
 
 
 @inlined
-def _fill_block(
-    block: _Block, rules: Rules, weights: np.ndarray, chart: Chart, caps: _Caps, used: int
-) -> int:
+def _fill_block(block: _Block, chart: Chart, caps: _Caps, used: int) -> int:
     """New rows go from `scores[used]` on; return where they end."""
     if block.width > 1:
         _join(chart, block)
         used = _apply(chart, caps, block, used)
-    used = _close_unary(rules, weights, chart, caps, block, used)
-    return _fill_hooks(chart, caps, block, used)
+    else:
+        for child in chart.trimmed.unary.symbol:
+            _mark(chart, caps, child, chart.rows[child, 1] != 0)
+    return _fill_hooks(chart, caps, block, _close_unary(chart, caps, block, used))
 
 
 @kernel
@@ -282,7 +298,8 @@ def fill_chart(
         scores[at], joined[at], joined[stride + at] = NEVER, NEVER, np.inf
     hinted = hints.logs.shape[2]
     values = np.zeros((hinted + len(guards.allowed) + 1) * stride, np.float32)
-    caps = _Caps(np.full(symbols, hinted * stride, np.uint32), np.zeros(symbols, np.uint32), values)
+    cap_rows = np.full(symbols, hinted * stride, np.uint32), np.zeros(symbols, np.uint32)
+    caps = _Caps(*cap_rows, values, np.zeros(len(trimmed.unary.symbol) // 64 + 2, np.int64))
     for symbol, guard in enumerate(guards.of_symbol):
         caps.row[symbol] = (hinted + guard + 1) * stride
     for symbol, column in enumerate(hints.of_symbol):
@@ -310,7 +327,7 @@ def fill_chart(
                 scores[rows[tag, 1] + word] = min(best, caps.values[caps.row[tag] + word])
         for at in range(0, size, BLOCK):
             # Each call is compiled for its own number of vectors.
-            place, given = (at, width, size, base), (rules, weights, chart, caps, used)
+            place, given = (at, width, size, base), (chart, caps, used)
             if size - at == LANES:
                 used = _fill_block(_Block(int64(1), *place), *given)
             elif size - at == 2 * LANES:

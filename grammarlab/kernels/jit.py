@@ -39,14 +39,13 @@ class _Kernel:
 
     def __call__(self, *arguments: Any, **named: Any) -> Any:
         compiled = self._compiled or self._start()
-        misses = compiled.stats.cache_misses
-        before = len(misses)
+        before = len(self._misses)
         try:
             result = compiled(*arguments, **named)
         except OSError as error:  # No kernel raises it: numba has compiled, and could not save.
             self._cache.warn(error)
             return compiled(*arguments, **named)
-        if len(misses) > before:
+        if len(self._misses) > before:
             with _lock:
                 self._cache.save()
         return result
@@ -57,7 +56,8 @@ class _Kernel:
                 import_module("grammarlab.kernels.intrinsics")
                 while _undeclared:
                     _undeclared.pop()._declare()
-                self._compiled = self._cache.compiled(nogil=True, error_model="numpy")
+                compiled = self._cache.compiled(nogil=True, error_model="numpy")
+                self._misses, self._compiled = compiled.stats.cache_misses, compiled
         return self._compiled
 
     def _declare(self) -> None:

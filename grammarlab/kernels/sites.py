@@ -17,7 +17,7 @@ last, for a test that is not there, is all 1. A pattern's key packs its subject,
 the two values. If the first test compares two places, its value is SAME or DIFFERENT.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -36,8 +36,10 @@ from grammarlab.kernels.contexts import (
     split_by_context,
 )
 from grammarlab.kernels.forest import Forest
+from grammarlab.kernels.inside import edge_uses
 from grammarlab.kernels.jit import inlined, int64, kernel
-from grammarlab.kernels.simd import lowest_bit
+from grammarlab.kernels.narrowing import narrow
+from grammarlab.kernels.simd import BLOCK, VECTORS, add, load, lowest_bit, store
 from grammarlab.kernels.table import may_hold, peek
 
 NODE, ONE, TWO, CHILD, PAIR, NODE_PART, TWO_PART = range(7)
@@ -61,6 +63,9 @@ class Templates(NamedTuple):
     rows from `first_row[g]` on. A row is a template's number and three looks: those of its two
     tests, and what the first is compared with, or -1s. A look is the shifts of an anchor and of
     another to subtract from it, an offset, and a row of `values`.
+
+    `asked[s, g]` has a bit for each row of its kind's group g that subject s is looked up with,
+    and `asking[s]` one for each group that has any.
     """
 
     subjects: np.ndarray
@@ -69,6 +74,8 @@ class Templates(NamedTuple):
     masks: np.ndarray
     first_row: np.ndarray
     rows: np.ndarray
+    asked: np.ndarray
+    asking: np.ndarray
 
 
 class Lookup(NamedTuple):
@@ -106,7 +113,7 @@ def site_key(subject: int, group: int, anchors: int) -> int:
 @kernel
 def find_sites(contexts: Contexts, naming: Naming, templates: Templates) -> Sites:
     forest, context, _ = contexts
-    subjects, _, first_group, masks, _, _ = templates
+    subjects, _, first_group, masks, _, _, _, asking = templates
     nodes, edges = len(forest.symbol), len(forest.step)
     groups = first_group[2::2] - first_group[:-2:2]
     per_edge = max(groups[ONE], groups[TWO], groups[TWO_PART]) + 2 * (groups[CHILD] + groups[PAIR])
@@ -185,8 +192,10 @@ def find_sites(contexts: Contexts, naming: Naming, templates: Templates) -> Site
                 subject = peek(
                     subjects, _subject_key(shown[i, 0], label, shown[i, 1], shown[i, 2], above)
                 )
-                for group in range(low, high if subject >= 0 else low):
-                    key = site_key(subject, group - low, shown[i, 3] & masks[np.uint32(group)])
+                due = asking[np.uint64(subject)] if subject >= 0 else 0
+                while due:
+                    group, due = lowest_bit(due), due & due - 1
+                    key = site_key(subject, group, shown[i, 3] & masks[np.uint32(low + group)])
                     slot = np.uint64(key) * np.uint64(0x9E3779B97F4A7C15) >> shift
                     site = cache[slot]
                     if keys[site] != key:
@@ -200,22 +209,14 @@ def find_sites(contexts: Contexts, naming: Naming, templates: Templates) -> Site
 
 
 @inlined
-def _rows_of(kind: np.ndarray, first_group: np.ndarray, first_row: np.ndarray, site: int) -> tuple:
-    """The range of the templates that apply at a site."""
-    group = first_group[kind[np.uint32(site >> 63 - SUBJECT_BITS)]]
-    group = np.uint32(group + (site >> 4 * ANCHOR_BITS & (1 << _GROUP_BITS) - 1))
-    return first_row[group], first_row[np.uint32(group + 1)]
-
-
-@inlined
-def _value(rows: np.ndarray, t: int, test: int, values: np.ndarray, anchors: int) -> int:
+def _value(rows: np.ndarray, t: Any, test: int, values: np.ndarray, anchors: int) -> int:
     mask = (1 << ANCHOR_BITS) - 1
     position = (anchors >> rows[t, test] & mask) - (anchors >> rows[t, test + 1] & mask)
     return values[np.uint32(rows[t, test + 3]), np.uint32(position + rows[t, test + 2])]
 
 
 @inlined
-def _pattern_key(site: int, rows: np.ndarray, t: int, values: np.ndarray) -> int:
+def _pattern_key(site: int, rows: np.ndarray, t: Any, values: np.ndarray) -> int:
     """The key of template t at a site, or -1 if no pattern can have it."""
     anchors = site & (1 << 4 * ANCHOR_BITS) - 1
     one, two = _value(rows, t, 1, values, anchors), _value(rows, t, 5, values, anchors)
@@ -228,15 +229,19 @@ def _pattern_key(site: int, rows: np.ndarray, t: int, values: np.ndarray) -> int
 @kernel
 def pattern_keys(sites: np.ndarray, templates: Templates, values: np.ndarray) -> tuple:
     """The key of each template at each site, or -1, and that site's position."""
-    _, kind, first_group, _, first_row, rows = templates
+    _, kind, first_group, _, first_row, rows, asked, _ = templates
     most = 0
-    for group in range(len(first_row) - 1):
-        most = max(most, first_row[group + 1] - first_row[group])
+    for g in range(len(first_row) - 1):
+        most = max(most, first_row[g + 1] - first_row[g])
     keys, where = np.empty(most * len(sites), np.int64), np.empty(most * len(sites), np.uint32)
     count = np.uint64(0)
     for i in range(len(sites)):
-        low, high = _rows_of(kind, first_group, first_row, sites[i])
-        for t in range(np.uint32(low), np.uint32(high)):
+        subject = np.uint32(sites[i] >> 63 - SUBJECT_BITS)
+        group = np.uint32(sites[i] >> 4 * ANCHOR_BITS & (1 << _GROUP_BITS) - 1)
+        low = first_row[np.uint32(first_group[np.uint32(kind[subject])] + group)]
+        due = asked[subject, group]
+        while due:
+            t, due = np.uint32(low + lowest_bit(due)), due & due - 1
             keys[count], where[count] = _pattern_key(sites[i], rows, t, values), i
             count += np.uint64(1)
     return keys[:count], where[:count]
@@ -325,38 +330,41 @@ def score_tags(
     return scores
 
 
+@inlined
+def _add_row(sums: np.ndarray, cell: int, rows: np.ndarray, row: int) -> None:
+    """Both arrays are taken as rows of the length of their last axis."""
+    size = sums.shape[-1]
+    for at in range(0, size, BLOCK):
+        both = add(load(sums, cell * size + at), load(rows, row * size + at))
+        store(sums, cell * size + at, both, VECTORS)
+
+
 @kernel
 def score_spans(
     words: int, templates: Templates, values: np.ndarray, table: np.ndarray, logs: np.ndarray
 ) -> np.ndarray:
     """By width, start and label, the summed log-factors of the patterns of the shape NODE.
 
-    `table` has their keys with the subject 0, and gives a row of `logs`, which goes by label.
+    `table` has their keys with the subject 0, and gives the row before theirs in `logs`, whose
+    first is all 0. A row goes by label, and is whole blocks long.
     """
-    labels = logs.shape[1]
     masks, first_row, rows = templates.masks, templates.first_row, templates.rows
-    # What looks from one edge alone is summed once for each place.
-    by_edge, edge_masks = np.zeros((2, words + 1, labels), np.float32), (_AT_A, _AT_D)
+    spans = np.zeros((words + 1, words, logs.shape[1]), np.float32)
+    # What looks from one edge alone is summed once for each word.
+    by_edge = np.zeros((2, words, logs.shape[1]), np.float32)
     for group in range(templates.first_group[1]):
-        for side in range(2):
-            for place in range(words + 1 if masks[group] == edge_masks[side] else 0):
-                for t in range(first_row[group], first_row[group + 1]):
-                    site = pack(int64(min(place, words - 1)), 0, 0, max(place, 1))
-                    found = peek(table, _pattern_key(site, rows, t, values))
-                    for label in range(labels if found >= 0 else 0):
-                        by_edge[side, place, label] += logs[np.uint64(found), label]
-    spans = np.empty((words + 1, words, labels), np.float32)
+        is_by_edge = masks[group] == _AT_A or masks[group] == _AT_D
+        sums = by_edge if is_by_edge else spans
+        for t in range(np.uint32(first_row[group]), np.uint32(first_row[group + 1])):
+            for width in range(1, 2 if is_by_edge else words + 1):
+                first = words * (masks[group] == _AT_D if is_by_edge else width)
+                for start in range(words + 1 - width):
+                    key = _pattern_key(pack(start, 0, 0, start + width), rows, t, values)
+                    _add_row(sums, first + start, logs, peek(table, key) + 1)
     for width in range(1, words + 1):
         for start in range(words + 1 - width):
-            site, end = pack(start, 0, 0, start + width), np.uint64(start + width)
-            for label in range(labels):
-                spans[width, start, label] = by_edge[0, start, label] + by_edge[1, end, label]
-            for group in range(templates.first_group[1]):
-                if masks[group] != _AT_A and masks[group] != _AT_D:
-                    for t in range(first_row[group], first_row[group + 1]):
-                        found = peek(table, _pattern_key(site, rows, t, values))
-                        for label in range(labels if found >= 0 else 0):
-                            spans[width, start, label] += logs[np.uint64(found), label]
+            _add_row(spans, width * words + start, by_edge, start)
+            _add_row(spans, width * words + start, by_edge, words + start + width - 1)
     return spans
 
 
@@ -369,3 +377,34 @@ def score_forest(
     sites = find_sites(contexts, lookup.naming, lookup.templates)
     by_site = score_sites(sites.keys, lookup.templates, values, table, logs)
     return contexts, sites, score_edges(contexts.forest, sites, by_site)
+
+
+@kernel
+def rescore(
+    forest: Forest,
+    scores: np.ndarray,
+    lookup: Lookup,
+    values: np.ndarray,
+    table: np.ndarray,
+    logs: np.ndarray,
+    step_logs: np.ndarray,
+    least: float,
+) -> tuple[Forest, np.ndarray]:
+    """The split forest, and `scores` with the patterns' log-factors added.
+
+    If `least` is above 0, edges with a lower expected use are dropped.
+    """
+    (forest, _, origin), _, own = score_forest(forest, lookup, values, table, logs)
+    for edge in range(len(own)):
+        own[edge] += scores[origin[edge]]
+    if not least:
+        return forest, own
+    weights, wanted = np.empty(len(own)), np.empty(len(own), np.bool_)
+    for edge in range(len(own)):
+        weights[edge] = own[edge] + step_logs[forest.step[edge]]
+    for edge, use in enumerate(edge_uses(forest, weights)[1]):
+        wanted[edge] = use > least
+    narrowed, kept = narrow(forest, wanted)
+    for edge in range(len(kept)):
+        own[edge] = own[kept[edge]]
+    return (narrowed, own[: len(kept)]) if len(kept) else (forest, own)

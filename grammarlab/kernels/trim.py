@@ -23,7 +23,7 @@ class Rules(NamedTuple):
 
     A pair is a distinct binary right side, and unary rules have the pair 0. `step` and `symbol`
     give what a rule and a symbol stand for outside the chart. `whole` marks the symbols that are
-    no mere part of a phrase.
+    no mere part of a phrase. `unary` lists those rules by child, from the bottom up.
 
     The `hooks` of `kernels.cky` are numbered after the symbols. The rules that are `hooked` have a
     pair whose left side is their hook, and are listed in the order of that.
@@ -44,12 +44,12 @@ class Rules(NamedTuple):
     hooked: np.ndarray
 
 
-class Maxima(NamedTuple):
-    """`symbol[i]` gets the best of the entries from `first[i]` on: a row, plus a weight."""
+class Groups(NamedTuple):
+    """`symbol[i]` has the entries from `first[i]` on, each with a weight."""
 
     symbol: np.ndarray
     first: np.ndarray
-    source: np.ndarray
+    entry: np.ndarray
     weight: np.ndarray
 
 
@@ -58,19 +58,23 @@ class Trimmed(NamedTuple):
 
     The pairs from `kinds[0]` on have a mere tag on the right, those from `kinds[1]` on have one on
     the left, and those from `kinds[2]` up to `kinds[3]` have none. A hooked rule's `weight` is 0,
-    as its pair has it already. The sources of `parents` are pairs, and those of `hooks` symbols.
+    as its pair has it already. The entries of `parents` are pairs, and those of `hooks` symbols.
+
+    `unary` has each child's parents. `as_child` gives its place there, and for any other symbol
+    the next multiple of 64.
     """
 
     rule: np.ndarray
     pair: np.ndarray
     weight: np.ndarray
     first: np.ndarray
-    parents: Maxima
-    hooks: Maxima
+    parents: Groups
+    hooks: Groups
+    unary: Groups
+    as_child: np.ndarray
     pair_left: np.ndarray
     pair_right: np.ndarray
     kinds: np.ndarray
-    unary: np.ndarray
 
 
 @inlined
@@ -117,19 +121,13 @@ def _narrow(rules: Rules, weights: np.ndarray, tagged: np.ndarray, built: np.nda
 
 
 @kernel
-def _grouped(symbol: np.ndarray, source: np.ndarray, weight: np.ndarray) -> Maxima:
+def _grouped(symbol: np.ndarray, entry: np.ndarray, weight: np.ndarray) -> Groups:
     """Entries of one symbol stand together."""
     opens = np.ones(len(symbol) + 1, np.bool_)
     for i in range(1, len(symbol)):
         opens[i] = symbol[i] != symbol[i - 1]
     first = _flagged(opens)
-    return Maxima(symbol[first[:-1]], first, source, weight)
-
-
-@kernel
-def _hooks(rules: Rules, weights: np.ndarray, stays: np.ndarray) -> Maxima:
-    kept = rules.hooked[_flagged(stays[rules.hooked])]
-    return _grouped(rules.pair_left[rules.pair[kept]], rules.left[kept], weights[kept])
+    return Groups(symbol[first[:-1]], first, entry, weight)
 
 
 @kernel
@@ -189,11 +187,12 @@ def trim(rules: Rules, weights: np.ndarray, first_tag: np.ndarray, tags: np.ndar
         is_entry[i], served[pair] = (pair > 0) & ~served[pair], is_hooked
     entries = _flagged(is_entry)
     parents = _grouped(parent[kept[entries]], own_pairs[entries], own_weights[entries])
-    unary, count = np.empty(len(rules.unary) + 1, np.uint32), 0
-    for rule in rules.unary:
-        unary[count] = rule
-        count += stays[rule]
-    maxima = parents, _hooks(rules, weights, stays)
-    return Trimmed(
-        kept, own_pairs, own_weights, first, *maxima, lefts, rights, kinds, unary[:count]
-    )
+    own = rules.hooked[_flagged(stays[rules.hooked])]
+    hooks = _grouped(rules.pair_left[rules.pair[own]], left[own], weights[own])
+    own = rules.unary[_flagged(stays[rules.unary])]
+    unary = _grouped(left[own], parent[own], weights[own])
+    as_child = np.full(symbols + rules.hooks, (len(unary.symbol) // 64 + 1) * 64, np.uint32)
+    for i, child in enumerate(unary.symbol):
+        as_child[child] = i
+    groups = parents, hooks, unary, as_child
+    return Trimmed(kept, own_pairs, own_weights, first, *groups, lefts, rights, kinds)

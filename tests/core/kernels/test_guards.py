@@ -31,7 +31,7 @@ def as_rules(triples, whole):
         pair[:-1].astype(np.uint32),
         np.arange(len(parent), dtype=np.int32) + 100,
         *np.divmod(np.maximum(pairs, 0).astype(np.uint32), np.uint32(symbols)),
-        np.flatnonzero(right < 0).astype(np.uint32),
+        np.array(sorted(np.flatnonzero(right < 0), key=left.__getitem__), np.uint32),
         np.arange(symbols, dtype=np.int32),
         whole,
         0,
