@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import time
 from collections.abc import Callable
 from functools import cache, lru_cache
@@ -148,6 +149,7 @@ def _watch(wanted: Callable[[], list[Path]], run: Callable[[], object]) -> None:
         except (GrammarlabError, FileNotFoundError, PermissionError) as error:
             console.error(str(error))
         console.notice(f"--- {time.strftime('%X')}: waiting for a change; Ctrl-C ends this ---")
+        gc.collect()  # while nobody waits for it, and so not in the next run
         while True:
             time.sleep(_POLL)
             earlier, latest = latest, _stamps(paths)

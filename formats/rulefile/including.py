@@ -42,7 +42,7 @@ class Text(NamedTuple):
 
 
 def has_include(text: str) -> bool:
-    return "include" in text and bool(INCLUDE.search(text))
+    return bool(re.search(r"%\s*+include", text) and INCLUDE.search(text))  # The first is faster.
 
 
 def included(top: Text, path: Path, read: Callable[[Path], str]) -> list[Text]:

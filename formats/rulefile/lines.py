@@ -41,7 +41,7 @@ from grammarlab.grammar.rules import (
     one_of,
     open_node,
 )
-from grammarlab.grammar.shorthand import Shorthand, spread
+from grammarlab.grammar.shorthand import Shorthand, is_shorthand, spread
 
 # For each voice in turn a count and a factor, and last whether the line is pinned.
 Weight = tuple[float, ...]
@@ -72,17 +72,11 @@ class LineReader:
         self.dialect = dialect
         self._shorthand = ShorthandReader(lines, dialect.child_label) if lines else None
         self.unweighted: Weight = (UNTYPED, UNTYPED) * len(dialect.voices) + (False,)
-        self.left, self.right, self.child = (
-            cache(self._left),
-            cache(self._right),
-            cache(self._child),
-        )
-        self.aim, self.weight, self.share = (
-            cache(self._aim),
-            cache(self._weight),
-            cache(self._share),
-        )
-        self.test, self.notes = cache(self._test), cache(read_notes)
+        self.left, self.right = cache(self._left), cache(self._right)
+        self.body, self.child = cache(self._body), cache(self._child)
+        self.aim, self.test = cache(self._aim), cache(self._test)
+        self.weight, self.share = cache(self._weight), cache(self._share)
+        self.notes = cache(read_notes)
         # By their text, the tests whose meaning does not depend on the right side.
         self.phrase_tests: dict[str, tuple[int, Test]] = {}
 
@@ -90,6 +84,20 @@ class LineReader:
         text, _, comment = line.partition(" #")
         text, bracket, weight = text.partition(" [")
         text, brace, asked = text.rstrip(" ").partition(" {if ")
+        if brace:
+            sides, right, is_on_step = self.body(text, True)
+            rule = _new(Rule, (*sides, self._tests(asked, right)))
+            if ON_LABEL_ALONE.search(asked):
+                check_sources(rule)
+        else:
+            sides, _, is_on_step = self._body(text, False)  # Such a line comes only once.
+            rule = _new(Rule, (*sides, ()))
+        if is_on_step:
+            check_pattern(rule)
+        return rule, self.weight(weight) if bracket else self.unweighted, self.notes(comment)
+
+    def _body(self, text: str, has_tests: bool) -> tuple[tuple, str, bool]:
+        """A rule but for its tests, its right side as typed, and if it is a pattern on a step."""
         left, _, right = text.partition(" -> ")
         is_empty = not right and left.endswith(" ->")
         label, ancestors, siblings = self.left(left[:-3] if is_empty else left)
@@ -100,17 +108,12 @@ class LineReader:
             children, is_step, is_open = (right[1:-1],), False, False  # Each word comes once.
         else:
             children, is_step, is_open = self.right(right)
+        sides, has_context = (label, children, ancestors, siblings), bool(ancestors or siblings)
         if children and isinstance(children[0], Shorthand):
-            check_use(children[0], bool(brace or ancestors or siblings))
-        tests = self._tests(asked, right) if brace else ()
-        rule = _new(Rule, (label, children, ancestors, siblings, tests))
-        if brace and ON_LABEL_ALONE.search(asked):
-            check_sources(rule)
+            check_use(children[0], has_tests or has_context)
         if self.dialect.sets and ("\\" in text or self.dialect.sets.keys() & _WORDS.findall(text)):
-            check_label_sets(spread(rule), isinstance(next(iter(children), None), Shorthand))
-        if (is_step or ancestors or siblings) and (tests or is_open):
-            check_pattern(rule)
-        return rule, self.weight(weight) if bracket else self.unweighted, self.notes(comment)
+            check_label_sets(spread(Rule(*sides)), is_shorthand(Rule(*sides)))
+        return sides, right, (is_step or has_context) and (has_tests or is_open)
 
     def is_shorthand(self, right: str) -> bool:
         return bool(self._shorthand and self._shorthand.is_shorthand(right))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import chain, groupby, pairwise
 from typing import NamedTuple
 
@@ -126,8 +127,12 @@ def _entry(block: dict[int, str], source: str, tagged: bool) -> Entry:
 
 
 def _tag(row: _Row) -> str:
-    pos, listed = row.cells[_UPOS], parse_dict_value(row.cells[_FEATS]) or {}
-    features = {name: value for name, value in listed.items() if value}
+    return _tag_of(row.cells[_UPOS], row.cells[_FEATS])
+
+
+@lru_cache(maxsize=1 << 13)
+def _tag_of(pos: str, listed: str) -> str:
+    features = {name: value for name, value in (parse_dict_value(listed) or {}).items() if value}
     return spelled(Morphology(_UNKNOWN_POS if pos == _NOTHING else pos, features).tag)
 
 

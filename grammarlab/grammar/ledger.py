@@ -11,6 +11,7 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Iterable
+from functools import lru_cache
 from hashlib import blake2b
 from typing import NamedTuple
 
@@ -86,6 +87,7 @@ def _hash(value: object) -> bytes:
     return blake2b(str(value).encode("utf-8", "surrogatepass"), digest_size=_HASH_BYTES).digest()
 
 
+@lru_cache(maxsize=1 << 15)
 def _key(rule: Rule) -> int:
     return _sealed(int.from_bytes(_hash(rule)))
 

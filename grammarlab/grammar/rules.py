@@ -169,7 +169,7 @@ class Test(NamedTuple):
     @property
     def sides(self) -> tuple[Test, ...]:
         """What it looks at, as tests without a value: two things for a comparison, or else one."""
-        own, other = self._replace(value=""), self.value
+        own, other = Test(self.place, self.attribute, "", self.child), self.value
         if isinstance(other, SameAs):
             return own, Test(other.place, self.attribute, "", other.child)
         return (own,)
@@ -250,7 +250,8 @@ class Rule(NamedTuple):
     def suits_tagger(self) -> bool:
         """Whether the tagger applies this pattern, should its label be a tag."""
         is_bare = not (self.children or self.ancestors or self.siblings)
-        looks = [side.place for test in self.tests for side in test.sides]
+        looks = [test.place for test in self.tests]
+        looks += [test.value.place for test in self.tests if isinstance(test.value, SameAs)]
         return is_bare and len(self.tests) <= 2 and len(looks) <= 3 and PARENT not in looks
 
     def reads(self, source: Source) -> bool:

@@ -44,15 +44,15 @@ class Report:
     outcomes: Sequence[Outcome]
     jobs: int | None = None
 
-    @property
+    @cached_property
     def passed(self) -> list[Outcome]:
         return [one for one in self.outcomes if one.passed]
 
-    @property
+    @cached_property
     def failed(self) -> list[Outcome]:
         return [one for one in self.outcomes if not one.passed and not one.case.known]
 
-    @property
+    @cached_property
     def known(self) -> list[Outcome]:
         return [one for one in self.outcomes if not one.passed and one.case.known]
 
