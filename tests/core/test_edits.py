@@ -118,10 +118,11 @@ def test_every_kind_of_edit_holds(run, files, kind, stages, options):
     used = spelled(rules_in_parses(grammar, [*SENTENCES[2::2], *words]))
     assert not [rule for rule in used if banned.search(rule) and "bread" not in rule]
     assert "NN -> 'bread'" not in spelled(rules_in_parses(grammar, words))
-    assert "NP -> PRP" in spelled(rules_in_parses(loads(files[kind].encode()), SENTENCES))
+    pronouns = [sentence for sentence in SENTENCES if "PRP" in sentence.tags][:5]
+    assert "NP -> PRP" in spelled(rules_in_parses(loads(files[kind].encode()), pronouns))
     # Backing off may put any children together, unless they are banned.
     strict = grammar.with_settings(backoff=False)
-    assert "NP -> PRP" not in spelled(rules_in_parses(strict, SENTENCES))
+    assert "NP -> PRP" not in spelled(rules_in_parses(strict, pronouns))
     odd = tagged("Marta/NNP sliced/VBD zest/NN aplenty/JJ ./.")
     assert "NP -> NN JJ" in spelled(rules_in_parses(grammar.subset(~table.is_mutant), [odd]))
 

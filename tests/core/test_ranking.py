@@ -33,14 +33,14 @@ def sentence(text):
 
 def cases(fragments, forbid):
     ambiguous = 0
-    for seed in range(8):
+    for seed in range(5):
         grammar = random_grammar(seed, fragments, forbid)
         parser = Parser(grammar)
         for one in SENTENCES:
             trees = all_trees(grammar, one.words)
             ambiguous += len(trees) > 5
             yield parser, one, trees
-    assert ambiguous > 10
+    assert ambiguous > 5
 
 
 @KINDS

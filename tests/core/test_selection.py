@@ -74,7 +74,7 @@ def test_the_papers_result_knows_what_only_held_out_trees_show(run, tmp_path, st
         ("patterns", f"{EVOLVE} {{}} | {MUTATE}"),
         ("pcfg", "mutate {}"),
         ("pcfg", f"mutate {PAPER} {{}}"),
-        ("pmpg", f"evolve {PAPER} | evolve {PAPER} {{}}"),
+        ("pmpg", f"evolve {PAPER} {{}}"),
         ("pmpg", f"{MUTATE} | {EVOLVE} {{}}"),
     ],
 )

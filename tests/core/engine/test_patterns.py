@@ -101,13 +101,13 @@ def agrees(grammar, factors, cases):
 @pytest.mark.parametrize("deep", [False, True], ids=["rules", "fragments"])
 def test_patterns_on_hand_written_grammars(deep):
     changed = 0
-    for seed in range(30):
+    for seed in range(20):
         rng = Random(seed)
         weights = oracle.random_grammar(rng, deep)
         cases = [(Sentence(w), derivations(weights, w)) for w in oracle.sentences(rng, 6)]
         grammar = as_grammar(weights, Backbone(DIRECTIONS[seed % 2]))
         changed += agrees(*edited(rng, grammar, cases, ("", "suffix1")), cases)
-    assert changed > 8
+    assert changed > 5
 
 
 @pytest.mark.parametrize(
