@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import pickle
 import time
 from collections.abc import Callable
 from functools import cache, lru_cache
@@ -68,11 +69,15 @@ def command(
     def rule_files() -> list[Path]:
         return [grammar, *_included(grammar, encoding)]
 
+    lexicon_of = lru_cache(1)(pickle.loads)
+
     @lru_cache(1)
     def parser_at(stamps: tuple) -> Parser:
         """It is kept, with its parses, until one of the rule files is saved."""
         parser = Parser(read_grammar(grammar, encoding, jobs), decode.value, beam or None)
         parser.parse = cache(parser.parse)  # type: ignore[method-assign]
+        if watch:  # Most edits leave the lexicon alone, and it remembers each word's tags.
+            parser.tagger.lexicon = lexicon_of(pickle.dumps(parser.tagger.lexicon))
         return parser
 
     def run() -> bool:

@@ -177,9 +177,6 @@ class FeatureIndex:
         reading = [Rule("", tests=template).reads(source) for template in self.templates]
         return np.array(reading, bool)[template_of(keys)]
 
-    def any_reads(self, keys: np.ndarray, source: Source) -> bool:
-        return bool(self.reads(keys, source).any())
-
     def _current(self) -> Describer:
         sizes = len(self.values), len(self.templates)
         if self._describer is None or self._describer[0] != sizes:

@@ -117,7 +117,7 @@ class Tagger:
         self.keys, self._logs = self.lines.summed(np.append(logs, [_BANNED] * len(bans)))
         self._templates = templates_for(features, self.keys)
         self._table = index_table(self.keys, 2 * len(self.keys))
-        self._rounds = _ROUNDS * features.any_reads(self.keys, Source.TAG)
+        self._rounds = _ROUNDS * bool(features.reads(self.keys, Source.TAG).any())
 
     def usual(self, words: Sequence[str], fixed: Mapping[int, str]) -> list[str]:
         return _with_fixed(usual_tags(self.lexicon, words), fixed)
