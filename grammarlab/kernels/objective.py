@@ -6,9 +6,9 @@ An edge's log-weight is its `base`, which has the rules' weights and the handica
 log-factors of the patterns at its sites. So a pattern's gradient is its expected use in the forest,
 less its use in the speaker's tree.
 
-The loss is taken many times over, so each game is first cut down to `PARTS` arrays of integers:
-the forest's `first`, `left`, `right` and `gold`; its sites' `first` and `links`; and for each site,
-where its patterns begin in the last array, which lists them by number.
+The loss is taken many times over, so the games are first cut down to a `Batch`. Most sites say the
+same as another: each tree has both or neither. These become one, and a site that all trees have
+goes.
 """
 
 from typing import NamedTuple
@@ -18,39 +18,49 @@ import numpy as np
 from grammarlab.kernels.contexts import Contexts
 from grammarlab.kernels.forest import Forest
 from grammarlab.kernels.inside import edge_uses
-from grammarlab.kernels.jit import kernel
+from grammarlab.kernels.jit import int64, kernel
 from grammarlab.kernels.lesson import handicapped
 from grammarlab.kernels.narrowing import narrow
 from grammarlab.kernels.sites import (
     Lookup,
     Sites,
     Templates,
-    find_sites,
     pattern_keys,
-    score_edges,
     score_forest,
-    score_sites,
     sum_by_site,
 )
 from grammarlab.kernels.table import enter, new_table, peek
 
-PARTS = 8
 _FAINT = 1e-3  # an edge's gradient, under which it does not count towards a proposal
+_SAME = 2.0**-40  # gradients are told apart so finely
 
 
 class Game(NamedTuple):
+    """`heard` is `base` with the log-factors of the patterns that the hearer knows."""
+
     forest: Forest
     sites: Sites
     base: np.ndarray
+    heard: np.ndarray
     values: np.ndarray
 
 
-class Games(NamedTuple):
-    """End to end. Game g has its arrays from `bounds[PARTS * g]` on."""
+class Batch(NamedTuple):
+    """Games end to end, with their edges and sites numbered through.
 
-    numbers: np.ndarray
+    Game g has its forest's `first`, `left`, `right` and `gold` in `shapes`, from `bounds[4 * g]` on.
+    A column of `links` is an edge and one of its sites. The pattern `patterns[i]` holds at the
+    `sites` from `starts[i]` on. `game` goes by site.
+    """
+
+    shapes: np.ndarray
     bounds: np.ndarray
     base: np.ndarray
+    links: np.ndarray
+    game: np.ndarray
+    patterns: np.ndarray
+    starts: np.ndarray
+    sites: np.ndarray
 
 
 @kernel
@@ -64,8 +74,11 @@ def doubtful(
     table: np.ndarray,
     logs: np.ndarray,
     doubt: float,
-) -> Game:
-    """The speaker's tree, and the edges that these patterns leave an expected use above `doubt`."""
+) -> tuple[Contexts, np.ndarray]:
+    """The speaker's tree, and the edges that these patterns leave an expected use above `doubt`.
+
+    With them come two rows: `base` and `heard`.
+    """
     split, _, scores = score_forest(whole, lookup, values, table, logs)
     forest, base = split.forest, np.empty(len(scores))
     for edge in range(len(base)):
@@ -83,10 +96,10 @@ def doubtful(
             node += 1
         for column in range(context.shape[1]):
             context[place, column] = split.context[node, column]
+    rows = np.empty((2, len(kept)), np.float32)
     for edge in range(len(kept)):
-        base[edge] = base[kept[edge]]
-    sites = find_sites(Contexts(narrowed, context, kept), lookup.naming, lookup.templates)
-    return Game(narrowed, sites, base[: len(kept)], values)
+        rows[0, edge], rows[1, edge] = base[kept[edge]], scores[kept[edge]]
+    return Contexts(narrowed, context, kept), rows
 
 
 @kernel
@@ -116,30 +129,22 @@ def tag_chain(position: np.ndarray, right: np.ndarray, keys: np.ndarray) -> tupl
 
 
 @kernel
-def _by_site(
-    forest: Forest, sites: Sites, scores: np.ndarray, heard: float, least: float
-) -> tuple[float, np.ndarray]:
-    """The loss, and at each site `heard` times the expected use, less the speaker's."""
+def _by_edge(forest: Forest, scores: np.ndarray) -> tuple[float, np.ndarray]:
+    """The loss, and its gradient at each edge."""
     loss, uses = edge_uses(forest, scores)
-    for edge in range(len(uses)):
-        uses[edge] *= heard
     for edge in forest.gold:
         if edge >= 0:
             loss -= scores[edge]
             uses[edge] -= 1.0
-    return loss, sum_by_site(forest, sites, uses, least)
+    return loss, uses
 
 
 @kernel
-def errors(
-    game: Game, templates: Templates, table: np.ndarray, logs: np.ndarray, least: float
-) -> tuple[np.ndarray, np.ndarray]:
+def errors(game: Game, templates: Templates, least: float) -> tuple[np.ndarray, np.ndarray]:
     """The key of every pattern at each site whose gradient is over `least`, and that gradient."""
-    forest, sites, base, values = game
-    scores = score_edges(forest, sites, score_sites(sites.keys, templates, values, table, logs))
-    for edge in range(len(scores)):
-        scores[edge] += base[edge]
-    gradients, wrong, count = _by_site(forest, sites, scores, 1.0, _FAINT)[1], sites.keys.copy(), 0
+    forest, sites, _, heard, values = game
+    gradients = sum_by_site(forest, sites, _by_edge(forest, heard)[1], _FAINT)
+    wrong, count = sites.keys.copy(), 0
     for site in range(len(gradients)):
         if abs(gradients[site]) > least:
             wrong[count], gradients[count] = wrong[site], gradients[site]
@@ -175,58 +180,101 @@ def pooled(
 
 
 @kernel
-def patterns_at(game: Game, templates: Templates, table: np.ndarray) -> tuple:
-    """The last four of a game's arrays. Sites with no pattern are left out."""
-    keys, where = pattern_keys(game.sites.keys, templates, game.values)
-    number = np.full(len(game.sites.keys), -1, np.int32)
-    starts, patterns = np.empty(len(number) + 1, np.int32), np.empty(len(keys), np.int32)
-    sites = count = 0
-    for i in range(len(keys)):
-        patterns[count] = peek(table, keys[i])
-        if patterns[count] >= 0:
-            if number[where[i]] < 0:
-                number[where[i]], starts[sites] = sites, count
-                sites += 1
-            count += 1
-    starts[sites] = count
-    _, old_first, old_links = game.sites
-    first, links, made = np.zeros(len(old_first), np.int32), np.empty(len(old_links), np.int32), 0
-    for place in range(len(first) - 1):
-        for link in range(old_first[place], old_first[place + 1]):
-            links[made] = number[old_links[link]]
-            made += links[made] >= 0
-        first[place + 1] = made
-    return first, links[:made], starts[: sites + 1], patterns[:count]
+def _leaders(game: Game) -> np.ndarray:
+    """For each site, the one with fewest links of those that say the same, or -1 if all trees do.
+
+    Once the edges' weights are shaken, only sites that say the same have the same gradient.
+    """
+    forest, sites, _, heard, _ = game
+    shaken, links = np.empty(len(heard)), np.zeros(len(sites.keys), np.int64)
+    for edge in range(len(heard)):
+        shaken[edge] = heard[edge] + np.sin(edge * (edge + 0.5))
+    for site in sites.links:
+        links[site] += 1
+    gradients = sum_by_site(forest, sites, _by_edge(forest, shaken)[1], 0.0)
+    table, kinds, best = new_table(len(links)), np.full(len(links), -1), np.arange(len(links))
+    for site in range(len(links)):
+        mark = round(gradients[site] / _SAME)
+        if mark:
+            kinds[site] = kind = enter(table, 2 * abs(mark) + (mark < 0), site)
+            if links[site] < links[best[kind]]:
+                best[kind] = site
+    for site in range(len(links)):
+        if kinds[site] >= 0:
+            kinds[site] = best[kinds[site]]
+    return kinds
 
 
 @kernel
-def loss_of(games: Games, logs: np.ndarray, heard: float, gradients: np.ndarray) -> float:
-    """Adds each game's gradient to a row of `gradients`, taking the rows in turn.
+def patterns_at(
+    game: Game, templates: Templates, table: np.ndarray, uses: np.ndarray
+) -> tuple[int, np.ndarray, np.ndarray]:
+    """The number of sites; columns of an edge and a site; and of a pattern and a site.
 
-    With `heard` at 0 and not 1, the gradient is minus the uses in the speakers' trees.
+    The patterns' uses in the speaker's tree are added to `uses`.
     """
-    numbers, total, edges = games.numbers, 0.0, 0
-    unsigned = numbers.view(np.uint32)
-    for game in range(len(games.bounds) // PARTS):
-        at = games.bounds[PARTS * game :]
-        first, left, right = numbers[at[0] : at[1]], numbers[at[1] : at[2]], numbers[at[2] : at[3]]
-        gold, starts = numbers[at[3] : at[4]], unsigned[at[6] : at[7]]
-        patterns, gradient = unsigned[at[7] : at[8]], gradients[game % len(gradients)]
-        # Only the shape of the forest matters here, and the number of the sites.
+    forest, (_, first, old_links), _, heard, values = game
+    in_gold = np.zeros(len(heard))
+    for edge in forest.gold:
+        if edge >= 0:
+            in_gold[edge] = 1.0
+    told, leaders = sum_by_site(forest, game.sites, in_gold, 0.0), _leaders(game)
+    keys, where = pattern_keys(game.sites.keys, templates, values)
+    number, held = np.full(len(told), -1), np.empty((2, len(keys)), np.int64)
+    sites = count = 0
+    for i in range(len(keys)):
+        pattern, leader = peek(table, keys[i]), leaders[where[i]]
+        if pattern >= 0:
+            uses[pattern] += told[where[i]]
+            if leader >= 0:
+                if number[leader] < 0:
+                    number[leader] = sites
+                    sites += 1
+                held[0, count], held[1, count] = pattern, number[leader]
+                count += 1
+    nodes, room, made = len(forest.gold), len(old_links) + 1, 0
+    for node in range(nodes):
+        room += int64(first[node + 1] - first[node]) * (forest.first[node + 1] - forest.first[node])
+    links = np.empty((2, room), np.int64)
+    for node in range(nodes):
+        for edge in range(forest.first[node], forest.first[node + 1]):
+            for place in (node, nodes + edge):
+                for link in range(first[place], first[place + 1]):
+                    links[0, made], links[1, made] = edge, number[old_links[link]]
+                    made += links[1, made] >= 0 and forest.left[edge] >= 0
+    return sites, links[:, :made], held[:, :count]
+
+
+@kernel
+def loss_of(batch: Batch, logs: np.ndarray, gradient: np.ndarray) -> tuple[float, np.ndarray]:
+    """The loss, and its gradient by site. That by pattern is added to `gradient`."""
+    shapes, bounds, base, links, _, patterns, starts, sites = batch
+    by_site, by_edge = np.zeros(len(batch.game), np.float32), np.empty(len(base))
+    for i in range(len(patterns)):
+        log = np.float32(logs[patterns[i]])
+        if log:
+            for at in range(starts[i], starts[i + 1]):
+                by_site[sites[at]] += log
+    for edge in range(len(base)):
+        by_edge[edge] = base[edge]
+    for link in range(links.shape[1]):
+        by_edge[links[0, link]] += by_site[links[1, link]]
+    total, edges = 0.0, 0
+    for game in range(len(bounds) // 4):
+        a, b, c, d, e = bounds[4 * game : 4 * game + 5]
+        first, left, right, gold = shapes[a:b], shapes[b:c], shapes[c:d], shapes[d:e]
+        # Only the shape of the forest matters here.
         forest = Forest(gold, gold, gold, gold, first, left, left, right)
-        unnamed = np.empty(len(starts) - 1, np.int64)
-        sites = Sites(unnamed, unsigned[at[4] : at[5]], unsigned[at[5] : at[6]])
-        by_site = np.zeros(len(unnamed))
-        for site in range(len(by_site)):
-            for i in range(starts[site], starts[site + 1]):
-                by_site[site] += logs[patterns[i]]
-        scores = score_edges(forest, sites, by_site)
-        for edge in range(len(scores)):
-            scores[edge] += games.base[edges + edge]
-        edges += len(scores)
-        loss, by_site = _by_site(forest, sites, scores, heard, 0.0)
-        total += loss
-        for site in range(len(by_site)):
-            for i in range(starts[site], starts[site + 1]):
-                gradient[patterns[i]] += by_site[site]
-    return total
+        loss, own = _by_edge(forest, by_edge[edges : edges + len(left)])
+        for edge in range(len(own)):
+            by_edge[edges + edge] = own[edge]
+        total, edges = total + loss, edges + len(own)
+    pulls = np.zeros(len(by_site), np.float32)
+    for link in range(links.shape[1]):
+        pulls[links[1, link]] += by_edge[links[0, link]]
+    for i in range(len(patterns)):
+        pull = np.float32(0)
+        for at in range(starts[i], starts[i + 1]):
+            pull += pulls[sites[at]]
+        gradient[patterns[i]] += pull
+    return total, pulls

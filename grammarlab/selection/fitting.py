@@ -73,20 +73,20 @@ class Fit:
         only: np.ndarray | None = None,
         offered: np.ndarray = _NO_KEYS,
     ) -> None:
-        keys, pulls, squares = objective.proposals(known)
+        keys, pulls, squares = objective.proposals()
         price = prices.of(keys, squares**0.5)
-        is_near = (np.abs(pulls) > _NEAR * price) | np.isin(keys, known.keys)
-        wanted = np.flatnonzero(is_near if only is None else np.isin(keys, only))
+        is_near = (np.abs(pulls) > _NEAR * price) | np.isin(keys, known.keys, assume_unique=True)
+        wanted = np.flatnonzero(is_near if only is None else np.isin(keys, only, assume_unique=True))
         # Of those that every game has pulled at alike, only the simplest is a candidate.
         cost = np.where(np.isin(keys[wanted], given.patterns.keys), 0.0, price[wanted])
         wanted = wanted[np.argsort(cost, kind="stable")]
         marks = np.column_stack((pulls[wanted], squares[wanted])).round(5)
         new = keys[wanted[np.unique(marks, axis=0, return_index=True)[1]]]
         if only is None:  # A known pattern that leaves no error where it holds is not proposed.
-            new = np.append(new, np.setdiff1d(known.keys, keys))
+            new = np.append(new, known.keys[~np.isin(known.keys, keys, assume_unique=True)])
         old = given.patterns.keys
         found = np.append(old, np.setdiff1d(new, old))
-        spare = np.setdiff1d(np.intersect1d(offered, keys), np.append(old, keys[wanted]))
+        spare = np.setdiff1d(keys[np.isin(keys, np.unique(offered), True)], np.append(old, keys[wanted]))
         self.keys = np.append(found, spare)
         self.is_spare = np.arange(len(self.keys)) >= len(found)
         self.is_new = np.arange(len(self.keys)) >= len(old)
@@ -104,7 +104,7 @@ class Fit:
         common = _ALIKE * given.absent * np.maximum(self.noise**2 - _RARE, 0)
         self.stiffness += padded(given.firmness) + common
         self.scale = prices.scale
-        self.loss = objective.over(self.keys, known)
+        self.loss = objective.over(self.keys)
 
     def settled(
         self,
@@ -114,9 +114,13 @@ class Fit:
         ease: float = 1.0,
     ) -> np.ndarray:
         """The log-factors that are not `free` stay as at the `start`."""
-        price = np.where(free, ease * self.price, np.inf)
-        terms = Terms(np.where(free, self.given, start), price, self.stiffness, self.noise**2)
-        return settle(self.loss, terms, start, steps, _TOLERANCE)
+        price, logs = np.where(free, ease * self.price, np.inf), start.copy()
+        columns = np.where(free, self.given, start), price, self.stiffness, self.noise**2
+        some = free | (start != 0)
+        some |= some.mean() > 0.5  # Leaving out a few patterns would only cost memory.
+        terms = Terms._make(column[some] for column in columns)
+        logs[some] = settle(self.loss.among(some), terms, start[some], steps, _TOLERANCE)
+        return logs
 
     def worth(self, logs: np.ndarray) -> np.ndarray:
         """About what the fit would lose without each. Others make up for a frequent one sooner."""
@@ -167,10 +171,11 @@ def with_detail(
 def _is_twin(fit: Fit, logs: np.ndarray, worth: np.ndarray) -> np.ndarray:
     """Which patterns the games pull at as they do at one of more worth, or just the other way."""
     order = np.argsort(-worth, kind="stable")[: (worth > 0).sum()]
-    pulls = fit.loss.by_groups(logs, _GROUPS)[:, order]
-    pulls /= np.linalg.norm(pulls, axis=0) + 1e-9
+    some = logs != 0
+    pulls = fit.loss.among(some).by_groups(logs[some], _GROUPS)[np.cumsum(some)[order] - 1]
+    pulls /= np.linalg.norm(pulls, axis=1, keepdims=True) + 1e-9
     is_twin = np.zeros(len(logs), bool)
-    is_twin[order] = np.triu(np.abs((pulls.T @ pulls).round(6)) > _TWINS, 1).any(axis=0)
+    is_twin[order] = np.triu(np.abs((pulls @ pulls.T).round(6)) > _TWINS, 1).any(axis=0)
     return is_twin
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
@@ -10,19 +10,17 @@ from itertools import islice
 
 import numpy as np
 
-from grammarlab.engine.layout import lookup_for, templates_for
 from grammarlab.games.contrastive.corpus import Corpus, read_corpus
 from grammarlab.games.contrastive.forests import Forests
 from grammarlab.games.contrastive.growing import Grower
 from grammarlab.games.contrastive.objective import Objective, Patterns
-from grammarlab.games.contrastive.shares import share_of_lessons, share_of_trees
+from grammarlab.games.contrastive.shares import phrase_shares
 from grammarlab.games.contrastive.tags import tag_shares, uses_of_tags
 from grammarlab.games.contrastive.weights import tunable
 from grammarlab.games.contrastive.witness import Witness
 from grammarlab.grammar.rules import Kind
 from grammarlab.grammar.sets import joined
 from grammarlab.grammar.table import RuleTable, log_of
-from grammarlab.kernels.sites import Lookup
 from grammarlab.running import Run
 from grammarlab.selection.fitting import (
     CORE_SIZE,
@@ -36,9 +34,8 @@ from grammarlab.selection.fitting import (
 )
 from grammarlab.selection.pricing import complexity, oddness
 from grammarlab.society import Agent, Genes, Society, in_voice
-from grammarlab.workers import Shared
 
-_SHARE, _SCOUTED, _DRAFT = 512, 1000, 1500  # trees
+_SCOUTED, _DRAFT = 1000, 1500  # trees
 _MOST_PARTS = 6  # the scout hears no less than one of so many parts
 _DOUBTED, _DRAFT_PRICE, _DRAFT_STEPS = 0.7, 1.5, 12  # the first is a share of its log-factors
 _MOST_LESSONS = 20_000
@@ -75,17 +72,17 @@ def refitted(
         room = max(max_rules - rules, int(_LEAST_ROOM * max_rules)) // len(members)
     shared = run.workers.share(corpus)
     run.report(0.0, "settling the patterns on tags")
-    tags = Objective(run.workers, tag_shares(corpus, shared, lessons, run.workers))
+    tags = partial(tag_shares, corpus, shared, lessons, run.workers)
     on_tags = _on_tags(society, corpus, tags, int(_TAG_ROOM * room))
-    del tags
     results = []
     for done, agent in enumerate(members):
         run.report((done + 0.1) / len(members), "settling the patterns on phrases")
         table = in_voice(corpus.grammar, agent.genes).rules
         given = corpus.on_phrases(table)
         scouted = None if corpus.is_evolved else run.workers.submit(_scouted, shared, agent.genes)
-        objective = _objective(corpus, shared, agent, given, lessons, run)
-        found = _on_phrases(society, corpus, objective, scouted, given, room - len(on_tags))
+        grower = run.workers.keep(Grower, shared, agent.genes)
+        hear = partial(phrase_shares, corpus, shared, grower, lessons, run.workers)
+        found = _on_phrases(society, corpus, hear, scouted, given, room - len(on_tags))
         found = _with_sets(found)
         fixed = table.take(~tunable(table))
         results.append(replace(agent, knowledge=found.followed_by(on_tags).updated(fixed)))
@@ -100,29 +97,6 @@ def _earning(mutants: RuleTable) -> RuleTable:
     is_long = np.array([len(rule.children) > 2 for rule in mutants], bool)
     price = np.where(is_long, _LONG_MUTANT, _SHORT_MUTANT)
     return mutants.take(~mutants.is_mutant | (mutants.counts[0] >= price))
-
-
-def _objective(
-    corpus: Corpus, shared: Shared, agent: Agent, given: RuleTable, lessons: list, run: Run
-) -> Objective:
-    workers, keys = run.workers, corpus.index.encode(given.rows)
-    grower = workers.keep(Grower, shared, agent.genes)
-    lookup = workers.keep(_lookup, shared, grower, keys)
-    shares: list[Shared] = [
-        workers.keep(share_of_trees, shared, grower, lookup, fold, some.tolist())
-        for fold, trees in enumerate(corpus.folds)
-        for some in np.array_split(trees, -(-len(trees) // _SHARE))
-    ]
-    for start in range(0, len(lessons), _SHARE):
-        some = lessons[start : start + _SHARE]
-        shares.append(workers.keep(share_of_lessons, shared, grower, lookup, some))
-    return Objective(workers, shares)
-
-
-def _lookup(corpus: Corpus, grower: Grower, keys: np.ndarray) -> Lookup:
-    wanted = corpus.wanted(grower.engine.backbone.direction)
-    found = templates_for(corpus.index, keys, wanted, corpus.subjects)
-    return lookup_for(corpus.index, grower.engine.symbols, found)
 
 
 def _given(society: Society, corpus: Corpus, table: RuleTable) -> Given:
@@ -150,21 +124,21 @@ def _markup(society: Society) -> float:
 def _on_phrases(
     society: Society,
     corpus: Corpus,
-    objective: Objective,
+    hear: Callable[..., Objective],
     scouted: Future | None,
     table: RuleTable,
     room: int,
 ) -> RuleTable:
     given = _given(society, corpus, table)
     if scouted is None:  # The grammar has evolved before, and needs no draft.
-        fit = Fit(objective, given, given.patterns, _prices(corpus, _markup(society)))
+        fit = Fit(hear(given.patterns), given, given.patterns, _prices(corpus, _markup(society)))
         fit.price *= np.where(fit.was_core, _CORE_CHANGE, 1)
         logs = with_detail(fit, fit.given, True, _DETAIL_WORTH, room)
         return _written(corpus, fit, table, logs, fit.is_new)
     tables = [corpus.on_phrases(one.knowledge) for one in society.agents]
     offered = np.concatenate([corpus.index.encode(own.rows) for own in tables])
-    draft = _draft(corpus, objective, given, scouted)
-    fit = Fit(objective, given, draft, _prices(corpus), offered=offered)
+    draft = _draft(corpus, hear, given, scouted)
+    fit = Fit(hear(draft), given, draft, _prices(corpus), offered=offered)
     core = core_of(fit, oddness(corpus, fit.keys), min(CORE_SIZE, room))
     is_detail = fit.is_new & (core == 0)
     logs = with_detail(fit, core, is_detail, _DETAIL_WORTH, room)
@@ -181,9 +155,10 @@ def _scouted(corpus: Corpus, genes: Genes) -> tuple[Patterns, np.ndarray]:
     return Patterns(known.keys, _DOUBTED * known.pattern_logs), best.keys
 
 
-def _draft(corpus: Corpus, objective: Objective, given: Given, scouted: Future) -> Patterns:
+def _draft(corpus: Corpus, hear: Callable[..., Objective], given: Given, scouted: Future) -> Patterns:
     """The scout's best patterns, roughly settled on some of the trees. Games go on from there."""
-    objective, (known, best) = objective.every(len(corpus.trees) // _DRAFT or 1), scouted.result()
+    known, best = scouted.result()
+    objective = hear(known, len(corpus.trees) // _DRAFT or 1)
     fit = Fit(objective, given, known, _prices(corpus, _DRAFT_PRICE), best)
     logs = fit.settled(fit.given, steps=_DRAFT_STEPS)
     return Patterns(fit.keys, logs).take(logs != 0)
@@ -199,12 +174,12 @@ def _with_sets(table: RuleTable) -> RuleTable:
     return short.followed_by(table.take(table.is_detail))
 
 
-def _on_tags(society: Society, corpus: Corpus, objective: Objective, room: int) -> RuleTable:
+def _on_tags(society: Society, corpus: Corpus, hear: Callable[..., Objective], room: int) -> RuleTable:
     table = corpus.grammar.solo(0).rules
     table = table.take(tunable(table) & corpus.on_tags(table))
     given = _given(society, corpus, table)
     markup = _markup(society) if corpus.is_evolved else 1.0
-    fit = Fit(objective, given, given.patterns, _prices(corpus, markup * _TAG_PRICE))
+    fit = Fit(hear(given.patterns), given, given.patterns, _prices(corpus, markup * _TAG_PRICE))
     fit.stiffness *= _TAG_STIFFNESS
     logs = with_detail(fit, fit.given, True, _TAG_WORTH, room)
     written = _written(corpus, fit, table, logs, np.zeros(len(logs), bool))

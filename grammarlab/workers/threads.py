@@ -48,6 +48,7 @@ class Workers:
 
     def keep(self, task: Callable[..., Result], *arguments: Any) -> Shared[Result]:
         """Compute a value once and leave it with the workers."""
+        give_back_memory()
         return Shared(self.submit(task, *arguments))
 
     def share(self, value: Item) -> Shared[Item]:
@@ -79,7 +80,6 @@ class Workers:
 
 
 def _run(task: Callable[..., Result], arguments: tuple) -> Result:
-    give_back_memory()
     return task(*(a.future.result() if isinstance(a, Shared) else a for a in arguments))
 
 

@@ -1,14 +1,15 @@
-"""The games' loss over all trees. Each share of them stays with a worker, who sends only sums."""
+"""The games over all trees. Each share of them stays with a worker, who sends only sums."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from grammarlab.kernels.objective import Game, Games, errors, loss_of, patterns_at, pooled
+from grammarlab.games.contrastive.loss import Held, Loss, cut_down
+from grammarlab.kernels.objective import Game, errors, pooled
 from grammarlab.kernels.sites import Templates
 from grammarlab.kernels.table import index_table
 from grammarlab.workers import Shared, Workers
@@ -45,8 +46,8 @@ class Share(Protocol):
     def templates(self) -> Templates:
         """Of all the patterns that the games may hold."""
 
-    def games(self, known: Patterns) -> Iterator[Game]:
-        """As a hearer with these patterns meets them, without what it rules out."""
+    def games(self) -> Iterator[Game]:
+        """As the hearer met them, without what it ruled out."""
 
 
 class Objective:
@@ -55,44 +56,15 @@ class Objective:
     def __init__(self, workers: Workers, shares: Sequence[Shared[Share]]) -> None:
         self._workers, self._shares = workers, shares
 
-    def every(self, nth: int) -> Objective:
-        """Over a part of the shares."""
-        return Objective(self._workers, self._shares[::nth])
+    def proposals(self) -> Proposals:
+        """Every pattern that holds where the hearer erred."""
+        return _pooled(self._workers.map(_propose, zip(self._shares)))
 
-    def proposals(self, known: Patterns) -> Proposals:
-        """Every pattern that holds where a hearer with the `known` ones errs."""
-        calls = [(share, known) for share in self._shares]
-        return _pooled(list(self._workers.map(_propose, calls)))
-
-    def over(self, keys: np.ndarray, known: Patterns) -> Loss:
-        """For the patterns with these keys, on what the `known` ones leave in doubt."""
-        held = [self._workers.keep(_cut_down, share, keys, known) for share in self._shares]
-        return Loss(self._workers, held, len(keys))
-
-
-class Loss:
-    def __init__(self, workers: Workers, held: Sequence[Shared], size: int) -> None:
-        self._workers, self._held, self._size = workers, held, size
-
-    def __call__(self, logs: np.ndarray) -> tuple[float, np.ndarray]:
-        loss, gradients = self._summed(logs, 1.0, 1)
-        return loss, gradients[0]
-
-    def by_groups(self, logs: np.ndarray, groups: int) -> np.ndarray:
-        """The gradients in so many groups of games, a row for each."""
-        return self._summed(logs, 1.0, groups)[1]
-
-    def uses(self) -> np.ndarray:
-        """How often each pattern holds in the speakers' trees."""
-        return -self._summed(np.zeros(self._size), 0.0, 1)[1][0]
-
-    def _summed(self, logs: np.ndarray, heard: float, rows: int) -> tuple[float, np.ndarray]:
-        total, gradients = 0.0, np.zeros((rows, self._size))
-        calls = [(held, logs, heard, rows) for held in self._held]
-        for loss, own in self._workers.map(_evaluate, calls):
-            total += loss
-            gradients += own
-        return total, gradients
+    def over(self, keys: np.ndarray) -> Loss:
+        """For the patterns with these keys."""
+        table = self._workers.share(table_of(keys))
+        held = [self._workers.keep(_cut_down, share, table, len(keys)) for share in self._shares]
+        return Loss(self._workers, held)
 
 
 def looked_up(keys: np.ndarray, values: np.ndarray, wanted: np.ndarray) -> np.ndarray:
@@ -107,15 +79,19 @@ def table_of(keys: np.ndarray) -> np.ndarray:
     return index_table(keys, 2 * len(keys))
 
 
+def _cut_down(share: Share, table: np.ndarray, size: int) -> Held:
+    return cut_down(_batches(share.games()), share.templates, table, size, share.weight)
+
+
 def _batches(games: Iterator[Game]) -> Iterator[list[Game]]:
     while batch := list(islice(games, _BATCH)):
         yield batch
 
 
-def _propose(share: Share, known: Patterns) -> Proposals:
-    table, found = table_of(known.keys), []
-    for batch in _batches(share.games(known)):
-        own = [errors(game, share.templates, table, known.logs, _NOTICED) for game in batch]
+def _propose(share: Share) -> Proposals:
+    found = []
+    for batch in _batches(share.games()):
+        own = [errors(game, share.templates, _NOTICED) for game in batch]
         keys, gradients = map(np.concatenate, zip(*own, strict=True))
         bounds = np.cumsum([0, *(len(some) for some, _ in own)])
         keys, gradients, squares = pooled(keys, bounds, gradients)
@@ -125,30 +101,10 @@ def _propose(share: Share, known: Patterns) -> Proposals:
     return _pooled(found)
 
 
-def _pooled(parts: list[Proposals]) -> Proposals:
+def _pooled(parts: Iterable[Proposals]) -> Proposals:
     none = Proposals(np.zeros(0, np.int64), np.zeros(0), np.zeros(0))
     keys, gradients, squares = map(np.concatenate, zip(none, *parts, strict=True))
     keys, which = np.unique(keys, return_inverse=True)
     return Proposals(keys, *(np.bincount(which, own, len(keys)) for own in (gradients, squares)))
 
 
-def _cut_down(share: Share, keys: np.ndarray, known: Patterns) -> tuple[float, list[Games]]:
-    table, held = table_of(keys), []
-    for batch in _batches(share.games(known)):
-        parts: list[np.ndarray] = []
-        for game in batch:
-            forest = game.forest
-            parts += forest.first, forest.left, forest.right, forest.gold
-            parts += patterns_at(game, share.templates, table)
-        bounds = np.cumsum([0, *map(len, parts)])
-        base = np.concatenate([game.base for game in batch], dtype=np.float32)
-        held.append(Games(np.concatenate(parts), bounds, base))
-    return share.weight, held
-
-
-def _evaluate(
-    held: tuple[float, list[Games]], logs: np.ndarray, heard: float, rows: int
-) -> tuple[float, np.ndarray]:
-    (weight, batches), gradients = held, np.zeros((rows, len(logs)))
-    loss = sum(loss_of(games, logs, heard, gradients) for games in batches)
-    return weight * loss, weight * gradients

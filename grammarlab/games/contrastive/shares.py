@@ -7,66 +7,98 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from grammarlab.engine.chart import forget_charts
+from grammarlab.engine.layout import lookup_for, templates_for
 from grammarlab.games.contrastive.corpus import Corpus
 from grammarlab.games.contrastive.growing import VALIDATION, Grower, Packed
-from grammarlab.games.contrastive.objective import Patterns, table_of
+from grammarlab.games.contrastive.objective import Objective, Patterns, table_of
+from grammarlab.kernels.contexts import Contexts
 from grammarlab.kernels.forest import Forest
 from grammarlab.kernels.objective import Game, doubtful
-from grammarlab.kernels.sites import Lookup, Templates
+from grammarlab.kernels.sites import find_sites
 from grammarlab.tree import Tree
+from grammarlab.workers import Shared, Workers
 
 # The hearer plays with a handicap: wrong brackets gain this many nats, and right ones lose them.
 _HANDICAP = 1.35
 _DOUBT = 5e-4  # the least expected use of an edge that stays in a game
 # The speaker of a lesson from text is a parser, and may be wrong.
-_HEARSAY_HANDICAP, _HEARSAY_WEIGHT = 0.75, 0.5
+_HEARSAY = 0.75, 0.5  # the handicap, and the weight
+_SHARE = 512  # trees
+
+
+class Hearer:
+    """The rules of one voice with some `known` patterns. `lookup` has all that may be proposed."""
+
+    def __init__(self, corpus: Corpus, grower: Grower, known: Patterns) -> None:
+        index, engine = corpus.index, grower.engine
+        wanted = corpus.wanted(engine.backbone.direction)
+        found = templates_for(index, known.keys, wanted, corpus.subjects)
+        self.grower, self.lookup = grower, lookup_for(index, engine.symbols, found)
+        self._own = self.lookup._replace(templates=templates_for(index, known.keys))
+        self._known = table_of(known.keys), known.logs
+
+    def doubts(
+        self, forest: Forest, values: np.ndarray, fold: int, handicap: float
+    ) -> tuple[Contexts, np.ndarray]:
+        labels, steps = self.grower.engine.symbols.shown, self.grower.step_logs[fold]
+        return doubtful(forest, labels, self._own, values, steps, handicap, *self._known, _DOUBT)
 
 
 class PhraseShare:
     def __init__(
-        self,
-        grower: Grower,
-        lookup: Lookup,
-        fold: int,
-        told: Iterable[tuple[Forest | None, np.ndarray]],
+        self, hearer: Hearer, fold: int, told: Iterable[tuple[Forest | None, np.ndarray]]
     ) -> None:
-        self._labels, self._steps = grower.engine.symbols.shown, grower.step_logs[fold]
-        self._lookup, self._forests = lookup, Packed()
-        self._values: list[np.ndarray] = []
-        for forest, values in told:
-            if forest:
-                self._forests.put(len(self._values), forest)
-                self._values.append(values)
-        is_hearsay = fold == VALIDATION
-        self._handicap = _HEARSAY_HANDICAP if is_hearsay else _HANDICAP
-        self.weight = _HEARSAY_WEIGHT if is_hearsay else 1.0
+        handicap, self.weight = _HEARSAY if fold == VALIDATION else (_HANDICAP, 1.0)
+        self._naming, self.templates = hearer.lookup
+        self._forests = Packed()
+        self._rest: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
+        for whole, values in told:
+            if whole:
+                (forest, context, _), scores = hearer.doubts(whole, values, fold, handicap)
+                self._forests.put(len(self._rest), forest)
+                self._rest.append((context.astype(np.int16), scores, values))
         forget_charts()
 
-    @property
-    def templates(self) -> Templates:
-        return self._lookup.templates
-
-    def games(self, known: Patterns) -> Iterator[Game]:
-        table = table_of(known.keys)
-        for number, values in enumerate(self._values):
+    def games(self) -> Iterator[Game]:
+        for number, (context, scores, values) in enumerate(self._rest):
             if forest := self._forests.get(number):
-                stage = self._labels, self._lookup, values, self._steps, self._handicap
-                yield doubtful(forest, *stage, table, known.logs, _DOUBT)
+                contexts = Contexts(forest, context.astype(np.int32), forest.step)
+                sites = find_sites(contexts, self._naming, self.templates)
+                base, heard = scores.astype(float)
+                yield Game(forest, sites, base, heard, values)
 
 
-def share_of_trees(
-    corpus: Corpus, grower: Grower, lookup: Lookup, fold: int, trees: list[int]
-) -> PhraseShare:
-    told = ((grower.told(fold, tree, corpus.trees[tree]), corpus.values[tree]) for tree in trees)
-    return PhraseShare(grower, lookup, fold, told)
+def share_of_trees(corpus: Corpus, hearer: Hearer, fold: int, trees: list[int]) -> PhraseShare:
+    forests = (hearer.grower.told(fold, tree, corpus.trees[tree]) for tree in trees)
+    return PhraseShare(hearer, fold, zip(forests, (corpus.values[i] for i in trees), strict=True))
 
 
-def share_of_lessons(
-    corpus: Corpus, grower: Grower, lookup: Lookup, lessons: list[Tree]
-) -> PhraseShare:
+def share_of_lessons(corpus: Corpus, hearer: Hearer, lessons: list[Tree]) -> PhraseShare:
     def told() -> Iterator[tuple[Forest | None, np.ndarray]]:
         for tree in lessons:
             words, tags = tree.sentence()
-            yield grower.lesson(tree), corpus.index.describe(words, tags or ())
+            yield hearer.grower.lesson(tree), corpus.index.describe(words, tags or ())
 
-    return PhraseShare(grower, lookup, VALIDATION, told())
+    return PhraseShare(hearer, VALIDATION, told())
+
+
+def phrase_shares(
+    corpus: Corpus,
+    shared: Shared[Corpus],
+    grower: Shared[Grower],
+    lessons: list[Tree],
+    workers: Workers,
+    known: Patterns,
+    every: int = 1,
+) -> Objective:
+    """Those of one tree in `every` so many, and then those of the lessons from text."""
+    hearer = workers.keep(Hearer, shared, grower, known)
+    shares = [
+        workers.keep(share_of_trees, shared, hearer, fold, some[::every].tolist())
+        for fold, trees in enumerate(corpus.folds)
+        for some in np.array_split(trees, -(-len(trees) // every // _SHARE))
+    ]
+    for start in range(0, len(lessons), every * _SHARE):
+        some = lessons[start : start + every * _SHARE : every]
+        shares.append(workers.keep(share_of_lessons, shared, hearer, some))
+    return Objective(workers, shares)

@@ -11,16 +11,15 @@ from grammarlab.engine.layout import templates_for
 from grammarlab.engine.lexicon import Lexicon, gather
 from grammarlab.engine.tagging import LexicalRules, lexicon_of, likeliest_tags, usual_tags
 from grammarlab.games.contrastive.corpus import Corpus
-from grammarlab.games.contrastive.objective import Patterns, table_of
+from grammarlab.games.contrastive.objective import Objective, Patterns, table_of
 from grammarlab.games.contrastive.templates import ON_TAGS
-from grammarlab.games.contrastive.weights import tunable
 from grammarlab.games.dealing import FOLDS
 from grammarlab.games.occurrences import remaining
 from grammarlab.games.teaching import HEARSAY
 from grammarlab.grammar.attributes import Source
 from grammarlab.grammar.rules import Rule
 from grammarlab.kernels.objective import Game, tag_chain
-from grammarlab.kernels.sites import Templates, pattern_keys, tag_sites
+from grammarlab.kernels.sites import Templates, pattern_keys, score_edges, score_sites, tag_sites
 from grammarlab.kernels.table import tally
 from grammarlab.tree import Sentence, Tree
 from grammarlab.workers import Shared, Workers
@@ -61,12 +60,11 @@ class _Lexicons:
 class TagShare:
     """One fold's sentences, each as a forest: a chain with a node for a word, an edge for a tag."""
 
-    def __init__(self, corpus: Corpus, lexicons: _Lexicons, fold: int) -> None:
+    def __init__(self, corpus: Corpus, lexicons: _Lexicons, fold: int, known: Patterns) -> None:
         index, lexicon = corpus.index, lexicons.during(fold)
         sentences, self.weight = lexicons.folds[fold]
-        table = lexicons.grammar.rules
-        given = index.encode(table.take(tunable(table) & corpus.on_tags(table)).rows)
-        self.templates: Templates = templates_for(index, given, ON_TAGS)
+        self.templates: Templates = templates_for(index, known.keys, ON_TAGS)
+        self._known = table_of(known.keys), known.logs
         number = {tag: i for i, tag in enumerate(lexicon.tags)}
         subjects = np.array([index.subjects.get(Rule(tag), -1) for tag in lexicon.tags], np.int32)
         self._offers = []
@@ -88,21 +86,24 @@ class TagShare:
                 offer = position[kept], subjects[choices.tag[kept]], right[kept]
                 self._offers.append((*offer, base, values))
 
-    def games(self, known: Patterns) -> Iterator[Game]:
+    def games(self) -> Iterator[Game]:
         for position, subjects, right, base, values in self._offers:
             keys = tag_sites(position, subjects, self.templates)
-            yield Game(*tag_chain(position, right, keys), base, values)
+            forest, sites = tag_chain(position, right, keys)
+            by_site = score_sites(keys, self.templates, values, *self._known)
+            yield Game(forest, sites, base, base + score_edges(forest, sites, by_site), values)
 
 
 def tag_shares(
-    corpus: Corpus, shared: Shared[Corpus], lessons: Sequence[Tree], workers: Workers
-) -> list[Shared]:
+    corpus: Corpus, shared: Shared[Corpus], lessons: Sequence[Tree], workers: Workers, known: Patterns
+) -> Objective:
     """Those of the trees, and then those of the lessons from text."""
     folds = [([corpus.sentences[i] for i in trees.tolist()], 1.0) for trees in corpus.folds]
     for some in np.array_split(np.arange(len(lessons)), FOLDS if lessons else 1):
         folds += [([lessons[i].sentence() for i in some.tolist()], HEARSAY)] * bool(len(some))
     lexicons = workers.keep(_Lexicons, shared, folds)
-    return [workers.keep(TagShare, shared, lexicons, fold) for fold in range(len(folds))]
+    shares = [workers.keep(TagShare, shared, lexicons, fold, known) for fold in range(len(folds))]
+    return Objective(workers, shares)
 
 
 def uses_of_tags(corpus: Corpus, keys: np.ndarray) -> np.ndarray:
