@@ -68,7 +68,8 @@ Beam = Annotated[
     typer.Option(
         min=0.1,
         metavar="NATS",
-        help="Keep trees this close to the best one. [default: 8 with learned patterns, else 7]",
+        help="Keep trees this close to the best one. "
+        "[default: the grammar's %beam; else 9.5 with learned patterns, and 7 without]",
     ),
 ]
 

@@ -59,7 +59,7 @@ def induce(
     counts, options = read_off(trees, backbone, kind.learns_patterns), [f"induce --model {model}"]
     settings = Directives(model=model, unknown=0)
     if kind.learns_patterns:
-        settings = Directives(model=model, recombine=True, unknown="any", backoff=True)
+        settings = Directives(model=model, recombine=True, unknown="any", backoff=True, beam=8.0)
     if kind.has_fragments:
         counts.update(stored_fragments(trees))
         settings = replace(settings, memory=memory, frequency=round(1 - memory, 12))

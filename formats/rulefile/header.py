@@ -28,6 +28,7 @@ _EXAMPLES = {
     "%frequency": " 0.8",
     "%unknown": " any or %unknown 10",
     "%backoff": "",
+    "%beam": " 8",
     "%unsorted": "",
     "%voice": " a right horizontal=1 vertical=2",
     "%cleaned": " keep-functions",
@@ -41,7 +42,7 @@ _EXAMPLES = {
 _ARGUMENT = re.compile(r"[^\s=]+(?:\s*=\s*[^\s=]+)?|=")
 _LARGEST = 999_999_999
 # What a file may set otherwise than one that it includes. The rest says what that one's lines mean.
-_OVERRIDDEN = {"start", "backbone", "unknown", "memory", "frequency", "mutations"}
+_OVERRIDDEN = {"start", "backbone", "unknown", "beam", "memory", "frequency", "mutations"}
 
 
 class _Word(str):
@@ -93,13 +94,15 @@ class Header:
             case "%fragments", [size]:
                 self.set("fragment_size", _integer(size, 1, _LARGEST), name.offset)
             case "%memory" | "%frequency", [share]:
-                self.set(name[1:], _share(share), name.offset)
+                self.set(name[1:], _number(share, 0, 1), name.offset)
             case "%unknown", ["any"]:
                 self.set("unknown", "any", name.offset)
             case "%unknown", [count] if not count.isalpha():
                 self.set("unknown", _integer(count, 0, _LARGEST), name.offset)
             case "%backoff" | "%unsorted", []:
                 self.set(name[1:], True)
+            case "%beam", [nats]:
+                self.set("beam", _number(nats, 0.1, 1000), name.offset)
             case "%cleaned", [_, *_]:
                 self.set("cleaning", tuple(map(str, arguments)), name.offset)
             case "%mutants", [_, *_]:
@@ -173,6 +176,7 @@ def spell_settings(grammar: Grammar) -> Iterator[tuple[str, str]]:
         "%frequency": settings.frequency,
         "%unknown": settings.unknown,
         "%backoff": settings.backoff,
+        "%beam": settings.beam and str(settings.beam).removesuffix(".0"),
         "%unsorted": settings.unsorted,
         **{f"%voice {voice.name}": _spell_backbone(voice.backbone) for voice in voices},
         "%cleaned": " ".join(grammar.provenance.cleaning) or None,
@@ -215,9 +219,10 @@ def _integer(word: _Word, least: int, most: int, prefix: str = "") -> int:
     return int(match[1])
 
 
-def _share(word: _Word) -> float:
-    if not re.fullmatch(r"([0-9]+\.?[0-9]*|\.[0-9]+)(e-[0-9]+)?", word) or float(word) > 1:
-        raise word.fault("expected a number from 0 to 1, such as 0.5")
+def _number(word: _Word, least: float, most: float) -> float:
+    is_number = re.fullmatch(r"([0-9]+\.?[0-9]*|\.[0-9]+)(e-[0-9]+)?", word)
+    if not is_number or not least <= float(word) <= most:
+        raise word.fault(f"expected a number from {least} to {most}, such as 0.5")
     return float(word)
 
 

@@ -69,6 +69,8 @@ class Directives:
     unknown: Unknown = None
     # Whether a sentence with no parse is tried again with children allowed in any order.
     backoff: bool = False
+    # How many nats below the best tree the parser looks, unless it is told otherwise.
+    beam: float | None = None
     # Whether a rule file has the lines in the table's order, which is that of their author.
     unsorted: bool = False
 

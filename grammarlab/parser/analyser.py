@@ -27,7 +27,7 @@ from grammarlab.tree.morphology import part_of_speech
 
 _SPARSE = 20_000  # rules
 # Weak patterns move a phrase further than fragments do from where the chart put it.
-BEAM, PATTERNS_BEAM = 7.0, 8.0
+BEAM, PATTERNS_BEAM = 7.0, 9.5
 EXACT_BEAM = 1e-3  # holds the best tree whatever float32 did to the chart
 
 
@@ -35,9 +35,8 @@ class Analyser:
     """Threads may share one."""
 
     def __init__(self, grammar: Grammar, beam: float | None = None) -> None:
-        if beam is None:
-            beam = PATTERNS_BEAM if grammar.rules.is_learned.any() else BEAM
-        self.grammar, self.beam = grammar, beam
+        usual = grammar.settings.beam or (PATTERNS_BEAM if grammar.rules.is_learned.any() else BEAM)
+        self.grammar, self.beam = grammar, usual if beam is None else beam
         self.encoding, self.features = encode(grammar), FeatureIndex()
         self.voices, self.tagger = compile_grammar(grammar, self.encoding, self.features)
         self._usable = usable_names(self.voices, self.encoding)

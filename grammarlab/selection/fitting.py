@@ -76,7 +76,9 @@ class Fit:
         keys, pulls, squares = objective.proposals()
         price = prices.of(keys, squares**0.5)
         is_near = (np.abs(pulls) > _NEAR * price) | np.isin(keys, known.keys, assume_unique=True)
-        wanted = np.flatnonzero(is_near if only is None else np.isin(keys, only, assume_unique=True))
+        wanted = np.flatnonzero(
+            is_near if only is None else np.isin(keys, only, assume_unique=True)
+        )
         # Of those that every game has pulled at alike, only the simplest is a candidate.
         cost = np.where(np.isin(keys[wanted], given.patterns.keys), 0.0, price[wanted])
         wanted = wanted[np.argsort(cost, kind="stable")]
@@ -86,7 +88,9 @@ class Fit:
             new = np.append(new, known.keys[~np.isin(known.keys, keys, assume_unique=True)])
         old = given.patterns.keys
         found = np.append(old, np.setdiff1d(new, old))
-        spare = np.setdiff1d(keys[np.isin(keys, np.unique(offered), True)], np.append(old, keys[wanted]))
+        spare = np.setdiff1d(
+            keys[np.isin(keys, np.unique(offered), True)], np.append(old, keys[wanted])
+        )
         self.keys = np.append(found, spare)
         self.is_spare = np.arange(len(self.keys)) >= len(found)
         self.is_new = np.arange(len(self.keys)) >= len(old)
@@ -117,7 +121,7 @@ class Fit:
         price, logs = np.where(free, ease * self.price, np.inf), start.copy()
         columns = np.where(free, self.given, start), price, self.stiffness, self.noise**2
         some = free | (start != 0)
-        some |= some.mean() > 0.5  # Leaving out a few patterns would only cost memory.
+        some |= 2 * some.sum() > len(some)  # Leaving out a few patterns would only cost memory.
         terms = Terms._make(column[some] for column in columns)
         logs[some] = settle(self.loss.among(some), terms, start[some], steps, _TOLERANCE)
         return logs

@@ -155,7 +155,9 @@ def _scouted(corpus: Corpus, genes: Genes) -> tuple[Patterns, np.ndarray]:
     return Patterns(known.keys, _DOUBTED * known.pattern_logs), best.keys
 
 
-def _draft(corpus: Corpus, hear: Callable[..., Objective], given: Given, scouted: Future) -> Patterns:
+def _draft(
+    corpus: Corpus, hear: Callable[..., Objective], given: Given, scouted: Future
+) -> Patterns:
     """The scout's best patterns, roughly settled on some of the trees. Games go on from there."""
     known, best = scouted.result()
     objective = hear(known, len(corpus.trees) // _DRAFT or 1)
@@ -174,7 +176,9 @@ def _with_sets(table: RuleTable) -> RuleTable:
     return short.followed_by(table.take(table.is_detail))
 
 
-def _on_tags(society: Society, corpus: Corpus, hear: Callable[..., Objective], room: int) -> RuleTable:
+def _on_tags(
+    society: Society, corpus: Corpus, hear: Callable[..., Objective], room: int
+) -> RuleTable:
     table = corpus.grammar.solo(0).rules
     table = table.take(tunable(table) & corpus.on_tags(table))
     given = _given(society, corpus, table)

@@ -192,6 +192,7 @@ def grammars(draw):
         frequency=draw(st.none() | st.floats(0, 1)),
         unknown=draw(st.sampled_from([None, "any"]) | st.integers(0, 10)),
         backoff=draw(st.booleans()),
+        beam=draw(st.none() | st.floats(0.1, 1000)),
     )
     forbidden = tuple(draw(st.lists(patterns(), max_size=2, unique=True)))
     keys = ["%format", "%start", "%end", *(f"%forbid {pattern}" for pattern in forbidden)]

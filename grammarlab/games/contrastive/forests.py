@@ -16,7 +16,7 @@ from grammarlab.engine.forest_patterns import in_gold
 from grammarlab.engine.keys import subject_of
 from grammarlab.engine.layout import lookup_for, templates_for
 from grammarlab.games.contrastive.corpus import Corpus
-from grammarlab.games.contrastive.growing import VALIDATION, Grower, Packed, is_wide
+from grammarlab.games.contrastive.growing import VALIDATION, Grower, Packed
 from grammarlab.games.contrastive.weights import Learner, Weights
 from grammarlab.games.contrastive.witness import Played, Witness
 from grammarlab.grammar import Backbone, Voice
@@ -42,8 +42,10 @@ _COARSE = (
 # The rates are shares of the agent's.
 _PROPOSING = Learning(rate=0.0, pattern_rate=0.4, margin=0.75, surprise=0.3)
 _PLAIN = Learning(rate=1.0, pattern_rate=0.5, margin=0.75, surprise=np.inf)
-# The least expected use of an edge that stays: in most forests, in wide ones, and for validation.
-_DOUBT, _WIDE_DOUBT, _VALIDATION_DOUBT = 3e-4, 1e-6, 1e-4
+# A forest's beam, and the least expected use of an edge that stays. Without some wide forests,
+# games would not teach what to do with what the others lack.
+_NARROW, _WIDE, _WIDE_EVERY = (7.0, 3e-4), (10.0, 1e-6), 8
+_VALIDATION_DOUBT = 1e-4
 _PART, _PARTS = 600, 6  # so many trees are enough to propose patterns from
 
 
@@ -106,8 +108,8 @@ class Forests:
             if fold == VALIDATION:
                 forest, doubt = grower.untold(number), _VALIDATION_DOUBT
             else:
-                forest = grower.told(fold, number, tree)
-                doubt = _WIDE_DOUBT if is_wide(number) else _DOUBT
+                beam, doubt = _NARROW if number % _WIDE_EVERY else _WIDE
+                forest = grower.told(fold, number, tree, beam)
             if forest:
                 told = Told(forest, corpus.values[number], fold, number, tree)
                 _, uses = self._play(told, lookup, scout, manner)

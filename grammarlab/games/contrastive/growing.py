@@ -24,8 +24,7 @@ from grammarlab.tree.spans import spans
 VALIDATION = -1  # as the number of a fold
 _FORGOTTEN = 0.2  # the count of a step that the hearer knows only from the present fold
 _EDGES_A_WORD = 150
-_BEAM, _WIDE_BEAM, _UNTOLD_BEAM, _LESSON_BEAM = 7.0, 10.0, 9.0, 7.5
-_WIDE_EVERY = 8
+_UNTOLD_BEAM, _LESSON_BEAM = 9.0, 7.5
 
 
 class Grower:
@@ -46,10 +45,9 @@ class Grower:
         self.step_logs = log_of(np.where(engine.is_lexical, 1.0, by_fold))
         self._weights = [engine.chart.weigh(own) for own in by_fold]
 
-    def told(self, fold: int, number: int, tree: Tree) -> Forest | None:
+    def told(self, fold: int, number: int, tree: Tree, beam: float) -> Forest | None:
         """With the speaker's tree, or the nearest one if a rule is gone. None with no parse."""
-        engine, beam = self.engine, _WIDE_BEAM if is_wide(number) else _BEAM
-        root = int(engine.gold.nodes.roots[number])
+        engine, root = self.engine, int(self.engine.gold.nodes.roots[number])
         forest = _forest(engine, self._weights[fold], engine.tree_leaves(number), beam, root)
         if forest and (forest.left[in_gold(forest)] < 0).sum() < forest.end[-1]:
             return with_nearest_tree(forest, engine.symbols, tree)
@@ -70,11 +68,6 @@ class Grower:
         leaves = engine.chart.leaves(len(tags), *entries)[0]
         forest = _forest(engine, self._weights[VALIDATION], leaves, _LESSON_BEAM, -1)
         return forest and with_nearest_tree(forest, engine.symbols, tree)
-
-
-def is_wide(tree: int) -> bool:
-    """Without some wide forests, games would not teach what to do with what the others lack."""
-    return tree % _WIDE_EVERY == 0
 
 
 def _forest(

@@ -55,13 +55,16 @@ def cut_down(
     """For the `size` patterns in the `table`."""
     uses, told, done = np.zeros(size, np.float32), 0, []
     for games in batches:
-        done.append(_batch(games, [patterns_at(one, templates, table, uses) for one in games], told))
+        done.append(
+            _batch(games, [patterns_at(one, templates, table, uses) for one in games], told)
+        )
         told += len(games)
     return Held(weight, done, weight * uses)
 
 
 def _batch(games: list[Game], found: list[tuple], first_game: int) -> Batch:
-    shapes, links, held, edges, sites = [], [], [], 0, 0
+    shapes: list[np.ndarray] = []
+    links, held, edges, sites = [], [], 0, 0
     for (forest, *_), (count, own_links, own) in zip(games, found, strict=True):
         shapes += forest.first, forest.left, forest.right, forest.gold
         links.append(own_links + np.array([[edges], [sites]]))

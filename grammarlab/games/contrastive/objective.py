@@ -53,7 +53,7 @@ class Share(Protocol):
 class Objective:
     """The shares are fixed and summed in order, so the number of workers has no say."""
 
-    def __init__(self, workers: Workers, shares: Sequence[Shared[Share]]) -> None:
+    def __init__(self, workers: Workers, shares: Sequence[Shared]) -> None:
         self._workers, self._shares = workers, shares
 
     def proposals(self) -> Proposals:
@@ -106,5 +106,3 @@ def _pooled(parts: Iterable[Proposals]) -> Proposals:
     keys, gradients, squares = map(np.concatenate, zip(none, *parts, strict=True))
     keys, which = np.unique(keys, return_inverse=True)
     return Proposals(keys, *(np.bincount(which, own, len(keys)) for own in (gradients, squares)))
-
-

@@ -20,6 +20,8 @@ from grammarlab.workers import Shared, Workers
 
 # The hearer plays with a handicap: wrong brackets gain this many nats, and right ones lose them.
 _HANDICAP = 1.35
+# Wider than the parser's: a step beyond this beam is seen only where it is right, and so overrated.
+_BEAM = 9.5
 _DOUBT = 5e-4  # the least expected use of an edge that stays in a game
 # The speaker of a lesson from text is a parser, and may be wrong.
 _HEARSAY = 0.75, 0.5  # the handicap, and the weight
@@ -69,7 +71,7 @@ class PhraseShare:
 
 
 def share_of_trees(corpus: Corpus, hearer: Hearer, fold: int, trees: list[int]) -> PhraseShare:
-    forests = (hearer.grower.told(fold, tree, corpus.trees[tree]) for tree in trees)
+    forests = (hearer.grower.told(fold, tree, corpus.trees[tree], _BEAM) for tree in trees)
     return PhraseShare(hearer, fold, zip(forests, (corpus.values[i] for i in trees), strict=True))
 
 

@@ -95,7 +95,11 @@ class TagShare:
 
 
 def tag_shares(
-    corpus: Corpus, shared: Shared[Corpus], lessons: Sequence[Tree], workers: Workers, known: Patterns
+    corpus: Corpus,
+    shared: Shared[Corpus],
+    lessons: Sequence[Tree],
+    workers: Workers,
+    known: Patterns,
 ) -> Objective:
     """Those of the trees, and then those of the lessons from text."""
     folds = [([corpus.sentences[i] for i in trees.tolist()], 1.0) for trees in corpus.folds]

@@ -20,13 +20,14 @@ from grammarlab.engine.layout import lookup_for, templates_for
 from grammarlab.formats.load import load_grammar
 from grammarlab.formats.rulefile import read_rule, read_rules
 from grammarlab.formats.treebank import read_treebank
-from grammarlab.games.contrastive.objective import Objective, Patterns, table_of
+from grammarlab.games.contrastive.objective import Objective, table_of
 from grammarlab.grammar import Backbone
 from grammarlab.grammar.table import log_of
 from grammarlab.induction import induce
 from grammarlab.kernels import lesson
 from grammarlab.kernels.cky import best_chunks
-from grammarlab.kernels.objective import doubtful
+from grammarlab.kernels.objective import Game, doubtful
+from grammarlab.kernels.sites import find_sites
 from grammarlab.kernels.table import new_table
 from grammarlab.parser import Parser
 from grammarlab.tree import Sentence, Tree
@@ -420,11 +421,12 @@ def test_the_objective_is_the_loss_over_all_trees(seed):
     class Share:
         weight, templates = 1.0, lookup.templates
 
-        def games(self, known):
+        def games(self):
             for tree, forest, _ in games:
-                stage = engine.symbols.shown, lookup, book.describe(*tree.sentence())
-                rest = log_of(engine.weights), 0.0, table_of(known.keys), known.logs, -1.0
-                yield doubtful(forest, *stage, *rest)
+                values = book.describe(*tree.sentence())
+                rest = log_of(engine.weights), 0.0, table_of(keys), -logs, -1.0
+                split, scores = doubtful(forest, engine.symbols.shown, lookup, values, *rest)
+                yield Game(split.forest, find_sites(split, *lookup), *scores.astype(float), values)
 
     due, gradient, uses = 0.0, np.zeros(len(logs)), np.zeros(len(logs))
     for tree, _, heard in games:
@@ -436,7 +438,7 @@ def test_the_objective_is_the_loss_over_all_trees(seed):
         gradient += np.exp(scores - total) @ times - times[told]
         uses += times[told]
     workers = Workers(1)
-    loss = Objective(workers, [workers.share(Share())]).over(keys, Patterns())
+    loss = Objective(workers, [workers.share(Share())]).over(keys)
     found = loss(logs)
     assert found[0] == approx(due, abs=1e-4) and found[1] == approx(gradient, abs=1e-4)
     assert loss.uses() == approx(uses) and np.count_nonzero(gradient.round(3)) > 3
