@@ -48,7 +48,7 @@ class Game(NamedTuple):
 class Batch(NamedTuple):
     """Games end to end, with their edges and sites numbered through.
 
-    Game g has its forest's `first`, `left`, `right` and `gold` in `shapes`, from `bounds[4 * g]` on.
+    From `bounds[4 * g]` on, `shapes` has the `first`, `left`, `right` and `gold` of game g.
     A column of `links` is an edge and one of its sites. The pattern `patterns[i]` holds at the
     `sites` from `starts[i]` on. `game` goes by site.
     """
