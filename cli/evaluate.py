@@ -60,7 +60,7 @@ def command(
     encoding: Encoding = None,
     output: Output = None,
 ) -> None:
-    """Score parses against gold trees, as EVALB does, or by UAS and LAS if they are CoNLL-U.
+    """Score parses against gold trees, as EVALB does, or by UAS and LAS for dependencies.
 
     A blank line or () among the parses is a failed parse, and counts against recall.
 

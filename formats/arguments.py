@@ -20,11 +20,7 @@ from grammarlab.base.frozen import abridged
 from grammarlab.errors import GrammarlabError
 from grammarlab.formats.load import load, only_grammar
 from grammarlab.formats.suite import CaseReader, parse_suite, read_suite
-from grammarlab.formats.treebank import (
-    check_kind,
-    read_treebank,
-    stream_treebank,
-)
+from grammarlab.formats.treebank import check_kind, read_treebank, stream_treebank
 from grammarlab.formats.treebank.cleanup import clean_trees
 from grammarlab.formats.treebank.parses import read_parses, stream_parses
 from grammarlab.formats.treebank.reading import NO_BREAK_SPACE, Options, Reading
@@ -34,6 +30,7 @@ from grammarlab.society import Society
 from grammarlab.tree import Tree, Treebank
 from grammarlab.tree.cases import Case, Suite
 from grammarlab.tree.cleaning import map_words
+from grammarlab.tree.dependencies import DEPENDENCIES, is_of_dependencies
 
 # Scoring strips function tags itself, unless they are to count.
 _FOR_SCORING: Options = {"keep_functions": True, "check_limits": False}
@@ -115,16 +112,19 @@ def as_trees(given: Any, **options: Unpack[Options]) -> Iterator[Tree]:
 
 
 def _treebank(given: Any, options: Options) -> Treebank:
-    if isinstance(given, Treebank):
-        return given
     paths = given if isinstance(given, list | tuple) else [given]
-    if paths and all(map(_is_path, paths)):  # The files themselves tell if they are dependencies.
+    if isinstance(given, Treebank):
+        trees = given
+    elif paths and all(map(_is_path, paths)):
         with _on_disk(given):
             trees = read_treebank(paths, **options)
-        if "cleaning" in options:
-            check_kind(trees, options["cleaning"], str(paths[0]))
-        return trees
-    return Treebank(as_trees(given, **options), Reading(**options).cleaning)
+    else:
+        trees = Treebank(as_trees(given, **options), Reading(**options).cleaning)
+        if DEPENDENCIES not in trees.cleaning and any(map(is_of_dependencies, trees[:1])):
+            trees.cleaning += (DEPENDENCIES,)
+    if "cleaning" in options:
+        check_kind(trees, options["cleaning"], str(given) if _is_path(given) else "the trees")
+    return trees
 
 
 def _intended(given: Any, grammar: Grammar, options: Options) -> Tree | Case:

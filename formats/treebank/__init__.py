@@ -17,7 +17,7 @@ from grammarlab.formats.treebank.cleanup import Located, clean_trees
 from grammarlab.formats.treebank.reading import Options, Reading
 from grammarlab.formats.treebank.sources import Source, treebank_files
 from grammarlab.tree import Tree, Treebank
-from grammarlab.tree.dependencies import DEPENDENCIES, Converted
+from grammarlab.tree.dependencies import DEPENDENCIES, has_relations, is_of_dependencies
 
 __all__ = [
     "Located",
@@ -64,9 +64,12 @@ def parse_trees(text: str, source: str = "text", **options: Unpack[Options]) -> 
 
 
 def check_kind(trees: Sequence[Tree], cleaning: Iterable[str], source: str) -> None:
-    """Refuse CoNLL-U for a grammar with this `cleaning`, unless it is one of dependencies."""
-    if isinstance(trees[0], Converted) and DEPENDENCIES not in cleaning:
-        raise InputError(f"these trees are CoNLL-U, but {NO_DEPENDENCIES}", source)
+    """Refuse dependencies for a grammar of phrases, by its `cleaning`, and the other way round."""
+    if DEPENDENCIES not in cleaning and any(map(is_of_dependencies, trees[:1])):
+        raise InputError(f"these trees are dependencies, but {NO_DEPENDENCIES}", source)
+    if DEPENDENCIES in cleaning and 2 * sum(map(has_relations, trees[:20])) < len(trees[:20]):
+        finding = "the grammar is one of dependencies, but these trees name no relations"
+        raise InputError(f"{finding} such as nsubj-L; give CoNLL-U", source)
 
 
 def _stream(sources: Source | Iterable[Source], reading: Reading) -> Iterator[Located]:

@@ -10,6 +10,7 @@ from grammarlab.errors import InputError
 from grammarlab.formats.kinds import refusal
 from grammarlab.formats.treebank import export, penn, square, universal
 from grammarlab.formats.treebank.reading import Raw, Reader, Reading
+from grammarlab.tree.dependencies import is_of_dependencies
 
 _EXPORT = re.compile(r"%%|#(?:FORMAT\s+[0-9]|BOS\s|BOT\s)")
 _OPENS_TREE = re.compile(r"\(\s*+[^\s()]*+\s*+(?:\(|\Z)")
@@ -22,8 +23,13 @@ def read_raw(lines: Iterable[str], source: str, reading: Reading) -> Iterator[Ra
     reader, seen = _detect(rest)
     if reader is None and (message := refusal("".join(seen[:10]), "trees")):
         raise InputError(message, source, 1)
-    reading.meet(source, reader is universal.read)
-    return (reader or penn.read)(chain(seen, rest), source, reading)
+    raws = (reader or penn.read)(chain(seen, rest), source, reading)
+    for raw in raws:
+        if isinstance(raw, Raw) and raw.tree and raw.tree.children:
+            reading.meet(source, is_of_dependencies(raw.tree))
+            yield from chain([raw], raws)
+        else:
+            yield raw
 
 
 def is_xml_treebank(lines: Iterator[str]) -> bool:

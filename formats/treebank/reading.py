@@ -50,7 +50,7 @@ class Reading:
     """The options for a set of files, and an account of what has been changed in their trees.
 
     With `parses`, the files hold a parser's output, so failures and blank lines are kept. With
-    `dependencies`, trees in brackets stand for dependencies, as those of CoNLL-U always do.
+    `dependencies`, all trees stand for dependencies, even those that do not show it.
     """
 
     encoding: str | None = None
@@ -80,18 +80,18 @@ class Reading:
         self.spared: dict[str, Tree | str] = {}
         self.suspect: dict[str, Tree | str] = {}
 
-    def meet(self, source: str, is_conllu: bool) -> None:
+    def meet(self, source: str, has_arcs: bool) -> None:
         """Record what kind of trees the files hold, which must be the same for all."""
-        first, was_conllu = self._first = self._first or (source, is_conllu)
-        if is_conllu != was_conllu and not self.dependencies:
+        first, had_arcs = self._first = self._first or (source, has_arcs)
+        if has_arcs != had_arcs and not self.dependencies:
             kinds = "phrases", "dependencies"
             raise InputError(
-                f"these trees are {kinds[is_conllu]}, but those of {first} are "
-                f"{kinds[was_conllu]}; give treebanks of one kind",
+                f"these trees are {kinds[has_arcs]}, but those of {first} are "
+                f"{kinds[had_arcs]}; give treebanks of one kind",
                 source,
             )
-        if is_conllu and DEPENDENCIES not in self.cleaning:
-            self.cleaning = [*self.cleaning, DEPENDENCIES]
+        if has_arcs and DEPENDENCIES not in self.cleaning:
+            self.cleaning, self.cleaner = [*self.cleaning, DEPENDENCIES], Cleaner(True)
 
     def report(self) -> None:
         """Say in one line what was removed or changed, if anything was."""

@@ -107,6 +107,22 @@ class _Part(NamedTuple):
     relation: str
 
 
+def has_relations(tree: Tree) -> bool:
+    """Whether it names some word's relation, or has only one word and so needs none."""
+    nodes = [*tree.subtrees()]
+    return sum(node.is_tag for node in nodes) == 1 or any(
+        _DEPENDENT.fullmatch(node.label) for node in nodes
+    )
+
+
+def is_of_dependencies(tree: Tree) -> bool:
+    """Whether it is spelled as `as_phrases` spells trees, which no other treebank is."""
+    if isinstance(tree, Converted):
+        return True
+    tags = (node.label for node in tree.subtrees() if node.is_tag)
+    return bool(morphology(next(tags, ""))) and has_relations(tree)
+
+
 def universal(relation: str) -> str:
     """Without its subtype: acl for acl:relcl."""
     return relation.partition(":")[0]

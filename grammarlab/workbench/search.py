@@ -16,7 +16,7 @@ from grammarlab.grammar.sets import labellings, members
 from grammarlab.grammar.table import RuleTable
 from grammarlab.tree import Tree
 from grammarlab.tree.cleaning import clean
-from grammarlab.tree.dependencies import Converted
+from grammarlab.tree.dependencies import is_of_dependencies
 from grammarlab.tree.labels import has_function_tag
 from grammarlab.workbench.contradictions import impossible_value, other_tag
 
@@ -86,7 +86,7 @@ class Query:
 
     def fitted(self, tree: Tree) -> Tree:
         """The tree without its function tags, unless the query names a phrase of it with one."""
-        if not (self.hyphenated or isinstance(tree, Converted)):
+        if not (self.hyphenated or is_of_dependencies(tree)):
             return tree  # It was read without them.
         phrases = (node.label for node in tree.subtrees() if not node.is_tag)
         return clean(tree) or tree if self.hyphenated.isdisjoint(phrases) else tree

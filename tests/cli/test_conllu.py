@@ -178,6 +178,21 @@ def test_phrases_and_dependencies_are_not_mixed(run):
     ):
         result = run(*command)
         assert result.code == 2 and "not one of dependencies" in result.stderr
+    result = run("distribute", "ud.rules", "--treebank", "owls.mrg")
+    assert result.code == 2 and "name no relations" in result.stderr
+    with pytest.raises(InputError, match="name no relations"):
+        gl.distribute("ud.rules", trees=gl.read_treebank("owls.mrg"))
+
+
+def test_dependencies_stay_so_in_brackets_and_in_a_list(run):
+    trees = run("trees", "ud.conllu").stdout
+    assert run("induce", stdin=trees).stdout == Path("ud.rules").read_text("utf-8")
+    assert run("search", "nsubj -> NOUNP", "-c", stdin=trees).stdout == "3\n"
+    listed = [*gl.read_treebank("ud.conllu")]
+    for given in listed, trees.splitlines():
+        assert set(gl.induce(given).rules) == set(gl.load("ud.rules").rules)
+        assert "dependencies" in gl.induce(given).cleaning
+        assert gl.score(given, listed).las == 100
 
 
 def test_python_keeps_the_record():
