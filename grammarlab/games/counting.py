@@ -24,7 +24,7 @@ from grammarlab.tree import Tree
 
 # What to do with given trees: count those that are new, add them all, or have them alone.
 Counting = Literal["new", "add", "replace"]
-_UNSEEN_COUNT = 0.5  # added to each rule of a grammar that had no weights
+_UNSEEN_COUNT = 0.5  # for a rule that is to stay though no tree may show it
 _LISTED = 5
 
 
@@ -64,10 +64,11 @@ def count_in(
             f"new to the grammar{f', and {gone:,} counted out' if gone else ''}"
         )
     grammar = replace(grammar, trees=trees)
-    if gone:
-        grammar = _recounted(grammar, notice)
-    elif new:
+    if new and not gone:
         grammar = _with_more(grammar, new, notice)
+    # A line has missed the trees that were counted while it was pinned or banned.
+    if gone or (counting == "replace" and grammar.ledger.edits(grammar.rules, ()) is not None):
+        grammar = _recounted(grammar, bool(gone), notice)
     return grammar, len(new) + gone
 
 
@@ -164,8 +165,8 @@ def _with_more(grammar: Grammar, new: Sequence[Tree], notice: Notice) -> Grammar
     return replace(grammar, ledger=grammar.ledger._replace(trees=trees))
 
 
-def _recounted(grammar: Grammar, notice: Notice) -> Grammar:
-    """With the counts of its trees alone, and the hand edits on top."""
+def _recounted(grammar: Grammar, has_shrunk: bool, notice: Notice) -> Grammar:
+    """With the counts of its trees, and the hand edits on top. Counts fall only if trees went."""
     table, seen = grammar.rules, counts_in(grammar, grammar.trees)
     fresh = addable(grammar, seen)
     table = table.without_mutants(fresh)
@@ -173,10 +174,10 @@ def _recounted(grammar: Grammar, notice: Notice) -> Grammar:
     counts = np.array([seen.get(rule, 0.0) for rule in both])
     is_seen, is_listed = counts > 0, np.arange(len(both)) < len(table)
     edits = grammar.ledger.edits(table, both)
-    # These keep their numbers if no tree shows them.
-    stays = both.is_mutant | both.is_annotated
-    if grammar.model.learns_patterns:
-        stays |= (both.factors != 1).any(axis=0)
+    listed = np.nan_to_num(both.counts).max(axis=0) * is_listed
+    # These keep their numbers if no tree shows them. Trees give whole counts, and text fractions.
+    stays = both.is_mutant | (listed % 1 != 0)
+    is_wanted = both.is_annotated | (both.factors != 1).any(axis=0) & grammar.model.learns_patterns
     if not grammar.model.is_induced:
         counts += _UNSEEN_COUNT
     if edits is None:
@@ -188,6 +189,9 @@ def _recounted(grammar: Grammar, notice: Notice) -> Grammar:
     else:
         stays |= edits != 0
         counts = np.where(is_listed | (edits >= 0), significant(counts + edits, 12), 0.0)
+    counts[is_wanted & ~stays & (counts <= 0)] = _UNSEEN_COUNT
+    if not has_shrunk:
+        counts = np.maximum(counts, listed)
     is_fixed = both.is_pattern | both.pinned | both.is_zero | (is_listed & stays & (counts <= 0))
     counts = np.where(is_fixed | np.isnan(both.counts), both.counts, counts)
     rules = both.with_columns(counts=counts).take(is_fixed | (counts > 0).any(axis=0))

@@ -104,6 +104,30 @@ def test_hand_edits_outlive_updates(run, shipped, treebank, given, option, whole
     assert rule_counts(loads(again)) == anew
 
 
+@pytest.mark.parametrize("whole", [[*TREES, *MORE], [*TREES[9:], *MORE]])
+def test_replacing_makes_up_for_a_pin_that_was_lifted(run, shipped, treebank, whole):
+    pinned = re.sub(r"^(NP -> DT NN +\[\d+)", r"\1 pinned", shipped, flags=re.M)
+    lifted = pipe(run, f"distribute {treebank(MORE)} | select", pinned).replace(b" pinned]", b"]")
+    assert rule_counts(loads(lifted))["NP -> DT NN"] == rule_counts(gl.induce(TREES))["NP -> DT NN"]
+    grammar = result_of(run, f"distribute {treebank(whole)} --replace | select", lifted)
+    assert rule_counts(grammar) == rule_counts(gl.induce(whole))
+
+
+def test_a_commented_line_outlives_its_trees_but_their_count_does_not(run, treebank):
+    text = pipe(run, "induce | select", text_of([*TREES, *NEW]))
+    text = re.sub(rb"^(VB -> 'zip' .*)", rb"\1  # mine", text, flags=re.M)
+    for trees, count in (TREES, 0.5), ([*TREES[1:], *NEW], 4):
+        text = pipe(run, f"distribute {treebank(trees)} --replace | select", text)
+        assert rule_counts(loads(text))["VB -> 'zip'"] == count and b"# mine" in text
+
+
+@pytest.mark.parametrize("whole", [TREES, TREES[9:]])
+def test_words_from_text_outlive_a_replaced_treebank(run, shipped, treebank, whole):
+    heard = gl.evolve(loads(shipped.encode()), text=2 * ["The cook nibbled the bread ."])
+    grammar = result_of(run, f"distribute {treebank(whole)} --replace | select", dump(heard))
+    assert rule_counts(grammar)["VBD -> 'nibbled'"] == 0.5
+
+
 def test_a_hand_written_grammar_counts_only_its_own_rules(run, treebank):
     typed = "S -> NP VP .\nNP -> DT NN | 'nobody'\nVP -> VBD NP\n"
     typed += "DT -> 'the'\nNN -> 'soup'\nVBD -> 'ate'\n. -> '.'\n"
