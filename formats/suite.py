@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from difflib import get_close_matches
 from itertools import accumulate
 from pathlib import Path
+from unicodedata import normalize
 
 from grammarlab.base.limits import MAX_WORDS
 from grammarlab.engine.tracing import rooted
@@ -33,7 +35,12 @@ _COMMENT = re.compile(r"(?:\A\s?|\s\s|\t)#|\s#(?!\S|\s+\d)")
 _JUDGEMENT = re.compile(rf"\s*(?P<known>{KNOWN}(?::\s*|\s+))?(?P<star>[*∗＊]\s*)?")
 _OTHER_JUDGEMENT = re.compile(r"\?+[^\s?]|\?+\s+\w|[*∗＊]|%[A-Z]")
 _ESCAPE = re.compile(rf"\\(?=#)|\A\\(?=[*∗＊?%]|{KNOWN})")
-_STOP_AFTER_MARK = re.compile(r"((?<!\\)\]|/[A-Z][A-Z$]+)(?=[.,?!;:]+\]*(?:\s|\Z))")
+_STOP_AFTER_MARK = re.compile(
+    r"((?<!\\)\]|/[A-Z][A-Z$]+(?:[-+][-+=\w]+)?)(?=[.,?!;:]+\]*(?:\s|\Z))"
+)
+_OPENING = re.compile(r"(?<!\\)[\[(]([^\s\[\]()]*)(?=\s)")
+_LIKE_TAG = re.compile(r"[^\\]/([^\W\d]{2}[^\s/]*)\Z")
+_WORD = re.compile(r"[^\s\[\]()/.,?!;:]+")
 
 
 def read_suite(
@@ -56,8 +63,8 @@ def parse_suite(
             suite.append(replace(reader.read(text), line=number))
         except InputError as error:
             raise InputError(error.message, source, number) from None
-        for label in reader.strange_labels(suite[-1]):
-            notice(f"{source}, line {number}: the grammar has no label {label}; check its spelling")
+        for doubt in reader.doubts(suite[-1]):
+            notice(f"{source}, line {number}: {doubt}")
     if not suite:
         raise InputError("there is no case in it; write one sentence a line", source)
     return suite
@@ -83,6 +90,7 @@ class CaseReader:
         self._tokenizer = Tokenizer(lambda: grammar.words)
 
     def read(self, text: str) -> Case:
+        text = _WORD.sub(self._composed, text)
         judgement = _JUDGEMENT.match(text)
         assert judgement is not None
         if not (text := text[judgement.end() :]):
@@ -104,9 +112,21 @@ class CaseReader:
         opening = re.match(r"\s*\(([^\s()]+)\s", text)
         return bool(TREE.signature(text) or (opening and opening[1] in self._marks.labels))
 
-    def strange_labels(self, case: Case) -> list[str]:
+    def doubts(self, case: Case) -> Iterator[str]:
+        """A slip in a mark would let a case pass or fail for no good reason."""
+        labels = self._marks.labels
         used = [span.label for span in case.marks.brackets] + [tag for _, tag in case.marks.tags]
-        return sorted(set(used) - self._marks.labels)
+        for label in sorted(set(used) - labels):
+            yield f"the grammar has no label {label}; check its spelling"
+        for word in () if case.tree else case.words:
+            tag = found[1] if (found := _LIKE_TAG.search(word)) else ""
+            if (tag[:2].isupper() or tag.upper() in labels) and word not in self._grammar.words:
+                yield f"{word[:40]} is read as one word, as the grammar has no tag {tag[:40]}"
+
+    def _composed(self, typed: re.Match[str]) -> str:
+        """Some systems type an accent as a character of its own."""
+        word, known = normalize("NFC", typed[0]), self._grammar.words
+        return word if word != typed[0] and word in known and typed[0] not in known else typed[0]
 
     def _whole(self, text: str) -> Case:
         if text.count("(") > text.count(")"):
@@ -131,14 +151,22 @@ class CaseReader:
 
     def _partial(self, text: str) -> Case:
         text, stops = _STOP_AFTER_MARK.subn(r"\1 ", text)
+        for mark in _OPENING.finditer(text):
+            is_apart = mark[0][0] == "[" and not text[: mark.start()][-1:].strip()
+            if not is_apart and mark[1] in self._marks.labels and mark[1][:1].isalpha():
+                raise InputError(
+                    f"{mark[0]} would be part of a word; write [{mark[1]} ...] with square "
+                    "brackets and a space on either side, or put \\ before a word's own ["
+                )
         tokens = tokens_of(text)
         sentence = self._marks.read(tokens)
         for word in sentence.words:
             is_stray = word.startswith("[") and word not in self._grammar.words
             if is_stray and not any(token.startswith("\\" + word[:2]) for token in tokens):
+                like = get_close_matches(word[1:], self._marks.labels, 1) or ["NP"]
                 raise InputError(
-                    f"{word[:40]} names no label; write [NP the owl], or [? the owl] for any "
-                    "label, and a [ that is part of a word as \\["
+                    f"{word[:40]} names no label of the grammar; write [{like[0]} the owl], or "
+                    "[? the owl] for any label, and a [ that is part of a word as \\["
                 )
         if stops or is_untokenized(" ".join(sentence.words), self._tokenizer.knows):
             return self._tokenized(sentence.words, constraints_of(sentence))

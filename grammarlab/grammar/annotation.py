@@ -17,7 +17,7 @@ from grammarlab.grammar.rules import Node
 from grammarlab.tree import Sentence
 from grammarlab.tree.constraints import ANY_LABEL, annotated
 from grammarlab.tree.labels import category, without_features
-from grammarlab.tree.morphology import part_of_speech
+from grammarlab.tree.morphology import part_of_speech, word_class
 
 _ESCAPED = re.compile(r"\\([\[\]])")
 _BRACKET = re.compile(r"(?<!\\)[\[\]]")
@@ -54,9 +54,15 @@ class AnnotationReader:
         return tags | {node.label for node in self._nodes} - {node.label for node in built}
 
     @cached_property
+    def _classes(self) -> set[str]:
+        """Those such as NOUN-Gen, which stand over a tag, but may be typed as one."""
+        return set(map(word_class, self._tags)) - self._tags
+
+    @cached_property
     def _entries(self) -> set[Node]:
-        """The nodes, also with a bare part of speech for a tag that has features."""
-        return self._nodes | {Node(part_of_speech(label), below) for label, below in self._nodes}
+        """The nodes, also with the part of speech or the class for a tag that has features."""
+        names = str, part_of_speech, word_class
+        return {Node(name(label), below) for label, below in self._nodes for name in names}
 
     def is_annotated(self, tokens: Sequence[str]) -> bool:
         """Whether there is a closed bracket with a label, or a word with one of its own tags.
@@ -112,7 +118,10 @@ class AnnotationReader:
                     body += "]"
             if body:
                 word, tag = self._tagged(body)
-                tags += [(len(words), tag)] if tag else []
+                if tag in self._classes:
+                    brackets.append([tag, len(words), len(words) + 1])
+                elif tag:
+                    tags.append((len(words), tag))
                 words.append(_ESCAPED.sub(r"\1", word))
             for bracket in closed:
                 if bracket[1] == len(words):
@@ -141,5 +150,5 @@ class AnnotationReader:
         if not word or not tag or word.endswith("\\"):
             return token, ""
         is_slip = _LIKE_LABEL.fullmatch(tag) and word.islower() and word in self._grammar.words
-        is_tagged = (tag in self._tags or is_slip) and token not in self._grammar.words
-        return (word, tag) if is_tagged else (token, "")
+        is_tag = part_of_speech(tag) in self._tags or tag in self._classes or is_slip
+        return (word, tag) if is_tag and token not in self._grammar.words else (token, "")

@@ -144,12 +144,18 @@ class _Hearer:
                 self.give_up(self._culprit(outcome), harm)
                 break  # That may mend others too.
             elif self._attempts[case] > _ATTEMPTS:
-                self.give_up(case, "no patterns were found that make it pass; try `explain`")
+                self.give_up(case, self._last_word(case))
             elif (reason := self._study(completer, outcome)) and case not in self.kept:
                 self.give_up(case, reason)
         lessons = list(self._lessons(parser))
         factors = self._factors
         self._factors = fit(lessons, factors, self._reach) if lessons and factors else {}
+
+    def _last_word(self, case: Case) -> str:
+        for other in (*self.kept, *self._handicaps):
+            if other.words == case.words and other.marks and other != case:
+                return f"no parse was found that suits line {other.line} too; compare the two"
+        return "no patterns were found that make it pass; try `explain`"
 
     def _study(self, completer: Completer, outcome: Outcome) -> str | None:
         """Make a lesson of a failure, or say why none can be made."""
@@ -183,7 +189,8 @@ class _Hearer:
             return f"it contradicts a ban ({ban}); narrow the ban, or correct the case"
         lines = way_in(completer.accountant, tree, case.sentence, self._reach)
         rules = [rule for rule, _ in lines if rule.kind is not Kind.PATTERN]
-        spelled = {Rule(tag, (case.words[i],)) for i, tag in case.marks.tags}
+        tags = tree.sentence().tags or ()
+        spelled = {Rule(tags[i], (case.words[i],)) for i, _ in case.marks.tags}
         if not lines or not (case.tree or spelled.issuperset(rules)):
             return _NEEDS_RULES
         edits = self._given.ledger.edits(self._given.rules, rules) if rules else None

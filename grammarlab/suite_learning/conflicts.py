@@ -8,6 +8,7 @@ from itertools import combinations, product
 
 from grammarlab.tree.cases import Case
 from grammarlab.tree.constraints import Constraints
+from grammarlab.tree.morphology import covers
 
 
 def contradictions(cases: Sequence[Case]) -> Iterator[tuple[Case, Case]]:
@@ -31,7 +32,8 @@ def _rules_out(good: Case, other: Case) -> bool:
     if other.starred:
         return other.tree is None and _implies(good.marks, other.marks)
     tags = dict(good.marks.tags)
-    return any(tags.get(i, tag) != tag for i, tag in other.marks.tags) or any(
+    pairs = ((tags.get(i, tag), tag) for i, tag in other.marks.tags)
+    return not all(covers(*pair) or covers(*pair[::-1]) for pair in pairs) or any(
         ours.start < theirs.start < ours.end < theirs.end
         for ours, theirs in product(good.marks.brackets, other.marks.brackets)
     )

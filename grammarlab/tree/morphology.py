@@ -49,5 +49,14 @@ def features_of(tags: Iterable[str]) -> set[str]:
     return {name for tag in tags if (found := morphology(tag)) for name in found.features}
 
 
+def word_class(tag: str) -> str:
+    return found.word_class if (found := morphology(tag)) else tag
+
+
 def part_of_speech(tag: str) -> str:
     return found.pos if (found := morphology(tag)) else tag
+
+
+def covers(typed: str, tag: str) -> bool:
+    """A bare part of speech stands for all of its tags."""
+    return typed in (tag, part_of_speech(tag))

@@ -12,6 +12,7 @@ from udtools import Validator, udeval
 
 import grammarlab as gl
 from grammarlab.errors import InputError
+from grammarlab.suite_learning.conflicts import contradictions
 
 
 @pytest.fixture(autouse=True)
@@ -217,6 +218,13 @@ def test_marks_need_no_sides_and_no_features(run):
     )
     assert json.loads(run("test", "ud.rules", "suite", "--json").stdout)["passed"] == 3
     assert column(parsed(run, "Die Eule ruft/VERB ."), 7) == column(SIMPLE, 7)
+
+
+def test_a_tag_may_be_typed_as_its_class_or_in_full(run):
+    tags = "NOUN", "NOUN-Nom", "NOUN+Case=Nom+Gender=Fem", "NOUN-Acc"
+    report = gl.test("ud.rules", [f"Die Eule/{tag} ruft/VERB-Fin." for tag in tags])
+    assert [one.passed for one in report.outcomes] == [True, True, True, False]
+    assert not [*contradictions([one.case for one in report.outcomes[:3]])]
 
 
 AMBIGUOUS = conllu("""

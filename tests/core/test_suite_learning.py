@@ -84,6 +84,12 @@ def test_of_two_cases_that_contradict_the_passing_one_is_kept():
     assert passed == [False, True, True] and "line 1: not learned: it contradicts line 2" in told
 
 
+def test_a_case_that_no_parse_reconciles_with_another_names_it():
+    cases = "owls catch [NP mice in owls]", "*owls catch [NP [NP mice] [PP in owls]]"
+    _, passed, told = learn(read_rules(PCFG), *cases)
+    assert passed == [False, True] and "no parse was found that suits line 2 too" in told
+
+
 def test_a_new_rule_may_not_let_in_a_starred_sentence():
     tree = "(S (NP (NN owls)) (VP (VB catch) (JJ grey)))"
     result, passed, told = learn(owls_with(), tree, "*mice catch grey", LOW)

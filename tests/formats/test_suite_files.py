@@ -61,6 +61,9 @@ def test_lines_keep_their_numbers(tmp_path, encoding):
         ("owls catch mice]", "closes no bracket"),
         ("owls catch [the mice]", r"\[\? the owl\]"),
         ("owls catch [ the mice ]", "names no label"),
+        ("owls catch [Np the mice]", r"write \[NP the owl\]"),
+        ("owls catch[NP the mice]", "a space on either side"),
+        ("owls catch (NP the mice)", "square brackets"),
         ("*", "put its sentence after it"),
         ("?owls catch", "put # before a doubtful one"),
         ("**owls catch", "one star"),
@@ -104,3 +107,16 @@ def test_a_star_asks_for_the_opposite(line, passes):
     parser = Parser(GRAMMAR)
     assert judge(parser, case(line)).passed is passes
     assert judge(parser, case(f"*{line}")).passed is not passes
+
+
+@pytest.mark.parametrize(("word", "doubts"), [("water/vb", 1), ("Owls/NNX", 1), ("and/or", 0)])
+def test_a_slip_in_a_tag_is_told(word, doubts):
+    told = []
+    parse_suite([f"*owls {word} mice"], GRAMMAR, notice=told.append)
+    assert len(told) == doubts and all("is read as one word" in one for one in told)
+
+
+def test_an_accent_may_be_typed_apart():
+    grammar = read_rules("S -> N N\nN -> 'caf\u00e9' | 'the\u0301'")
+    (found,) = parse_suite(["[S cafe\u0301/N the\u0301]"], grammar)
+    assert found.words == ("caf\u00e9", "the\u0301")
