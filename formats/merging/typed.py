@@ -84,6 +84,8 @@ def merge_typed(base: str, ours: str, theirs: str) -> tuple[str, list[str]]:
         items, marks = {}, []
         for key in keys:
             try:
+                if _is_missed(key, old, mine, other) or _is_missed(key, old, other, mine):
+                    raise _Clash
                 items[key] = _merged(old.get(key), mine.get(key), other.get(key), adds)
             except _Clash:
                 clashes.append(key[0])
@@ -95,6 +97,14 @@ def merge_typed(base: str, ours: str, theirs: str) -> tuple[str, list[str]]:
 
 class _Clash(Exception):
     pass
+
+
+def _is_missed(key: Key, base: _File, one: _File, other: _File) -> bool:
+    """Whether it is a set that one side has deleted, and that a new line of the other names."""
+    if not key[0].startswith("%set ") or key in one or key not in base.keys() & other.keys():
+        return False
+    added = (item.text for own, item in other.items() if own not in base and item.text[:1] != "#")
+    return any(key[0].split()[1] in re.split(r"[\s.\[}]", text) for text in added)
 
 
 def _merged(

@@ -244,6 +244,13 @@ def test_changes_that_are_unsound_together_clash():
     assert result.text.startswith("<<<<<<<") and result.text.endswith("'b' [0.2] | 'c' [0.2]\n")
 
 
+def test_a_set_that_one_deletes_and_the_other_starts_to_use_clashes():
+    base = "%include x\n%set W 'a'\nX {if first in W} [* 2]\n"
+    renamed = base.replace("W", "V")
+    assert merged(base, renamed, base + "Y {if last in W} [* 3]\n").clashes == ("%set W",)
+    assert not merged(base, renamed, base + "# W is small\nY {if last='W'} [* 3]\n").clashes
+
+
 def test_a_feature_grammars_alternatives_merge():
     side = "% start NP\nNP[NUM=sg] -> {}\n".format
     texts = side("'he' | 'she'"), side("'he' | 'she' | 'it'"), side("'she'")
