@@ -48,7 +48,7 @@ def main(args: Sequence[str] | None = None) -> int:
         if _is_closed_pipe(error):
             return CLOSED_PIPE
         with suppress(OSError):  # Standard error may be what has failed.
-            console.error(_describe(error))
+            console.error(console.describe(error))
         return TROUBLE
 
 
@@ -122,11 +122,3 @@ def _help(function: Callable[..., Any]) -> str:
     return "\n\n".join(
         f"\b\n{text}" if "\n " in f"\n{text}" and "\b" not in text else text for text in paragraphs
     )
-
-
-def _describe(error: Exception) -> str:
-    if isinstance(error, MemoryError):
-        return "out of memory; try fewer --jobs, shorter sentences or a smaller treebank"
-    if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    return str(error)

@@ -90,3 +90,11 @@ def progress(description: str, total: float | None = None) -> Iterator[Report]:
 
     with bar:
         yield lambda done, status: bar.update(task, completed=done, status=visible(status))
+
+
+def describe(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "out of memory; try fewer --jobs, shorter sentences or a smaller treebank"
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return str(error)

@@ -149,14 +149,18 @@ def _watch(wanted: Callable[[], list[Path]], run: Callable[[], object]) -> None:
     while True:
         paths += [path for path in wanted() if path not in paths]
         seen = latest = _stamps(paths)
+        has_failed = False
         try:
             run()
         except (GrammarlabError, FileNotFoundError, PermissionError) as error:
-            console.error(str(error))
+            console.error(console.describe(error))
+            has_failed = True
         console.notice(f"--- {time.strftime('%X')}: waiting for a change; Ctrl-C ends this ---")
         gc.collect()  # while nobody waits for it, and so not in the next run
         while True:
             time.sleep(_POLL)
+            if has_failed:  # A file that is included may be yet to come.
+                paths += [path for path in wanted() if path not in paths]
             earlier, latest = latest, _stamps(paths)
             if seen != latest == earlier:
                 break

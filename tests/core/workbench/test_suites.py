@@ -127,6 +127,8 @@ def test_watch_runs_after_each_save_and_outlives_a_bad_file(run, write):
         lambda: write("my.suite", "owls [VP catch"),
         lambda: write("my.suite", BAD),
         lambda: write("owls.rules", edited("NP -> NP PP {if PP.first='on'} [* 1000]")),
+        lambda: write("owls.rules", "%include later.rules"),
+        lambda: write("later.rules", owls.AFTER),
     ]
     steps = iter([step for save in saves for step in (save, list, list)])
 
@@ -137,7 +139,9 @@ def test_watch_runs_after_each_save_and_outlives_a_bad_file(run, write):
 
     with mock.patch("grammarlab.cli.test.time.sleep", sleep):
         done = run("test", "owls.rules", write("my.suite", GOOD, KEPT), "--watch")
-    assert re.findall(r"(\d) passed, (\d) failed", done.stdout) == [*zip("201", "010", strict=True)]
+    assert re.findall(r"(\d) passed, (\d) failed", done.stdout) == [
+        *zip("2010", "0101", strict=True)
+    ]
     assert done.code == 130 and "my.suite, line 1: [VP is not closed" in done.stderr
 
 
