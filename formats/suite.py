@@ -17,6 +17,7 @@ from grammarlab.engine.tracing import rooted
 from grammarlab.errors import InputError
 from grammarlab.formats.files import read_lines, source_name
 from grammarlab.formats.kinds import TAGGED, TREE, UNDERSCORED, refusal
+from grammarlab.formats.rulefile.frame import check_marks
 from grammarlab.formats.treebank import parse_trees, read_tree
 from grammarlab.grammar import Grammar
 from grammarlab.grammar.annotation import AnnotationReader
@@ -53,7 +54,8 @@ def read_suite(
 def parse_suite(
     lines: Iterable[str], grammar: Grammar, source: str = "the suite", notice: Notice = log_notice
 ) -> Suite:
-    reader, suite = CaseReader(grammar), Suite(source=source)
+    reader, suite, lines = CaseReader(grammar), Suite(source=source), list(lines)
+    check_marks("\n".join(line.rstrip() for line in lines), source)
     for number, line in enumerate(lines, 1):
         if not (text := without_comment(line)).strip():
             continue

@@ -64,6 +64,7 @@ def test_lines_keep_their_numbers(tmp_path, encoding):
         ("owls catch [Np the mice]", r"write \[NP the owl\]"),
         ("owls catch[NP the mice]", "a space on either side"),
         ("owls catch (NP the mice)", "square brackets"),
+        ("<<<<<<< HEAD", "delete the marks"),
         ("*", "put its sentence after it"),
         ("?owls catch", "put # before a doubtful one"),
         ("**owls catch", "one star"),
