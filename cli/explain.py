@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -116,6 +117,8 @@ def command(
 
     if " " in str(grammar) and not grammar.exists():
         raise GrammarlabError(f"there is no file {grammar}; name the grammar first, then the words")
+    if sentence and "." in sentence[1:-1] and os.path.isfile(sentence):
+        raise GrammarlabError(f"{sentence} is a file; put --suite, --treebank or --text before it")
     if text:
         if sentence or intended or treebank:
             raise GrammarlabError("--text is explained by itself; give no sentence or tree with it")

@@ -67,7 +67,7 @@ def command(
 
     known = read_grammar(grammar, encoding, None) if grammar else None
     lines = read_alternatives(pattern, known.sets if known else ())
-    query = Query(*lines, grammar=known)
+    query = Query(*lines, grammar=known, exact=keep_functions)
     found, stripped = 0, False
     may_keep = bool(query.hyphenated) and not keep_functions
     with files.output(output) as stream:
@@ -78,7 +78,7 @@ def command(
             trees = iter(held := list(trees))
             query.learn_lexicon(one.tree for one in held)
         for read, source, number in watch_labels(lines, trees, console.notice):
-            tree = read if keep_functions else query.fitted(read)
+            tree = query.fitted(read)
             matches = query(tree)
             stripped |= bool(matches) and tree != read
             shown = [match.node for match in matches] if phrase else [tree] * bool(matches)

@@ -61,6 +61,7 @@ NUMBER = r"[-+]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]++)?"
 SINICA = r"[^\s():]{1,20}\(\w{1,20}:[^\s():]{1,20}[:(]"
 _MORPHEME = r"[\uac00-\ud7a3]/(?:NN[GPB]|N[PR]|V[VAX]|MA[GJ]|MM|IC)\b"
 _TAG = r"(?:DT|NN[PS]{0,2}|PRP\$?|VB[DGNPZ]?|JJ|RB|NOUN|PROPN|PRON|VERB|DET|AD[JPV]|AUX|NUM)"
+_CONLLU_ROW = r"[0-9-]++(?:\t[^\t\n]++){5}\t[0-9_]++\t"
 _ORDER = "check the order of the arguments"
 _CONVERT = "`grammarlab convert FILE -o new.rules` makes a rule file of it"
 _GIVE_TREES = f"give a file of trees, and {_ORDER}"
@@ -112,7 +113,7 @@ BNF = Layout(
 NOTATIONS = (
     BNF,
     Layout(
-        _at_start(rf"{NUMBER}[ \t]++(?!->|→)\S++[ \t]++\S"),
+        _at_start(rf"(?!{_CONLLU_ROW}){NUMBER}[ \t]++(?!->|→)\S++[ \t]++\S"),
         "each rule of this grammar has its weight first",
         grammar=f"{_CONVERT} (if its words are in BitPar's lexicon, add --lexicon FILE)",
     ),
@@ -190,6 +191,7 @@ LAYOUTS = (
     TAGGED,
     UNDERSCORED,
     COLUMNS,
+    Layout(_at_start(_CONLLU_ROW), "this is CoNLL-U", grammar=TREE.grammar),
     *NOTATIONS,
     Layout(
         _at_start(r"[a-z]\w*+(?:\(.*\))?\s*+-->.*[.,]\s*+\Z"),

@@ -11,7 +11,7 @@ from grammarlab.formats.treebank.detection import read_raw
 from grammarlab.formats.treebank.reading import Raw, Reading
 from grammarlab.tree import ROOT, Tree
 from grammarlab.tree.cleaning import map_words, under_root, without_lemma
-from grammarlab.tree.dependencies import Converted
+from grammarlab.tree.dependencies import DEPENDENCIES, Converted, is_of_dependencies
 
 _MAX_NAMED = 20
 _WORDS_SAMPLED = 100
@@ -54,7 +54,7 @@ def cleaned(raw: Raw, source: str, reading: Reading) -> Tree | None:
         reading.changed.update(raw.changes)
     if isinstance(raw.tree, Converted):
         return raw.tree
-    if raw.spared:
+    if raw.spared or (DEPENDENCIES in reading.cleaning and is_of_dependencies(raw.tree)):
         tree = under_root((raw.tree,))
     else:
         tree = reading.cleaner(raw.tree, bare_traces=source.lower().endswith((".psd", ".psd.gz")))

@@ -22,7 +22,7 @@ from grammarlab.tree.morphology import part_of_speech, word_class
 _ESCAPED = re.compile(r"\\([\[\]])")
 _BRACKET = re.compile(r"(?<!\\)[\[\]]")
 _CLOSING = re.compile(r"(?<![\\\]])\]+\Z|(?<=\\\])\]+\Z")
-_LIKE_LABEL = re.compile(r"[A-Z][-A-Z$]+")
+_LIKE_LABEL = re.compile(r"[A-Z][-A-Z$]+|[a-z][a-z:~]+-[LR]")
 
 
 class AnnotationReader:

@@ -149,11 +149,12 @@ def _is_no_text(node: Tree, parent: str) -> bool:
     return kind == EMPTY_TAG or is_annotation(node.label, below)
 
 
-def map_words(tree: Tree, change: Callable[[str], str]) -> Tree:
+def map_words(tree: Tree, change: Callable[[str], str], rename: Callable[[str], str] = str) -> Tree:
+    """`rename` is for the labels of phrases."""
     built: dict[int, Tree] = {}
     for node in reversed(list(tree.subtrees())):
         children = (change(c) if isinstance(c, str) else built[id(c)] for c in node.children)
-        built[id(node)] = Tree(node.label, tuple(children))
+        built[id(node)] = Tree(node.label if node.is_tag else rename(node.label), tuple(children))
     return built[id(tree)]
 
 

@@ -15,10 +15,16 @@ from grammarlab.grammar.rules import Rule, Test, in_order
 from grammarlab.grammar.sets import labellings, members
 from grammarlab.grammar.table import RuleTable
 from grammarlab.tree import Tree
-from grammarlab.tree.cleaning import clean
+from grammarlab.tree.cleaning import map_words
 from grammarlab.tree.dependencies import is_of_dependencies
-from grammarlab.tree.labels import has_function_tag
+from grammarlab.tree.labels import category, has_function_tag
+from grammarlab.tree.morphology import morphology
 from grammarlab.workbench.contradictions import impossible_value, other_tag
+
+_TEST_THE_CLASS = (
+    "no tree matches, as a tag holds its features here; test the class instead, as in "
+    "first.class='ADP' or first.class='VERB-Fin'"
+)
 
 
 class Hit(NamedTuple):
@@ -44,10 +50,12 @@ class Example(NamedTuple):
 class Query:
     """The alternatives on one line of a grammar, ready to be looked for in any number of trees.
 
-    Usual tags are those of the `grammar`.
+    Usual tags are those of the `grammar`. Unless it is `exact`, it sees a tree's function tags only
+    if it names one of them.
     """
 
-    def __init__(self, *lines: Rule, grammar: Grammar | None = None) -> None:
+    def __init__(self, *lines: Rule, grammar: Grammar | None = None, exact: bool = False) -> None:
+        self._exact = exact
         self._matcher = Matcher(map(_on_ordinary_trees, lines))
         self._usual = _usual_tags(lines, grammar)
         self.lacks_lexicon = grammar is None and _test_usual_tags(lines)
@@ -75,6 +83,9 @@ class Query:
         labels.update(*(t.values for one in patterns for t in one.tests if t.place == PARENT))
         # Only a tree can tell the phrase NP-SBJ from the tag VB-D.
         self.hyphenated = frozenset(filter(has_function_tag, labels))
+        self._bare = labels - self.hyphenated
+        tests = (test for one in patterns for test in one.tests if test.attribute == "tag")
+        self._lacks_features = any(v and not morphology(v) for test in tests for v in test.values)
 
     def learn_lexicon(self, trees: Iterable[Tree]) -> None:
         """Take the usual tags that a grammar of these trees would have."""
@@ -85,18 +96,30 @@ class Query:
             self._usual = _usual_tags(self._matcher.patterns, grammar)
 
     def fitted(self, tree: Tree) -> Tree:
-        """The tree without its function tags, unless the query names a phrase of it with one."""
-        if not (self.hyphenated or is_of_dependencies(tree)):
-            return tree  # It was read without them.
-        phrases = (node.label for node in tree.subtrees() if not node.is_tag)
-        return clean(tree) or tree if self.hyphenated.isdisjoint(phrases) else tree
+        """The tree as it is to be shown. Dependencies are nothing without their sides."""
+        return self._seen(tree) if self.hyphenated and not is_of_dependencies(tree) else tree
+
+    def _seen(self, tree: Tree) -> Tree:
+        phrases = [node.label for node in tree.subtrees() if not node.is_tag]
+        if not self._exact and self.hyphenated.isdisjoint(phrases):
+            return map_words(tree, str, category)
+        for label in phrases:
+            if label not in self._bare and (bare := category(label)) in self._bare:
+                self.complaint = f"no tree matches, as {bare} is taken whole here; try {label}"
+        return tree
 
     def __call__(self, tree: Tree) -> tuple[Match, ...]:
         """Each matching phrase once: left to right, and a phrase before those inside it."""
+        seen = self._seen(tree) if (has_arcs := is_of_dependencies(tree)) else tree
         for tag in tree.sentence().tags or () if self._if_tag else ():
             self.complaint = self._if_tag.get(tag, self.complaint)
-        matches = self._matcher.matches(tree, usual=self._usual(tree))
+        if has_arcs and self._lacks_features:
+            self.complaint = _TEST_THE_CLASS
+        matches = self._matcher.matches(seen, usual=self._usual(tree))
         found = {(id(match.node), match.start): match for match in matches}
+        if found and seen is not tree:
+            own = dict(zip(map(id, seen.subtrees()), tree.subtrees(), strict=True))
+            found = {key: match._replace(node=own[key[0]]) for key, match in found.items()}
         return tuple(sorted(found.values(), key=lambda match: (-match.start, match.end)))[::-1]
 
     def hits(self, trees: Iterable[Tree]) -> Iterator[Hit]:

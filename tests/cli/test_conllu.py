@@ -196,6 +196,11 @@ def test_dependencies_stay_so_in_brackets_and_in_a_list(run):
         assert gl.score(given, listed).las == 100
 
 
+def test_no_word_of_dependencies_in_brackets_is_taken_for_a_trace(run):
+    trees = run("trees", stdin=SIMPLE.replace("Eule", "*pro*")).stdout
+    assert run("trees", stdin=trees).stdout == trees and "*pro*" in trees
+
+
 def test_python_keeps_the_record():
     grammar = gl.induce("ud.conllu")
     assert "dependencies" in grammar.cleaning
@@ -209,6 +214,40 @@ def test_search_needs_no_sides_and_points_to_the_line(run):
     line = TREEBANK.split("\n").index("# sent_id = d") + 1
     assert found.startswith(f"ud.conllu:{line}:") and found.count("\n") == 1
     assert run("search", "NOUNP-Nom -> det-L NOUN-Nom", "ud.conllu", "-c").stdout == "3\n"
+
+
+def test_what_a_search_finds_is_still_dependencies(run):
+    found = run("search", "obj", "ud.conllu")
+    assert found.stdout == run("trees", stdin=OTHER).stdout and "function" not in found.stderr
+    assert run("search", "obj", "ud.conllu", "--phrase").stdout.startswith("(obj-R (NOUNP-Acc ")
+    assert [hit.matches[0].node.label for hit in gl.search("obj", "ud.conllu")] == ["obj-R"]
+
+
+@pytest.mark.parametrize(
+    ("query", "remedy"),
+    [("VERBP -> ... nsubj-L ...", "try VERBP-Fin"), ("obj {if first.tag='DET'}", "first.class")],
+)
+def test_a_search_that_cannot_match_says_why(run, query, remedy):
+    assert remedy in run("search", query, "ud.conllu").stderr
+
+
+def test_mutate_makes_no_label_of_a_short_mark():
+    grammar, told = gl.load("ud.rules").with_settings(unknown=None, backoff=False), []
+    cases = [
+        "[obj den Turm] sieht Der Kauz .",
+        "Der Kauz schläft/VERB-Fin .",
+        "Die Eule ruft/VERB Eule Die",
+    ]
+    grown = gl.mutate(grammar, suite=cases, notice=told.append)
+    assert {rule.label for rule in grown.rules} == {rule.label for rule in grammar.rules}
+    assert "schläft" in grown.words and "for obj, write one such as obj-R" in "".join(told)
+    assert gl.test(gl.mutate(grammar, suite=(whole := ["[obj-L den Turm] sieht ."])), whole)
+
+
+def test_a_file_in_the_wrong_place_is_named(run):
+    for command in "convert", "evolve":
+        assert "this is CoNLL-U; `grammarlab induce`" in run(command, "ud.conllu").stderr
+    assert "is a file; put --suite, --treebank" in run("explain", "ud.rules", "ud.conllu").stderr
 
 
 def test_marks_need_no_sides_and_no_features(run):

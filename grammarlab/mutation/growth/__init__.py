@@ -29,6 +29,8 @@ from grammarlab.running import Notice, Run, log_notice
 from grammarlab.tree import Sentence
 from grammarlab.tree.cases import Case
 from grammarlab.tree.constraints import Constraints, constraints_of
+from grammarlab.tree.labels import category
+from grammarlab.tree.morphology import covers
 from grammarlab.workers import Workers
 
 LONGEST = 50
@@ -112,7 +114,8 @@ def find_growth(parser: Parser, cases: Sequence[Case], run: Run | None = None) -
     cases = list({replace(case, line=0, known=False): case for case in cases}.values())
     failing = _failing(parser, cases, run)
     wanted = [case for case in failing if not case.starred and not _derives(parser, case)]
-    goals = {case: goals_of(case, grammar) for case in wanted}
+    vague = _vague_marks(grammar, wanted)
+    goals = {case: goals_of(case, grammar) for case in wanted if case not in vague}
     style = style_of(parser)
     lacking = {
         case: [goal for goal in own if not reaches(style.slots, goal)]
@@ -137,6 +140,8 @@ def find_growth(parser: Parser, cases: Sequence[Case], run: Run | None = None) -
             return "the grammar allows it, and new lines cannot keep a sentence out"
         if _derives(after, case):
             return "the grammar allows this parse, but prefers another; `explain` proposes weights"
+        if case in vague:
+            return f"new lines need whole labels; {vague[case]}"
         if case not in lacking:
             return f"it has over {LONGEST} words; split it, or put brackets around its phrases"
         unmet = [goal for goal in lacking[case] if goal not in economy.served]
@@ -194,7 +199,7 @@ def _derives(parser: Parser, case: Case) -> bool:
     parse = parser.parse(case.marked)
     lexicon = parser.tagger.lexicon
     for i, tag in case.marks.tags if parser.grammar.words else ():
-        if tag not in map(lexicon.tags.__getitem__, lexicon.choices(case.words[i])[0]):
+        if not any(covers(tag, lexicon.tags[own]) for own in lexicon.choices(case.words[i])[0]):
             return False
     return parse.complete and not parse.backed_off
 
@@ -208,6 +213,18 @@ def style_of(parser: Parser) -> Style:
     plain = [*map(frontier, rules)]
     plain = [*dict.fromkeys([*plain, *spelled_out(plain)])]
     return Style(plain, parser.tagger.lexicon, words, grammar.start)
+
+
+def _vague_marks(grammar: Grammar, cases: Sequence[Case]) -> dict[Case, str]:
+    """For each case with a mark such as obj, which stands for obj-L or obj-R, what to write."""
+    known, found = _labels(grammar, ()), {}
+    for case in cases:
+        marks = case.marks
+        typed = {span.label for span in marks.brackets} | {tag for _, tag in marks.tags}
+        for label in sorted(typed - known) if marks.functions else ():
+            if whole := sorted(one for one in known if category(one) == label):
+                found[case] = f"for {label}, write one such as {abridged(' or '.join(whole))}"
+    return found
 
 
 def _labels(grammar: Grammar, cases: Sequence[Case]) -> set[str]:
