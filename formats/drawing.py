@@ -14,6 +14,7 @@ from rich.text import Text
 from grammarlab.formats.figures import GREEN, RED, Figure
 from grammarlab.formats.text import visible
 from grammarlab.tree import Tree
+from grammarlab.tree.morphology import morphology
 
 if TYPE_CHECKING:
     from svgling.core import TreeLayout
@@ -47,7 +48,7 @@ def draw_text(figure: Figure, width: int | None = None) -> list[Text]:
 
     def node(label: str, marked: bool, children: list[Any]) -> Any:
         text, style = (f"*{label}*", f"bold {figure.colour}") if marked else (label, "")
-        return NltkTree(stand_in(text, style), children)
+        return NltkTree("\n".join(stand_in(part, style) for part in text.split("\n")), children)
 
     # Left to number the words itself, NLTK puts those that stand beside phrases out of order.
     def word(text: str) -> int:
@@ -119,7 +120,7 @@ def _svg_layout(figure: Figure) -> TreeLayout:
         drawn = core.multiline_node(text)(options=options)
         drawn.svg.update(style)
         # svgling, too, counts characters.
-        drawn.set_dimensions(width=options.label_width(" " * cell_len(text)))
+        drawn.set_dimensions(width=options.label_width(" " * max(map(cell_len, text.split("\n")))))
         return drawn
 
     def node(text: str, marked: bool, children: list[Any]) -> Any:
@@ -140,6 +141,9 @@ def _convert(
         if isinstance(tree, str):
             return word(visible(tree))
         marked = next(places) in figure.marked
-        return node(visible(tree.label), marked, list(map(visit, tree.children)))
+        label = visible(tree.label)
+        if (tag := morphology(label)) and tag.features:  # Side by side, they would fill the page.
+            label = label.replace("+", "\n+")
+        return node(label, marked, list(map(visit, tree.children)))
 
     return visit(figure.tree)

@@ -250,6 +250,13 @@ def test_a_file_in_the_wrong_place_is_named(run):
     assert "is a file; put --suite, --treebank" in run("explain", "ud.rules", "ud.conllu").stderr
 
 
+def test_a_drawing_stacks_the_features(run):
+    rows = [row.split() for row in run("draw", stdin=SIMPLE).stdout.splitlines()]
+    below = rows[rows.index(["DET", "NOUN", "VERB", "PUNCT+_"]) + 1]
+    assert below[:3] == ["+Case=Nom", "+Case=Nom", "+VerbForm=Fin"]
+    assert ">+Gender=Fem<" in run("draw", "--format", "svg", stdin=SIMPLE).stdout
+
+
 def test_marks_need_no_sides_and_no_features(run):
     Path("suite").write_text(
         "[nsubj Der Kauz] sieht/VERB [NOUNP den Turm] .\n*Der Kauz sieht [nsubj den Turm] .\n"
