@@ -82,6 +82,11 @@ def _check_kind(text: str) -> None:
         raise InputError(f"{finding}; name the grammar first, then a suite with a sentence a line")
 
 
+def _as_typed(word: str) -> str:
+    """The tokenizer splits off a round bracket only in its own spelling."""
+    return word if word in ("-LRB-", "-RRB-") else word.replace("-LRB-", "(").replace("-RRB-", ")")
+
+
 def _ignore(message: str) -> None:
     """What cleaning takes from one tree is not worth a note."""
 
@@ -120,7 +125,9 @@ class CaseReader:
         used = [span.label for span in case.marks.brackets] + [tag for _, tag in case.marks.tags]
         for label in sorted(set(used) - labels):
             yield f"the grammar has no label {label}; check its spelling"
-        for word in () if case.tree else case.words:
+        for place, word in enumerate(() if case.tree else case.words):
+            if place and word.removeprefix("-LRB-")[:1] == "*" and word not in self._grammar.words:
+                yield "this star is read as text; one that judges a case must start its line"
             tag = found[1] if (found := _LIKE_TAG.search(word)) else ""
             if (tag[:2].isupper() or tag.upper() in labels) and word not in self._grammar.words:
                 yield f"{word[:40]} is read as one word, as the grammar has no tag {tag[:40]}"
@@ -170,8 +177,9 @@ class CaseReader:
                     f"{word[:40]} names no label of the grammar; write [{like[0]} the owl], or "
                     "[? the owl] for any label, and a [ that is part of a word as \\["
                 )
-        if stops or is_untokenized(" ".join(sentence.words), self._tokenizer.knows):
-            return self._tokenized(sentence.words, constraints_of(sentence))
+        typed = tuple(map(_as_typed, sentence.words))
+        if stops or is_untokenized(" ".join(typed), self._tokenizer.knows):
+            return self._tokenized(typed, constraints_of(sentence))
         return Case(sentence.words, constraints_of(sentence))
 
     def _tokenized(self, typed: tuple[str, ...], marks: Constraints) -> Case:

@@ -30,6 +30,10 @@ def case(line):
         ("owls, mice catch [NP the mice].", "owls , mice catch [NP the mice] ."),
         ("[NP owls, mice] catch/VB the water/NN.", "[NP owls , mice] catch/VB the water/NN ."),
         ("[S owls catch mice.]", "[S owls catch mice .]"),
+        (
+            "owls (grey) catch [NP mice (small)].",
+            "owls -LRB- grey -RRB- catch [NP mice -LRB- small -RRB-] .",
+        ),
         ("owls [? catch mice ]", "owls [? catch mice]"),
         (r"owls \[sic\] catch", "owls [sic] catch"),
         ("( (S (NP-SBJ (NN owls)) (VP (VB catch))) )", "(S (NP (NN owls)) (VP (VB catch)))"),
@@ -115,6 +119,13 @@ def test_a_slip_in_a_tag_is_told(word, doubts):
     told = []
     parse_suite([f"*owls {word} mice"], GRAMMAR, notice=told.append)
     assert len(told) == doubts and all("is read as one word" in one for one in told)
+
+
+@pytest.mark.parametrize("line", ["(2) *owls catch .", "b. *owls catch.", "owls (*the) catch ."])
+def test_a_star_inside_a_line_is_told(line):
+    told = []
+    parse_suite([line, r"\* owls"], GRAMMAR, notice=told.append)
+    assert len(told) == 1 and "line 1: this star is read as text" in told[0]
 
 
 def test_an_accent_may_be_typed_apart():
