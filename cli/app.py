@@ -14,6 +14,7 @@ from typer.core import TyperGroup
 from grammarlab import __version__
 from grammarlab.cli import console
 from grammarlab.cli.process import as_process
+from grammarlab.cli.sparing import SparingCommand
 from grammarlab.errors import GrammarlabError
 from grammarlab.formats import files
 
@@ -81,7 +82,7 @@ def build_app(commands: Sequence[str]) -> typer.Typer:
     app.callback(help=_help(_program))(_program)
     for name in commands:
         command = importlib.import_module(f"grammarlab.cli.{name}").command
-        app.command(name, help=_help(command))(command)
+        app.command(name, cls=SparingCommand, help=_help(command))(command)
     return app
 
 

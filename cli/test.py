@@ -59,15 +59,16 @@ def command(
       grammarlab test best.rules my.suite
       grammarlab test best.rules my.suite --watch
     """
+    from grammarlab.formats.load import included_paths
     from grammarlab.formats.suite import read_suite
     from grammarlab.formats.views.suite_text import report_json, report_lines
     from grammarlab.parser import Parser
     from grammarlab.workbench.testing import test
 
-    _check_request(grammar, suite, output, update, watch)
+    _check_request(grammar, suite, update, watch)
 
     def rule_files() -> list[Path]:
-        return [grammar, *_included(grammar, encoding)]
+        return [grammar, *included_paths(grammar, encoding)]
 
     lexicon_of = lru_cache(1)(pickle.loads)
 
@@ -100,9 +101,7 @@ def command(
         raise typer.Exit(FAILED)
 
 
-def _check_request(
-    grammar: Path, suite: Path, output: Path | None, update: bool, watch: bool
-) -> None:
+def _check_request(grammar: Path, suite: Path, update: bool, watch: bool) -> None:
     files.check_one_standard(grammar, suite)
     if update and watch:
         raise GrammarlabError("--watch with --update would record every change; leave one out")
@@ -111,8 +110,6 @@ def _check_request(
     for path in (grammar, suite):
         if watch and not path.is_file():
             raise GrammarlabError(f"--watch looks at files, but {path} is none; name one")
-        if output and output.is_file() and path.is_file() and output.samefile(path):
-            raise GrammarlabError(f"the report would overwrite {path}; give -o another name")
 
 
 def _record(parser: Parser, path: Path, encoding: str | None, jobs: int | None) -> None:
@@ -131,16 +128,6 @@ def _record(parser: Parser, path: Path, encoding: str | None, jobs: int | None) 
     recording.save()
     marked = f"; {unparsed:,} without a full parse, marked {KNOWN}" * bool(unparsed)
     console.notice(f"{path}: {counted(recording.changes, 'line')} changed{marked}")
-
-
-def _included(path: Path, encoding: str | None) -> list[Path]:
-    from grammarlab.formats.load import included_texts, rule_text
-
-    try:
-        text = rule_text(files.read_bytes(path), str(path), encoding)
-        return [Path(source) for _, source in included_texts(text, path, encoding)]
-    except (GrammarlabError, OSError):  # The run reports it.
-        return []
 
 
 def _watch(wanted: Callable[[], list[Path]], run: Callable[[], object]) -> None:

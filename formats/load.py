@@ -86,6 +86,15 @@ def included_texts(text: str, path: str | Path | None, encoding: str | None = No
     return included(Text(text, str(path)), Path(path), read)
 
 
+def included_paths(path: Path, encoding: str | None = None) -> list[Path]:
+    """A file with a fault gives no paths. Loading it will report the fault."""
+    try:
+        text = rule_text(files.read_bytes(path), str(path), encoding)
+        return [Path(source) for _, source in included_texts(text, path, encoding)]
+    except (GrammarlabError, OSError):
+        return []
+
+
 def protect_including(path: str | Path | None) -> None:
     """Refuse to replace a file that has %include: it holds someone's own lines, kept apart."""
     if path is None or files.is_standard(path) or not os.path.isfile(path):

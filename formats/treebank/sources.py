@@ -31,7 +31,7 @@ def treebank_files(
     if str(source).startswith("nltk:"):
         yield from _nltk_sample(str(source))
     elif path is not None and not is_standard(path) and path.is_dir():
-        for member in _members(path, encoding, notice):
+        for member in members(path, encoding, notice):
             yield str(member), read_lines(member, encoding)
     else:
         yield source_name(path), read_lines(path, encoding)
@@ -55,7 +55,7 @@ def _is_treebank(path: Path, encoding: str | None) -> bool:
         return True  # Reading it will report the fault.
 
 
-def _members(folder: Path, encoding: str | None, notice: Notice) -> list[Path]:
+def members(folder: Path, encoding: str | None, notice: Notice) -> list[Path]:
     files = sorted(
         path
         for path in folder.rglob("*")
