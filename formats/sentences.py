@@ -153,7 +153,7 @@ class _Reader:
                 continue
             with located(self.source, passage.line):
                 found = self.tokenizer.guess(*passage)
-            is_cut = isinstance(found[0], Excerpt) and found[0].is_cut
+            is_cut = isinstance(found[0], Excerpt) and bool(found[0].typed)
             after_text = is_cut and self.tokenizer.boundaries.is_finished(text)
             if is_cut:
                 self._tell(_UNTOKENIZED, passage.line)

@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import chain, groupby, pairwise
+from itertools import chain, groupby
 from typing import NamedTuple
 
 from conllu.exceptions import ParseException
@@ -204,15 +204,14 @@ def written(sentence: Sentence, tree: Tree) -> str:
 
 def _new(sentence: Sentence) -> tuple[dict[int, str], list[_Row]]:
     """The line of its text, and rows that hold its words and their spacing."""
-    offsets = sentence.offsets if isinstance(sentence, Excerpt) else ()
-    clinging = {n for n, (one, next_) in enumerate(pairwise(offsets), 1) if one[1] == next_[0]}
+    typed = sentence.typed if isinstance(sentence, Excerpt) else ()
     rows, text = [], "# text = "
-    for number, word in enumerate(sentence.words, 1):
-        cells = [_NOTHING] * len(DEFAULT_FIELDS)
+    for number, word in enumerate(typed or [f"{word} " for word in sentence.words], 1):
+        cells, is_spaced = [_NOTHING] * len(DEFAULT_FIELDS), word.endswith(" ")
         cells[_ID], cells[_FORM] = str(number), _plain(word) or _NOTHING
-        cells[_MISC] = "SpaceAfter=No" if number in clinging else _NOTHING
+        cells[_MISC] = _NOTHING if is_spaced else "SpaceAfter=No"
         rows.append(_Row(number, cells))
-        text += cells[_FORM] + " " * (number not in clinging)
+        text += cells[_FORM] + " " * is_spaced
     return {0: text.rstrip()}, rows
 
 

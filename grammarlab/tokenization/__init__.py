@@ -30,12 +30,13 @@ _NO_SPACES = (
 class Excerpt(Sentence):
     """A sentence of a text. For each word, `offsets` has the start and end of its characters.
 
-    It begins in `line`. If it `is_cut`, its words are not just what stood between the spaces.
+    It begins in `line`. If its words are not just what stood between the spaces, `typed` has each
+    in the text's own spelling, and with a space at its end unless the next one clings to it.
     """
 
     offsets: tuple[tuple[int, int], ...] = ()
     line = 1
-    is_cut = False
+    typed: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, words: Iterable[Word], line: int, offset: int = 0) -> Excerpt:
@@ -106,7 +107,7 @@ class Tokenizer:
             if words := self._words(text[start:end]):
                 above = text.count("\n", start, start + words[0][1])
                 excerpt = Excerpt.of(words, line + above, offset + start)
-                excerpt.is_cut = True
+                excerpt.typed = tuple(_as_typed(text[start:end], words))
                 yield excerpt
             line += text.count("\n", start, end)
 
@@ -122,3 +123,10 @@ def _between_spaces(text: str) -> Iterator[Word]:
         start = text.index(token, end)
         end = start + len(token)
         yield escape_brackets(token), start, end
+
+
+def _as_typed(text: str, words: list[Word]) -> Iterator[str]:
+    starts = {start for _, start, _ in words}
+    for word, start, end in words:
+        is_mended = "\n" in text[start:end]
+        yield (word if is_mended else text[start:end]) + " " * (end not in starts)

@@ -111,6 +111,15 @@ def test_text_gets_its_comments_and_spacing(run):
     assert parsed(run, "Die Eule ruft.", "--input", "text") == SIMPLE.replace("= a", "= 1")
 
 
+def test_words_come_out_as_typed_and_not_as_the_lexicon_spells_them(run):
+    known = TREEBANK.replace("\tzu\t", '\t"\t').replace("\tdem\t", "\tgeht's\t")
+    assert run("induce", "-o", "ud.rules", stdin=known).code == 0
+    text = "Die „Eule“ [ruft], geht’s."
+    found = parsed(run, text, "--language", "de")
+    assert column(found, 1) == ["Die", "„", "Eule", "“", "[", "ruft", "]", ",", "geht’s", "."]
+    assert f"# text = {text}\n" in found and is_valid(found)
+
+
 def test_any_words_get_a_valid_tree(run):
     lines = "Die Eule ruft . Die Eule ruft .\n\n. . zu ( zu\nTurm\n# 10\u00a0000 _ Ka\u0308uze\n"
     assert is_valid(parsed(run, lines, "--input", "words"))
