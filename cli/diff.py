@@ -152,10 +152,11 @@ def _trees_or_sentences(
     path: Path, kind: Input, language: str, encoding: str | None, before: Grammar, after: Grammar
 ) -> list:
     from grammarlab.formats.files import read_lines
+    from grammarlab.formats.treebank.universal import is_row
 
     lines = read_lines(path, encoding) if kind == Input.auto and path.is_file() else ()
-    opening = next(filter(None, map(str.strip, lines)), "(")[0]
-    if kind.value == "trees" or (kind.value == "auto" and opening in "(<#%*"):
+    first = next(filter(None, map(str.strip, lines)), "(")
+    if kind.value == "trees" or (kind.value == "auto" and (first[0] in "(<#%*" or is_row(first))):
         return read_trees(path, encoding, before, after)
     return [*read_text(path, kind.value, language, encoding, after)]
 

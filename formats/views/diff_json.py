@@ -39,14 +39,15 @@ def diff_json(
 
 
 def parse_diff_json(diff: ParseDiff, top: int | None) -> dict[str, Any]:
+    metric = diff.metric.lower()
     return {
         **{
-            side: scores and {"f1": scores.f1, "exact_match": scores.exact_match}
+            side: scores and {metric: scores.f1, "exact_match": scores.exact_match}
             for side, scores in (("before", diff.before), ("after", diff.after))
         },
         "functions": diff.functions,
         **diff.tally(),
-        "sentences": list(map(_sentence, diff.sentences[:top])),
+        "sentences": [_sentence(change, metric) for change in diff.sentences[:top]],
     }
 
 
@@ -80,14 +81,14 @@ def _rule(change: RuleChange) -> dict[str, Any]:
     }
 
 
-def _sentence(change: ParseChange) -> dict[str, Any]:
+def _sentence(change: ParseChange, metric: str) -> dict[str, Any]:
     before, after = change.f1 or (None, None)
     return {
         "number": change.number,
         "words": change.after.sentence().words,
         "outcome": change.outcome,
-        "before": {"tree": str(change.before), "f1": before},
-        "after": {"tree": str(change.after), "f1": after},
+        "before": {"tree": str(change.before), metric: before},
+        "after": {"tree": str(change.after), metric: after},
         "lost": list(map(_bracket, change.lost)),
         "gained": list(map(_bracket, change.gained)),
         "causes": list(map(_rule, change.causes)),

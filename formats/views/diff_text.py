@@ -139,7 +139,7 @@ def parse_diff_lines(
         before
         and after
         and (
-            f": F1 {before.f1:.2f} => {after.f1:.2f}, "
+            f": {diff.metric} {before.f1:.2f} => {after.f1:.2f}, "
             f"exact match {before.exact_match:.2f} => {after.exact_match:.2f}"
         )
     )
@@ -149,7 +149,7 @@ def parse_diff_lines(
     for outcome in tally:
         sentences = [sentence for sentence in diff.sentences if sentence.outcome == outcome]
         for sentence in sentences[:top]:
-            yield from _sentence_lines(sentence, several_voices)
+            yield from _sentence_lines(sentence, diff.metric, several_voices)
         if top is not None and len(sentences) > top:
             yield line(f"{len(sentences) - top:,} more {outcome}: use --top N or --all", "dim")
 
@@ -200,9 +200,9 @@ def _rule_line(change: RuleChange, several_voices: bool, indent: str) -> Text:
     return _change(change.kind, f"{change.rule}{padding}  {numbers}", indent)
 
 
-def _sentence_lines(sentence: ParseChange, several_voices: bool) -> Iterator[Text]:
+def _sentence_lines(sentence: ParseChange, metric: str, several_voices: bool) -> Iterator[Text]:
     words, outcome = sentence.after.sentence().words, sentence.outcome
-    scores = ": F1 {:.1f} => {:.1f}".format(*sentence.f1) if sentence.f1 else ""
+    scores = ": {} {:.1f} => {:.1f}".format(metric, *sentence.f1) if sentence.f1 else ""
     yield line()
     yield line(f"Sentence {sentence.number}, {outcome}{scores}", _OUTCOME_STYLES[outcome])
     yield line(f"  {' '.join(words)}")

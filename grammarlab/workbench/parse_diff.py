@@ -13,8 +13,8 @@ from grammarlab.grammar import Grammar
 from grammarlab.grammar.matching import Matcher
 from grammarlab.grammar.rules import Rule
 from grammarlab.parser import Input, Parser
-from grammarlab.scoring import DEFAULT, Scores, score
-from grammarlab.tree import Sentence, Tree
+from grammarlab.scoring import DEFAULT, AttachmentScores, Scores, score
+from grammarlab.tree import Sentence, Tree, Treebank
 from grammarlab.tree.cleaning import clean
 from grammarlab.tree.labels import has_function_tags
 from grammarlab.tree.spans import Span, spans, unmatched
@@ -50,7 +50,7 @@ class ParseChange:
     gold: Tree | None
     before: Tree
     after: Tree
-    f1: tuple[float, ...]  # before and after, if there is a `gold` tree
+    f1: tuple[float, ...]  # before and after, if there is a `gold` tree; LAS for dependencies
     lost: tuple[BracketChange, ...]
     gained: tuple[BracketChange, ...]
     causes: tuple[RuleChange, ...]
@@ -89,6 +89,11 @@ class ParseDiff:
     def __repr__(self) -> str:
         return f"<ParseDiff: {len(self.sentences):,} of {counted(self.size, 'parse')} changed>"
 
+    @property
+    def metric(self) -> str:
+        """What each `f1` is called. Over arcs, of which each word has one, it equals LAS."""
+        return "LAS" if isinstance(self.after, AttachmentScores) else "F1"
+
     def tally(self) -> dict[str, int]:
         found = Counter(sentence.outcome for sentence in self.sentences)
         outcomes = ("worse", "better", "level") if self.before else ("changed",)
@@ -108,7 +113,7 @@ def diff_parses(
     if it is known.
     """
     diff = diff or diff_grammars(before, after)
-    golds = [one for one in treebank if isinstance(one, Tree)]
+    golds = Treebank((one for one in treebank if isinstance(one, Tree)), after.cleaning)
     sides = [Accountant(Parser(grammar)) for grammar in (before, after)]
     read = sides[1].parser.sentence
     sentences = [one.sentence() if isinstance(one, Tree) else read(one) for one in treebank]
@@ -140,7 +145,7 @@ def diff_parses(
             gold,
             old,
             new,
-            tuple(Scores([side.comparisons[n]]).f1 for side in scores),
+            tuple(type(side)([side.comparisons[n]]).f1 for side in scores),
             _brackets(old, new, gold),
             _brackets(new, old, gold),
             _causes(changes, added),
@@ -150,7 +155,8 @@ def diff_parses(
     changed.sort(key=lambda change: -abs(change.gain))
     old_scores, new_scores = scores or (None, None)
     rules = _ranked(diff.rules, changed, sides[1].parser)
-    return ParseDiff(len(sentences), old_scores, new_scores, (*changed,), rules, all(tagged))
+    functions = all(tagged) and not isinstance(new_scores, AttachmentScores)
+    return ParseDiff(len(sentences), old_scores, new_scores, (*changed,), rules, functions)
 
 
 def diff_on_own_trees(

@@ -178,6 +178,17 @@ def test_parses_in_brackets_are_scored_and_counted_as_dependencies(run):
         assert set(society.grammar.rules) == set(gl.load("ud.rules").rules)
 
 
+def test_diff_gives_the_las_that_evaluate_gives(run):
+    Path("other.rules").write_text("%include ud.rules\n%forbid obj-R -> ...\n")
+    Path("bare.conllu").write_text(re.sub("#.*\n", "", OTHER + SIMPLE), "utf-8")
+    parses = run("parse", "other.rules", "bare.conllu", "--format", "conllu").stdout
+    las = json.loads(run("evaluate", "bare.conllu", "--json", stdin=parses).stdout)["las"]
+    diff = "diff", "ud.rules", "other.rules", "--on", "bare.conllu"
+    assert las < 100 and f"On bare.conllu: LAS 100.00 => {las:.2f}," in run(*diff).stdout
+    assert "Sentence 1, worse: LAS 100.0 => " in run(*diff).stdout
+    assert json.loads(run(*diff, "--json").stdout)["on"]["after"]["las"] == pytest.approx(las)
+
+
 def test_phrases_and_dependencies_are_not_mixed(run):
     Path("owls.mrg").write_text("(S (NP (NNS Owls)) (VP (VBP hoot)))")
     assert "treebanks of one kind" in run("induce", "owls.mrg", "ud.conllu").stderr
