@@ -13,7 +13,7 @@ from grammarlab.grammar.rules import Rule
 from grammarlab.grammar.sets import members
 from grammarlab.running import Notice
 from grammarlab.tree import Tree
-from grammarlab.tree.labels import category
+from grammarlab.tree.labels import short_names
 
 _Item = TypeVar("_Item", Tree, Located)
 
@@ -25,7 +25,8 @@ def watch_labels(lines: Iterable[Rule], trees: Iterable[_Item], notice: Notice) 
         tree = item.tree if isinstance(item, Located) else item
         for node in tree.subtrees() if unseen else ():
             unseen.pop(node.label, None)
-            unseen.pop(category(node.label), None)
+            for name in short_names(node.label):
+                unseen.pop(name, None)
         yield item
     if unseen:
         finding = f"no tree has the label {abridged(' or '.join(unseen))}"

@@ -16,7 +16,7 @@ from grammarlab.grammar import Grammar
 from grammarlab.grammar.rules import Node
 from grammarlab.tree import Sentence
 from grammarlab.tree.constraints import ANY_LABEL, annotated
-from grammarlab.tree.labels import category, without_features
+from grammarlab.tree.labels import short_names, without_features
 from grammarlab.tree.morphology import part_of_speech, word_class
 
 _ESCAPED = re.compile(r"\\([\[\]])")
@@ -43,7 +43,7 @@ class AnnotationReader:
     @cached_property
     def labels(self) -> set[str]:
         labels = {name for label, _ in self._nodes for name in (label, without_features(label))}
-        return {ANY_LABEL, *labels, *(map(category, labels) if self._functions else ())}
+        return labels.union([ANY_LABEL], *map(short_names, labels if self._functions else ()))
 
     @cached_property
     def _tags(self) -> set[str]:

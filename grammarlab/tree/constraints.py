@@ -10,7 +10,7 @@ from typing import NamedTuple
 from grammarlab.base.frozen import abridged, counted
 from grammarlab.errors import GrammarlabError
 from grammarlab.tree import Sentence, Tree
-from grammarlab.tree.labels import category, without_features
+from grammarlab.tree.labels import short_names, without_features
 from grammarlab.tree.morphology import part_of_speech
 from grammarlab.tree.spans import Span
 
@@ -20,7 +20,7 @@ ANY_LABEL = "?"
 class Constraints(NamedTuple):
     """Of two `brackets` over the same words, the first is the upper one. `tags` have positions.
 
-    With `functions`, a bracket labelled NP is also met by an NP-SBJ.
+    With `functions`, a bracket labelled NP is also met by an NP-SBJ, and acl by acl:relcl-R.
     """
 
     brackets: tuple[Span, ...] = ()
@@ -32,7 +32,7 @@ class Constraints(NamedTuple):
 
     def fits(self, wanted: str, label: str) -> bool:
         names = ANY_LABEL, label, without_features(label)
-        return wanted in names or (self.functions and wanted == category(label))
+        return wanted in names or (self.functions and wanted in short_names(label))
 
     def from_below(self) -> list[Span]:
         """The brackets, each before those that hold it."""

@@ -14,6 +14,7 @@ _HEAD = re.compile(r"-[^-]+-|[RP]-SIMPX|EN-ADD|.[^-=;*]*|", re.DOTALL)
 _SUFFIX = re.compile(r"-([^-=;*]+)")
 _INDEX = re.compile(r"(?<=.)[-=][0-9]+(?=[-=;*]|\Z)")
 _FEATURES = re.compile(r"(?<=[\w=])\[(?:[+-]|\w+=)[^\[\]]*\]")
+_RELATION = re.compile(r"([a-z]+)[:~].*-[LR]\Z")
 _FUNCTION_AND_FORM = re.compile(r"[^a-z+]+\+[a-z]+")
 # These are categories on their own, so whatever follows them is a function tag.
 _COMMON = re.compile(
@@ -37,6 +38,14 @@ def category(label: str) -> str:
         while (suffix := _SUFFIX.match(label, end)) and suffix[1].islower():
             end = suffix.end()
     return intern(label[:end])
+
+
+@lru_cache(maxsize=1 << 14)
+def short_names(label: str) -> tuple[str, str]:
+    """The category, and that without a relation's subtype: acl:relcl and acl for acl:relcl-R."""
+    name = category(label)
+    relation = _RELATION.match(label)
+    return name, relation[1] if relation else name
 
 
 @lru_cache(maxsize=1 << 14)

@@ -17,7 +17,7 @@ from grammarlab.grammar.table import RuleTable
 from grammarlab.tree import Tree
 from grammarlab.tree.cleaning import map_words
 from grammarlab.tree.dependencies import is_of_dependencies
-from grammarlab.tree.labels import category, has_function_tag
+from grammarlab.tree.labels import category, has_function_tag, short_names
 from grammarlab.tree.morphology import morphology
 from grammarlab.workbench.contradictions import impossible_value, other_tag
 
@@ -102,11 +102,14 @@ class Query:
     def _seen(self, tree: Tree) -> Tree:
         phrases = [node.label for node in tree.subtrees() if not node.is_tag]
         if not self._exact and self.hyphenated.isdisjoint(phrases):
-            return map_words(tree, str, category)
+            return map_words(tree, str, self._shortened)
         for label in phrases:
             if label not in self._bare and (bare := category(label)) in self._bare:
                 self.complaint = f"no tree matches, as {bare} is taken whole here; try {label}"
         return tree
+
+    def _shortened(self, label: str) -> str:
+        return next((name for name in short_names(label) if name in self._bare), category(label))
 
     def __call__(self, tree: Tree) -> tuple[Match, ...]:
         """Each matching phrase once: left to right, and a phrase before those inside it."""

@@ -286,6 +286,14 @@ def test_marks_need_no_sides_and_no_features(run):
     assert column(parsed(run, "Die Eule ruft/VERB ."), 7) == column(SIMPLE, 7)
 
 
+def test_a_relation_stands_for_its_subtypes(run):
+    for query, count in ("obl", 1), ("obl:arg", 1), ("acl", 1), ("obl:tmod", 0):
+        found = run("search", query, "ud.conllu", "-c")
+        assert int(found.stdout) == count and ("no tree" in found.stderr) == (not count)
+    assert gl.test(gl.load("ud.rules"), ["Die Eule ruft [acl die wacht]"])
+    assert "(acl:relcl~nsubj-R" in run("parse", "ud.rules", stdin="Sie ruft [acl die wacht]").stdout
+
+
 def test_a_tag_may_be_typed_as_its_class_or_in_full(run):
     tags = "NOUN", "NOUN-Nom", "NOUN+Case=Nom+Gender=Fem", "NOUN-Acc"
     report = gl.test("ud.rules", [f"Die Eule/{tag} ruft/VERB-Fin." for tag in tags])
