@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import re
-from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from difflib import get_close_matches
-from itertools import accumulate
 from pathlib import Path
 from unicodedata import normalize
 
@@ -22,12 +20,11 @@ from grammarlab.formats.treebank import parse_trees, read_tree
 from grammarlab.grammar import Grammar
 from grammarlab.grammar.annotation import AnnotationReader
 from grammarlab.running import Notice, log_notice
-from grammarlab.tokenization import Tokenizer, tokens_of
-from grammarlab.tokenization.detection import is_untokenized
+from grammarlab.tokenization import Tokenizer, marked_tokens
 from grammarlab.tree import Tree
 from grammarlab.tree.cases import Case, Suite
 from grammarlab.tree.constraints import Constraints, constraints_of
-from grammarlab.tree.spans import Span, spans
+from grammarlab.tree.spans import spans
 
 KNOWN = "TODO"
 
@@ -36,9 +33,6 @@ _COMMENT = re.compile(r"(?:\A\s?|\s\s|\t)#|\s#(?!\S|\s+\d)")
 _JUDGEMENT = re.compile(rf"\s*(?P<known>{KNOWN}(?::\s*|\s+))?(?P<star>[*∗＊]\s*)?")
 _OTHER_JUDGEMENT = re.compile(r"\?+[^\s?]|\?+\s+\w|[*∗＊]|%[A-Z]")
 _ESCAPE = re.compile(rf"\\(?=#)|\A\\(?=[*∗＊?%]|{KNOWN})")
-_STOP_AFTER_MARK = re.compile(
-    r"((?<!\\)\]|/[A-Z][A-Z$]+(?:[-+][-+=\w]+)?)(?=[.,?!;:]+\]*(?:\s|\Z))"
-)
 _OPENING = re.compile(r"(?<!\\)[\[(]([^\s\[\]()]*)(?=\s)")
 _LIKE_TAG = re.compile(r"[^\\]/([^\W\d]{2}[^\s/]*)\Z")
 _WORD = re.compile(r"[^\s\[\]()/.,?!;:]+")
@@ -82,11 +76,6 @@ def _check_kind(text: str) -> None:
         raise InputError(f"{finding}; name the grammar first, then a suite with a sentence a line")
 
 
-def _as_typed(word: str) -> str:
-    """The tokenizer splits off a round bracket only in its own spelling."""
-    return word if word in ("-LRB-", "-RRB-") else word.replace("-LRB-", "(").replace("-RRB-", ")")
-
-
 def _ignore(message: str) -> None:
     """What cleaning takes from one tree is not worth a note."""
 
@@ -94,7 +83,7 @@ def _ignore(message: str) -> None:
 class CaseReader:
     def __init__(self, grammar: Grammar) -> None:
         self._grammar, self._marks = grammar, AnnotationReader(grammar)
-        self._tokenizer = Tokenizer(lambda: grammar.words)
+        self._tokenizer = Tokenizer(lambda: grammar.words, annotations=self._marks)
 
     def read(self, text: str) -> Case:
         text = _WORD.sub(self._composed, text)
@@ -159,7 +148,6 @@ class CaseReader:
         return rooted(tree, grammar.start)
 
     def _partial(self, text: str) -> Case:
-        text, stops = _STOP_AFTER_MARK.subn(r"\1 ", text)
         for mark in _OPENING.finditer(text):
             is_apart = mark[0][0] == "[" and not text[: mark.start()][-1:].strip()
             if not is_apart and mark[1] in self._marks.labels and mark[1][:1].isalpha():
@@ -167,9 +155,8 @@ class CaseReader:
                     f"{mark[0]} would be part of a word; write [{mark[1]} ...] with square "
                     "brackets and a space on either side, or put \\ before a word's own ["
                 )
-        tokens = tokens_of(text)
-        sentence = self._marks.read(tokens)
-        for word in sentence.words:
+        tokens = marked_tokens(text)
+        for word in self._marks.read(tokens).words:
             is_stray = word.startswith("[") and word not in self._grammar.words
             if is_stray and not any(token.startswith("\\" + word[:2]) for token in tokens):
                 like = get_close_matches(word[1:], self._marks.labels, 1) or ["NP"]
@@ -177,24 +164,5 @@ class CaseReader:
                     f"{word[:40]} names no label of the grammar; write [{like[0]} the owl], or "
                     "[? the owl] for any label, and a [ that is part of a word as \\["
                 )
-        typed = tuple(map(_as_typed, sentence.words))
-        if stops or is_untokenized(" ".join(typed), self._tokenizer.knows):
-            return self._tokenized(typed, constraints_of(sentence))
+        sentence = self._tokenizer.marked(text)
         return Case(sentence.words, constraints_of(sentence))
-
-    def _tokenized(self, typed: tuple[str, ...], marks: Constraints) -> Case:
-        """Where a typed word is split, a bracket holds all its parts, and a tag the longest."""
-        parts = list(self._tokenizer.split(" ".join(typed)))
-        words = tuple(word for part in parts for word in part.words)
-        starts = [start for part in parts for start, _ in part.offsets]
-        offsets = accumulate((len(word) + 1 for word in typed), initial=0)
-        first = [bisect_left(starts, offset) for offset in offsets]
-        marked = [*(span[1:] for span in marks.brackets), *((i, i + 1) for i, _ in marks.tags)]
-        if any(first[i] == first[j] for i, j in marked):
-            raise InputError("a mark lies inside a word; put spaces around the punctuation")
-        brackets = tuple(Span(label, first[i], first[j]) for label, i, j in marks.brackets)
-        tags = tuple(
-            (max(range(first[i], first[i + 1]), key=lambda k: len(words[k])), tag)
-            for i, tag in marks.tags
-        )
-        return Case(words, marks._replace(brackets=brackets, tags=tags))

@@ -204,7 +204,7 @@ def written(sentence: Sentence, tree: Tree) -> str:
 
 def _new(sentence: Sentence) -> tuple[dict[int, str], list[_Row]]:
     """The line of its text, and rows that hold its words and their spacing."""
-    typed = sentence.typed if isinstance(sentence, Excerpt) else ()
+    typed = getattr(sentence, "typed", ())
     rows, text = [], "# text = "
     for number, word in enumerate(typed or [f"{word} " for word in sentence.words], 1):
         cells, is_spaced = [_NOTHING] * len(DEFAULT_FIELDS), word.endswith(" ")

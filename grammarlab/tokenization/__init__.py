@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property
+from itertools import accumulate
 from typing import TYPE_CHECKING
 
 from grammarlab.errors import GrammarlabError, InputError
 from grammarlab.grammar.annotation import AnnotationReader
 from grammarlab.tokenization.detection import is_untokenized, lacks_spaces
 from grammarlab.tree import Sentence, escape_brackets, split_words
+from grammarlab.tree.constraints import Annotated, constraints_of
+from grammarlab.tree.spans import Span
 
 if TYPE_CHECKING:
     from grammarlab.grammar import Grammar
@@ -21,6 +25,9 @@ if TYPE_CHECKING:
 Lexicon = Callable[[], Collection[str]]
 
 _LANGUAGE = re.compile(r"([a-z]{2,3})(?:[-_].*)?")
+_STOP_AFTER_MARK = re.compile(
+    r"((?<!\\)\]|/[A-Z][A-Z$]+(?:[-+][-+=\w]+)?)(?=[.,?!;:]+\]*(?:\s|\Z))"
+)
 _NO_SPACES = (
     "this script is written without spaces, so its words cannot be told apart; put spaces between "
     "them with a word segmenter for the language, and use --input words"
@@ -84,15 +91,42 @@ class Tokenizer:
         return WordSplitter(self.lexicon, self.language)
 
     def is_annotated(self, text: str) -> bool:
-        return self.annotations is not None and self.annotations.is_annotated(tokens_of(text))
+        return self.annotations is not None and self.annotations.is_annotated(marked_tokens(text))
 
     def guess(self, text: str, line: int = 1, offset: int = 0) -> list[Sentence]:
         """A line as words, unless it is plainly annotated, or is text: wrapped or untokenized."""
-        if self.annotations and self.is_annotated(text):
-            return [self.annotations.read(tokens_of(text))]
+        if self.is_annotated(text):
+            return [self.marked(text)]
         if "\n" in text.strip() or is_untokenized(text, self.knows):
             return [*self.split(text, line, offset)] or [Sentence(())]
         return [Excerpt.of(_between_spaces(text), line, offset)]
+
+    def marked(self, text: str) -> Sentence:
+        """One sentence with any brackets and tags, tokenized if it needs to be.
+
+        Where a typed word is split, a bracket holds all its parts, and a tag the longest.
+        """
+        assert self.annotations is not None
+        sentence = self.annotations.read(marked_tokens(text))
+        chunks, marks = list(map(_unescaped, sentence.words)), constraints_of(sentence)
+        if not _STOP_AFTER_MARK.search(text) and not is_untokenized(" ".join(chunks), self.knows):
+            return sentence
+        parts = list(self.split(" ".join(chunks)))
+        cut = Annotated(word for part in parts for word in part.words)
+        cut.typed = tuple(word for part in parts for word in part.typed)
+        starts = [start for part in parts for start, _ in part.offsets]
+        offsets = accumulate((len(chunk) + 1 for chunk in chunks), initial=0)
+        first = [bisect_left(starts, offset) for offset in offsets]
+        spans = [*(span[1:] for span in marks.brackets), *((i, i + 1) for i, _ in marks.tags)]
+        if any(first[i] == first[j] for i, j in spans):
+            raise InputError("a mark lies inside a word; put spaces around the punctuation")
+        brackets = tuple(Span(label, first[i], first[j]) for label, i, j in marks.brackets)
+        tags = tuple(
+            (max(range(first[i], first[i + 1]), key=lambda k: len(cut.words[k])), tag)
+            for i, tag in marks.tags
+        )
+        cut.constraints = marks._replace(brackets=brackets, tags=tags)
+        return cut
 
     def sentence(self, text: str) -> Sentence:
         """The `guess` at a line that is meant as one sentence."""
@@ -115,6 +149,16 @@ class Tokenizer:
 def tokens_of(line: str) -> list[str]:
     """What stands between spaces, with round brackets spelled as in trees."""
     return split_words(escape_brackets(line))
+
+
+def marked_tokens(line: str) -> list[str]:
+    """The same, with a stop that clings to a bracket or a tag set apart."""
+    return tokens_of(_STOP_AFTER_MARK.sub(r"\1 ", line))
+
+
+def _unescaped(word: str) -> str:
+    """The tokenizer splits off a round bracket only in its own spelling."""
+    return word if word in ("-LRB-", "-RRB-") else word.replace("-LRB-", "(").replace("-RRB-", ")")
 
 
 def _between_spaces(text: str) -> Iterator[Word]:

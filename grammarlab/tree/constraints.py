@@ -88,6 +88,7 @@ class Annotated(Sentence):
     """Words with constraints on their tree. Its `tags` are None, as those are for all the words."""
 
     constraints = NO_CONSTRAINTS
+    typed: tuple[str, ...] = ()  # as in an `Excerpt`, if its line had to be tokenized
 
     def __eq__(self, other: object) -> bool:
         return super().__eq__(other) is True and self.constraints == constraints_of(other)

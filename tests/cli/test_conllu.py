@@ -286,6 +286,13 @@ def test_marks_need_no_sides_and_no_features(run):
     assert column(parsed(run, "Die Eule ruft/VERB ."), 7) == column(SIMPLE, 7)
 
 
+@pytest.mark.parametrize("line", ["[nsubj Die Eule] ruft.", "Die Eule ruft/VERB."])
+def test_a_line_with_marks_is_tokenized_as_in_a_suite(run, line):
+    found = parsed(run, line)
+    assert column(found, 1) == ["Die", "Eule", "ruft", "."] and is_valid(found)
+    assert column(parsed(run, "Sie ruft, [obj Die Eule]."), 7)[4] == "obj"
+
+
 def test_a_relation_stands_for_its_subtypes(run):
     for query, count in ("obl", 1), ("obl:arg", 1), ("acl", 1), ("obl:tmod", 0):
         found = run("search", query, "ud.conllu", "-c")
