@@ -109,14 +109,9 @@ def protect_including(path: str | Path | None) -> None:
             )
 
 
-def load_grammar(
-    path: str | Path | None,
-    encoding: str | None = None,
-    warn: Callable[[str], None] = warnings.warn,
-    trees: bool = True,
-) -> Grammar:
+def load_grammar(path: str | Path | None, warn: Callable[[str], None] = warnings.warn) -> Grammar:
     """As `load`, but a society is refused."""
-    return only_grammar(load(path, encoding, warn, trees))
+    return only_grammar(load(path, warn=warn))
 
 
 def only_grammar(value: Grammar | Society) -> Grammar:

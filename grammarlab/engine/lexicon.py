@@ -76,7 +76,7 @@ class Lexicon:
 
     def _banned(self, word: str) -> list[int]:
         over_word = self._matcher.over_word
-        return [number for number, tag in self._watched.items() if over_word(tag, word)[0]]
+        return [number for number, tag in self._watched.items() if over_word(tag, word)]
 
     def __contains__(self, word: str) -> bool:
         return word in self._entries

@@ -194,14 +194,9 @@ class Matcher:
             if stack:
                 stack[-1][2].append(self._letter((node.label, ()), nested, view))
 
-    def over_word(
-        self, tag: str, word: str, view: View | None = None
-    ) -> tuple[dict[int, int], dict[Node, int]]:
-        """The patterns and the nested nodes that match a tag over its word, with their ways.
-
-        Without a `view`, no test holds.
-        """
-        return self._node(tag, [self._letter(word, {}, None)], view)
+    def over_word(self, tag: str, word: str) -> bool:
+        """Whether a pattern without tests matches a tag over its word."""
+        return bool(self._node(tag, [self._letter(word, {}, None)], None)[0])
 
     def allows(self, line: Rule | Tree) -> bool:
         """Whether no pattern matches in a tree, or none in every tree that uses a rule."""
@@ -278,7 +273,3 @@ def _linked_ways(shape: Shape, letters: list[Letter], view: View, below: list[Vi
         return all(_holds(link, views) for link in shape.links)
 
     return sum(n for (used, laid), n in ways.items() if used == len(fits) and links_hold(laid))
-
-
-def matches(pattern: Rule, tree: Tree, tags: Sequence[str] | None = None) -> Iterator[Match]:
-    return Matcher([pattern]).matches(tree, tags)

@@ -23,10 +23,6 @@ class Outcome(NamedTuple):
         return is_met != case.starred
 
 
-def judge(parser: Parser, case: Case) -> Outcome:
-    return Outcome(case, parser.parse(case.sentence))
-
-
 def judge_all(parser: Parser, cases: Sequence[Case], jobs: int | None = None) -> list[Outcome]:
     """A sentence is parsed once, however many cases it has."""
     sentences = list(dict.fromkeys(case.sentence for case in cases))

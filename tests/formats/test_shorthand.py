@@ -13,7 +13,7 @@ from grammarlab.counting import TreeCounter
 from grammarlab.errors import InputError
 from grammarlab.formats.load import dump, loads
 from grammarlab.formats.rulefile import read_rule, read_rules, write_rules
-from grammarlab.grammar.matching import matches
+from grammarlab.grammar.matching import Matcher
 from grammarlab.parser import Parser
 from grammarlab.tree import Tree
 
@@ -151,7 +151,7 @@ def test_patterns_see_no_helper(pattern, voice):
     text = f"%voice a {voice}\n{PHRASES}{WORDS}"
     plain, weighed = Parser(read(text)), Parser(read(text + pattern))
     factor, trees = float(pattern.split()[-1][:-1]), plain.kbest(sentence, 100)
-    ways = [sum(m.ways for m in matches(read_rule(pattern), one.tree)) for one in trees]
+    ways = [sum(m.ways for m in Matcher([read_rule(pattern)]).matches(one.tree)) for one in trees]
     weights = [math.exp(one.logprob) * factor**n for one, n in zip(trees, ways, strict=True)]
     expected = {one.tree: w / sum(weights) for one, w in zip(trees, weights, strict=True)}
     assert len(set(ways)) > 1

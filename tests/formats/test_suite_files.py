@@ -5,7 +5,7 @@ from grammarlab.errors import InputError
 from grammarlab.formats.rulefile import read_rules
 from grammarlab.formats.suite import parse_suite, read_suite
 from grammarlab.parser import Parser
-from grammarlab.parser.judging import judge
+from grammarlab.parser.judging import judge_all
 
 GRAMMAR = read_rules(AFTER, "owls.rules")
 
@@ -110,8 +110,9 @@ def test_a_label_that_the_grammar_lacks_is_told():
 )
 def test_a_star_asks_for_the_opposite(line, passes):
     parser = Parser(GRAMMAR)
-    assert judge(parser, case(line)).passed is passes
-    assert judge(parser, case(f"*{line}")).passed is not passes
+    good, starred = judge_all(parser, [case(line), case(f"*{line}")], jobs=1)
+    assert good.passed is passes
+    assert starred.passed is not passes
 
 
 @pytest.mark.parametrize(("word", "doubts"), [("water/vb", 1), ("Owls/NNX", 1), ("and/or", 0)])
