@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
@@ -117,10 +116,8 @@ def command(
       grammarlab parse best.rules test.mrg --input trees | grammarlab evaluate test.mrg
       grammarlab parse wolof.rules test.conllu --format conllu
     """
-    from grammarlab.cli.stages import read_grammar
-    from grammarlab.formats.sentences import read_sentences
+    from grammarlab.cli.stages import read_grammar, read_text
     from grammarlab.formats.treebank import NO_DEPENDENCIES
-    from grammarlab.grammar.annotation import AnnotationReader
     from grammarlab.parser import Parser
     from grammarlab.tree.dependencies import DEPENDENCIES
     from grammarlab.workers import open_workers
@@ -145,20 +142,9 @@ def command(
             parser = workers.keep(TreeCounter, parser)
             if len(rules.voices) > 1:
                 console.notice("each count is that of the voice with the most trees")
-        if files.is_standard(sentences) and sys.stdin is not None and sys.stdin.isatty():
+        if files.is_typed(sentences):
             console.notice("Type one sentence a line. Ctrl-D ends.")
-        cleaning = rules.cleaning if kind == Input.trees else rules.provenance.cleaning
-        given = read_sentences(
-            sentences,
-            kind.value,
-            encoding,
-            console.notice,
-            cleaning,
-            lambda: rules.words,
-            AnnotationReader(rules),
-            language,
-        )
-        given = tally.watch(given)
+        given = tally.watch(read_text(sentences, kind.value, language, encoding, rules))
         with Waiting(lambda: tally.unit, lambda: tally.seen) as waiting:
             answers = workers.stream(_task(count, form, kbest), parser, waiting.watch(given))
             console.write_lines(stream, tally.texts(answers), flush=True)

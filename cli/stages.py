@@ -89,13 +89,15 @@ def _check_fit(path: Path, trees: list[Tree], grammars: tuple[Grammar, ...]) -> 
 
 
 def read_text(
-    path: Path, kind: Kind, language: str, encoding: str | None, grammar: Grammar
+    path: Path | None, kind: Kind, language: str, encoding: str | None, grammar: Grammar
 ) -> Iterator[Sentence]:
     """Sentences, split into the grammar's words, and with the marks that its labels allow."""
     from grammarlab.formats.sentences import read_sentences
     from grammarlab.grammar.annotation import AnnotationReader
 
-    cleaning, marks = grammar.cleaning, AnnotationReader(grammar)
+    # Only trees need the function tags that the rules imply, and looking for those takes time.
+    cleaning = grammar.cleaning if kind == "trees" else grammar.provenance.cleaning
+    marks = AnnotationReader(grammar)
     return read_sentences(
         path, kind, encoding, console.notice, cleaning, lambda: grammar.words, marks, language
     )

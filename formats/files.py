@@ -36,6 +36,11 @@ def is_standard(path: str | Path | None) -> bool:
     return path is None or str(path) == "-"
 
 
+def is_typed(path: str | Path | None) -> bool:
+    """Whether an input comes from a terminal."""
+    return is_standard(path) and sys.stdin is not None and sys.stdin.isatty()
+
+
 def check_one_standard(*paths: str | Path | None) -> None:
     """Of a command's inputs, among which None is one that was not given."""
     if list(map(str, paths)).count("-") > 1:
@@ -67,7 +72,7 @@ def read_bytes(path: Path | None, wanted: str = "a file") -> bytes:
 
     Rather than wait at a terminal for input that nobody types, this asks for `wanted`.
     """
-    if path is None and sys.stdin is not None and sys.stdin.isatty():
+    if path is None and is_typed(path):
         raise GrammarlabError(f"this command needs {wanted}: name one, or pipe one in")
     with _opened(path) as stream:
         return stream.read()

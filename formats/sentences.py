@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import sys
 import threading
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -11,7 +10,7 @@ from typing import TYPE_CHECKING, Literal
 
 from grammarlab.errors import InputError
 from grammarlab.formats.columns import read_columns
-from grammarlab.formats.files import is_standard, read_lines, source_name
+from grammarlab.formats.files import is_typed, read_lines, source_name
 from grammarlab.formats.kinds import COLUMNS, EMPTY, TAGGED, UNDERSCORED, refusal
 from grammarlab.formats.prose import Passage, Unwrapper, located, single_lines, split_text
 from grammarlab.formats.treebank import stream_treebank, universal
@@ -83,7 +82,7 @@ def read_sentences(
         yield from (t.given if isinstance(t, Converted) else t.sentence() for t, _, _ in trees)
         return
     source, empty = source_name(path), True
-    typed = is_standard(path) and sys.stdin is not None and sys.stdin.isatty()
+    typed = is_typed(path)
     reader = _Reader(source, notice, Tokenizer(lexicon, language, annotations), wrapped=not typed)
     lines, is_conllu = read_lines(path, encoding), False
     if DEPENDENCIES in cleaning and kind in ("auto", "conll"):

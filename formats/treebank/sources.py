@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 from grammarlab.errors import GrammarlabError, InputError
-from grammarlab.formats.files import is_standard, read_lines, source_name
+from grammarlab.formats.files import is_standard, is_typed, read_lines, source_name
 from grammarlab.formats.treebank.detection import is_xml_treebank
 from grammarlab.running import Notice
 
@@ -26,7 +25,7 @@ def treebank_files(
 ) -> Iterator[tuple[str, Iterator[str]]]:
     """The name and the lines of each file that a source stands for."""
     path = None if source is None else Path(source)
-    if path is None and sys.stdin is not None and sys.stdin.isatty():
+    if path is None and is_typed(path):
         raise GrammarlabError(f"this command needs {wanted}: name one, or pipe one in")
     if str(source).startswith("nltk:"):
         yield from _nltk_sample(str(source))

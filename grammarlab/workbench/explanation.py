@@ -23,7 +23,7 @@ from grammarlab.tree.cases import Case
 from grammarlab.tree.constraints import constraints_of
 from grammarlab.tree.labels import has_function_tags
 from grammarlab.tree.spans import Span, unmatched
-from grammarlab.workbench.accounting import Phrase, Use, beyond, ranked
+from grammarlab.workbench.accounting import Obstacle, Phrase, Use, beyond, ranked
 from grammarlab.workbench.completion import Cause, Completer
 from grammarlab.workbench.remedies import Proposal, propose
 from grammarlab.workbench.trial import sentence_of
@@ -37,17 +37,7 @@ from grammarlab.workbench.trial import sentence_of
 #   pruned      it is no lighter than the parse, but lies outside the beam
 #   decoded     it is no lighter than the parse, but the decoder does not go by whole trees
 #   outweighed  it is lighter
-Verdict = Literal[
-    "chosen",
-    "forbidden",
-    "lacking",
-    "untagged",
-    "scattered",
-    "outvoted",
-    "pruned",
-    "decoded",
-    "outweighed",
-]
+Verdict = Literal["chosen", "forbidden", Obstacle, "outvoted", "pruned", "decoded", "outweighed"]
 
 
 @dataclass(frozen=True, repr=False)
