@@ -14,7 +14,6 @@ from grammarlab.base.frozen import counted
 from grammarlab.base.spool import Spool
 from grammarlab.errors import GrammarlabError
 from grammarlab.evolution import evolve
-from grammarlab.games.contrastive.procreation import VOICES
 from grammarlab.games.counting import Counting
 from grammarlab.games.dealing import as_society
 from grammarlab.games.inside_outside import reweigh, reweigh_society
@@ -28,6 +27,8 @@ from grammarlab.selection import select
 from grammarlab.society import Society
 from grammarlab.teacher import Teacher
 from grammarlab.tree import Tree
+
+_VOICES = 2  # of the speaker of a text. A third costs half as much again, and teaches no more.
 
 
 def learn_from_text(
@@ -94,7 +95,7 @@ def _with_lessons(society: Society, heard: Text, run: Run, notice: Notice) -> So
     speaker = None
     if heard.sentences:
         run.report(0.0, "making the consensus")
-        speaker = select(society, voices=VOICES, run=run, notice=lambda _: None)
+        speaker = select(society, voices=_VOICES, run=run, notice=lambda _: None)
     lessons, counts = lessons_from(society.with_mutants(), speaker, heard, run, notice)
     lessons = Spool(chain(society.lessons, lessons)) if society.lessons else lessons
     return replace(

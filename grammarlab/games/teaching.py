@@ -23,6 +23,7 @@ from grammarlab.tree import Sentence, Tree
 HEARSAY = 0.25
 # The least chance that a phrase in one voice's parse is in another's, for a lesson to be given.
 _AGREEMENT = 0.8
+_BEAM = 6.5  # Much text is parsed, and only what is clear is taught.
 LONGEST = 150  # words: a longer line is seldom one sentence, and takes long to parse
 
 
@@ -30,7 +31,7 @@ def _tell(speaker: Parser, sentence: Sentence) -> tuple[Tree, bool] | None:
     """The tree, and whether the voices agree on it. None unless some rules derive it."""
     if len(sentence.words) > LONGEST:
         return None
-    if not (analyses := speaker.analyses(speaker.read(sentence), speaker.beam)):
+    if not (analyses := speaker.analyses(speaker.read(sentence), _BEAM)):
         return None
     phrases = [own.use * (own.brackets >= 0) * (own.forest.left >= 0) for own in analyses]
     shared = sum(map(np.dot, phrases, posteriors(analyses)))

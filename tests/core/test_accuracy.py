@@ -26,7 +26,7 @@ def parsed(run, shared):
     return parsed
 
 
-@pytest.mark.parametrize(("corpus", "least"), [("wsj-sample", 88.1), ("small", 82.5)])
+@pytest.mark.parametrize(("corpus", "least"), [("wsj-sample", 88.1), ("small", 87.0)])
 def test_the_defaults_keep_their_accuracy(parsed, corpus, least):
     gold, parses = parsed(corpus)
     assert sum(parse.complete for parse in parses) >= 0.99 * len(gold)

@@ -19,7 +19,7 @@ from grammarlab.tree import Tree
 from grammarlab.workers import Shared, Workers
 
 # The hearer plays with a handicap: wrong brackets gain this many nats, and right ones lose them.
-_HANDICAP = 1.35
+_HANDICAP = 1.2
 # Wider than the parser's: a step beyond this beam is seen only where it is right, and so overrated.
 _BEAM = 9.5
 _DOUBT = 5e-4  # the least expected use of an edge that stays in a game

@@ -26,7 +26,7 @@ from grammarlab.workers import Shared, Workers
 
 # Patterns on phrases are learned over the right tags, and sway a tagger that is not firm. So wrong
 # tags gain these nats in its games.
-_HANDICAP = 3.0
+_HANDICAP = 1.5
 
 
 class _Lexicons:

@@ -43,6 +43,8 @@ _ON_TAGS = (
     *("before2.usual_tag before.usual_tag", "after.usual_tag after2.usual_tag"),
     *("before.usual_tag after.usual_tag", "before.shape first.shape", "first.shape after.shape"),
     *("before.usual_tag first.usual_tag", "first.usual_tag after.usual_tag"),
+    *("before.usual_class", "after.usual_class", "before.suffix2", "after.suffix2"),
+    *("before.usual_tag first.suffix2", "before.usual_tag first", "first after.usual_tag"),
 )
 ON_TAGS = {kind_of(NODE): _ON_TAGS}
 # Where tags have features: those in which words may agree, and others that tell what a word does.
