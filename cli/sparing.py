@@ -46,8 +46,6 @@ def _same_kind(command: str | None, output: str, given: Mapping[str, Any]) -> tu
             return ("grammar",) if output == "output" else ("lexicon",)
         case "trees" | "search" if keeps_trees and not given.get("count"):
             return ("treebanks",)
-        case "parse" if keeps_trees and not given["count"]:
-            return ("sentences",) if given["kind"] == given["form"] == "trees" else ()
     return ()
 
 

@@ -33,7 +33,7 @@ def files(tmp_path, monkeypatch):
         "parse g.rules text -o link",
         "parse g.rules text -o g.rules",
         "parse mine.rules text -o g.rules",
-        "parse g.rules t.mrg --input trees --format jsonl -o t.mrg",
+        "parse g.rules t.mrg --input trees -o t.mrg",
         "search S t.mrg --count -o t.mrg",
         "trees ud.conllu -o ud.conllu",
         "diff mine.rules g.rules -o mine.rules",
@@ -62,7 +62,6 @@ def test_so_is_a_file_on_standard_input():
         "convert g.rules -o g.rules",
         "merge g.rules g.rules g.rules -o g.rules",
         "trees t.mrg -o t.mrg",
-        "parse g.rules t.mrg --input trees -o t.mrg",
         "induce bank -o bank/g.rules",
     ],
 )

@@ -157,6 +157,16 @@ def test_a_bracket_brings_back_a_tree_from_far_outside_the_beam():
     assert str(Parser(grammar).parse("[B x y]").tree) == "(S (B (A x y)))"
 
 
+@pytest.mark.parametrize(
+    ("line", "beam", "label"), [("%beam 1", None, "A"), ("%beam 3", None, "B"), ("%beam 1", 3, "B")]
+)
+def test_a_file_s_beam_holds_unless_another_is_given(line, beam, label):
+    """B lies 2.2 nats behind, and a weak pattern that acts after the beam puts it ahead."""
+    rules = "S -> A [0.9] | B [0.1]\nA -> 'x' [1.0]\nB -> 'x' [1.0]\nS -> B {if first='x'} [* 15]"
+    parser = Parser(read_rules(f"{line}\n{rules}"), beam=beam)
+    assert str(parser.parse("x").tree) == f"(S ({label} x))"
+
+
 def test_a_cycle_stays_if_a_bracket_lies_on_it():
     parser = Parser(read_rules("S -> A [1.0]\nA -> B [0.1] | 'x' 'y' [0.9]\nB -> A [1.0]"))
     assert str(parser.parse("[B x y]").tree) == "(S (A (B (A x y))))"
