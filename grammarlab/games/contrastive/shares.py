@@ -24,7 +24,7 @@ _HANDICAP = 1.2
 _BEAM = 9.5
 _DOUBT = 5e-4  # the least expected use of an edge that stays in a game
 # The speaker of a lesson from text is a parser, and may be wrong.
-_HEARSAY = 0.75, 0.5  # the handicap, and the weight
+_HEARSAY_WEIGHT = 0.5
 _SHARE = 512  # trees
 
 
@@ -39,24 +39,22 @@ class Hearer:
         self._own = self.lookup._replace(templates=templates_for(index, known.keys))
         self._known = table_of(known.keys), known.logs
 
-    def doubts(
-        self, forest: Forest, values: np.ndarray, fold: int, handicap: float
-    ) -> tuple[Contexts, np.ndarray]:
+    def doubts(self, forest: Forest, values: np.ndarray, fold: int) -> tuple[Contexts, np.ndarray]:
         labels, steps = self.grower.engine.symbols.shown, self.grower.step_logs[fold]
-        return doubtful(forest, labels, self._own, values, steps, handicap, *self._known, _DOUBT)
+        return doubtful(forest, labels, self._own, values, steps, _HANDICAP, *self._known, _DOUBT)
 
 
 class PhraseShare:
     def __init__(
         self, hearer: Hearer, fold: int, told: Iterable[tuple[Forest | None, np.ndarray]]
     ) -> None:
-        handicap, self.weight = _HEARSAY if fold == VALIDATION else (_HANDICAP, 1.0)
+        self.weight = _HEARSAY_WEIGHT if fold == VALIDATION else 1.0
         self._naming, self.templates = hearer.lookup
         self._forests = Packed()
         self._rest: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
         for whole, values in told:
             if whole:
-                (forest, context, _), scores = hearer.doubts(whole, values, fold, handicap)
+                (forest, context, _), scores = hearer.doubts(whole, values, fold)
                 self._forests.put(len(self._rest), forest)
                 self._rest.append((context.astype(np.int16), scores, values))
         forget_charts()
