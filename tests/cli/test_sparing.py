@@ -34,6 +34,7 @@ def files(tmp_path, monkeypatch):
         "parse g.rules text -o g.rules",
         "parse mine.rules text -o g.rules",
         "parse g.rules t.mrg --input trees -o t.mrg",
+        "parse g.rules t.mrg --input trees --format jsonl -o t.mrg",
         "search S t.mrg --count -o t.mrg",
         "trees ud.conllu -o ud.conllu",
         "diff mine.rules g.rules -o mine.rules",
